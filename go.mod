@@ -1,0 +1,3 @@
+module github.com/controllerd/controllerd
+
+go 1.26.8
