@@ -59,7 +59,7 @@ func (q *Quorum) find(ctx context.Context) (*tenure, error) {
 	if leader := q.leader.Load(); leader != nil && !leader.doubted.Load() {
 		return leader, nil
 	}
-	found := q.search(ctx, func(claim) bool { return true })
+	found := q.search(ctx, time.Now(), func(claim) bool { return true })
 	if found.err != nil {
 		return nil, found.err
 	}
@@ -78,7 +78,9 @@ func (q *Quorum) watch(ctx context.Context, leader *tenure) {
 	if q.leader.Load() != leader {
 		return
 	}
-	found := q.search(ctx, func(c claim) bool { return c.epoch > leader.epoch || leader.doubted.Load() })
+	// Most overdue requests are merely large, so probe at the pace of an old search.
+	const headStart = 500 * time.Millisecond
+	found := q.search(ctx, time.Now().Add(-headStart), func(c claim) bool { return c.epoch > leader.epoch || leader.doubted.Load() })
 	if found.err == nil {
 		q.adopt(found)
 	}
@@ -102,7 +104,7 @@ func (q *Quorum) adopt(found claim) *tenure {
 }
 
 // search probes all controllers side by side until one makes an acceptable claim.
-func (q *Quorum) search(ctx context.Context, accept func(claim) bool) claim {
+func (q *Quorum) search(ctx context.Context, start time.Time, accept func(claim) bool) claim {
 	ctx, cancel := context.WithCancel(ctx)
 	var probes sync.WaitGroup
 	defer probes.Wait()
@@ -111,7 +113,7 @@ func (q *Quorum) search(ctx context.Context, accept func(claim) bool) claim {
 
 	claims := make(chan claim)
 	for _, address := range q.addresses {
-		probes.Go(func() { q.keepProbing(ctx, address, claims) })
+		probes.Go(func() { q.keepProbing(ctx, start, address, claims) })
 	}
 	last := errors.New("no controller has answered")
 	for {
@@ -129,8 +131,8 @@ func (q *Quorum) search(ctx context.Context, accept func(claim) bool) claim {
 	}
 }
 
-func (q *Quorum) keepProbing(ctx context.Context, address string, claims chan<- claim) {
-	for start := time.Now(); ; {
+func (q *Quorum) keepProbing(ctx context.Context, start time.Time, address string, claims chan<- claim) {
+	for {
 		select {
 		case claims <- q.probe(ctx, address):
 		case <-ctx.Done():

@@ -95,7 +95,7 @@ func TestQuorumFollowsTheLeader(t *testing.T) {
 				if err != nil || created.Topics[0].Topic != "c" {
 					t.Fatalf("got %+v, %v", created, err)
 				}
-				if late := time.Since(start) - election; late > election/40 {
+				if late := time.Since(start) - election; late > 20*time.Millisecond {
 					t.Errorf("noticed the new leader %v late on the fake clock", late)
 				}
 			})
