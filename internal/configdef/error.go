@@ -1,0 +1,39 @@
+package configdef
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+)
+
+// Error is a refused config. It wraps its Code, so errors.Is tells the kinds apart.
+type Error struct {
+	Code    *kerr.Error // kerr.InvalidConfig or kerr.InvalidRequest
+	Key     string      // the key at fault, if there is one
+	Message string      // for the client, close to Kafka's wording
+}
+
+func (e *Error) Error() string { return e.Message }
+func (e *Error) Unwrap() error { return e.Code }
+
+func invalidConfig(key, message string) error {
+	return &Error{Code: kerr.InvalidConfig, Key: key, Message: message}
+}
+
+func invalidRequest(key, message string) error {
+	return &Error{Code: kerr.InvalidRequest, Key: key, Message: message}
+}
+
+func invalidValue(key, value, reason string) error {
+	return invalidConfig(key, fmt.Sprintf("Invalid value %s for configuration %s: %s", excerpt(value), key, reason))
+}
+
+// excerpt shortens a client's text, so that a message quoting it fits in a reply.
+func excerpt(text string) string {
+	const limit = 256
+	if len(text) <= limit {
+		return text
+	}
+	return strings.ToValidUTF8(text[:limit], "") + "..."
+}

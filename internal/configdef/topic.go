@@ -1,0 +1,171 @@
+package configdef
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+)
+
+const (
+	tieredStorageSetting = "remote.log.storage.system.enable"
+
+	unlimited       = -1 // a retention without limit
+	sameAsRetention = -2 // a local retention that follows the total one
+)
+
+// topicView reads a topic's values over the node's static defaults, once each
+// of them is known to be valid.
+type topicView struct {
+	schema *Schema
+	config map[string]string
+}
+
+func (v topicView) get(name string) Entry {
+	return v.schema.Effective(name, Layers{Topic: Map(v.config)})
+}
+
+func (v topicView) number(name string) int64 { return number(v.get(name).Value) }
+
+func (s *Schema) validateTopic(config, old map[string]string) error {
+	if len(config) == 0 && len(old) == 0 {
+		return nil // New has checked the defaults
+	}
+	unknown := func(name string) error { return invalidConfig(name, "Unknown topic config name: "+name) }
+	if err := s.tables[Topic].validate(config, unknown); err != nil {
+		return err
+	}
+	view := topicView{s, config}
+	if err := cmp.Or(view.checkCompactionLag(), view.checkTiering(old)); err != nil {
+		return err
+	}
+	for _, extension := range s.extensions {
+		if extension.ValidateTopic == nil {
+			continue
+		}
+		if err := extension.ValidateTopic(config); err != nil {
+			return invalidConfig("", err.Error())
+		}
+	}
+	return nil
+}
+
+func (v topicView) checkCompactionLag() error {
+	const minKey, maxKey = "min.compaction.lag.ms", "max.compaction.lag.ms"
+	if low, high := v.number(minKey), v.number(maxKey); low > high {
+		return invalidConfig(minKey, fmt.Sprintf("conflict topic config setting %s (%d) > %s (%d)", minKey, low, maxKey, high))
+	}
+	return nil
+}
+
+func (v topicView) checkTiering(old map[string]string) error {
+	const key = "remote.storage.enable"
+	if !v.get(key).Bool() {
+		// Kafka does not trim the old value, so " true" lets it drop remote data unasked.
+		if was, _ := ParseBool(old[key]); was && !v.get("remote.log.delete.on.disable").Bool() {
+			return invalidConfig(key, "It is invalid to disable remote storage without deleting remote data. "+
+				"To keep the data read-only, set `remote.storage.enable=true,remote.log.copy.disable=true`. "+
+				"To delete it, set `remote.storage.enable=false,remote.log.delete.on.disable=true`.")
+		}
+		return nil
+	}
+	if !v.schema.tieredStorage() {
+		return invalidConfig(key, "Tiered Storage functionality is disabled in the broker. Topic cannot be configured with remote log storage.")
+	}
+	if slices.Contains(SplitList(v.get("cleanup.policy").Value), "compact") {
+		return invalidConfig(key, "Remote log storage only supports topics with cleanup.policy=delete or cleanup.policy being an empty list.")
+	}
+	return cmp.Or(
+		v.checkLocalRetention("bytes"), v.checkLocalRetention("ms"),
+		v.checkCopyLag("bytes"), v.checkCopyLag("ms"),
+		v.checkCopyDisabled("bytes"), v.checkCopyDisabled("ms"),
+	)
+}
+
+func (s *Schema) tieredStorage() bool {
+	enabled, _ := ParseBool(s.setting(tieredStorageSetting))
+	return enabled
+}
+
+// retention gives the local and the total retention in "bytes" or "ms".
+func (v topicView) retention(unit string) (local, total int64) {
+	local, total = v.number("local.retention."+unit), v.number("retention."+unit)
+	if unit == "ms" {
+		total = max(total, unlimited) // a static default may be any negative number
+	}
+	if local == sameAsRetention {
+		local = total
+	}
+	return local, total
+}
+
+func (v topicView) checkLocalRetention(unit string) error {
+	key := "local.retention." + unit
+	switch local, total := v.retention(unit); {
+	case total < 0:
+	case local == unlimited:
+		return invalidValue(key, "-1", fmt.Sprintf("Value must not be -1 as retention.%s value is set as %d.", unit, total))
+	case local > total:
+		return invalidValue(key, v.get(key).Value, fmt.Sprintf("Value must not be more than retention.%s property value: %d", unit, total))
+	}
+	return nil
+}
+
+func (v topicView) checkCopyLag(unit string) error {
+	key := "remote.copy.lag." + unit
+	if local, _ := v.retention(unit); local >= 0 && v.number(key) > local {
+		return invalidValue(key, v.get(key).Value, fmt.Sprintf("Value must not exceed local.retention.%s (effective value: %d)", unit, local))
+	}
+	return nil
+}
+
+func (v topicView) checkCopyDisabled(unit string) error {
+	const key = "remote.log.copy.disable"
+	if local, total := v.retention(unit); local != total && v.get(key).Bool() {
+		return invalidConfig(key, fmt.Sprintf("When `%s` is set to true, the `local.retention.%s` and `retention.%s` "+
+			"must be set to the identical value because there will be no more logs copied to the remote storage.", key, unit, unit))
+	}
+	return nil
+}
+
+// checkTopicDefaults judges the static properties that topics inherit.
+func (s *Schema) checkTopicDefaults() []error {
+	errs := s.checkStaticType(tieredStorageSetting)
+	for _, key := range s.tables[Topic].keys {
+		for _, synonym := range key.synonyms {
+			errs = append(errs, s.checkTopicDefault(&key, synonym)...)
+		}
+	}
+	if len(errs) > 0 {
+		return errs
+	}
+	view := topicView{schema: s}
+	if !s.tieredStorage() {
+		return []error{view.checkCompactionLag()}
+	}
+	return []error{view.checkCompactionLag(), view.checkLocalRetention("bytes"), view.checkLocalRetention("ms")}
+}
+
+func (s *Schema) checkTopicDefault(key *Key, synonym synonym) []error {
+	value, set := s.static[synonym.name]
+	if errs := s.checkStaticType(synonym.name); !set || errs != nil {
+		return errs
+	}
+	if key.Name == "retention.ms" && strings.HasPrefix(value, "-") {
+		return nil // brokers take any negative number as no limit
+	}
+	if reason := key.fault(synonym.convert(value)); reason != "" {
+		return []error{invalidValue(synonym.name, value, reason)}
+	}
+	return nil
+}
+
+func (s *Schema) checkStaticType(name string) []error {
+	if value, set := s.static[name]; set {
+		key, _ := s.Lookup(Broker, name)
+		if err := key.validate(value); err != nil {
+			return []error{err}
+		}
+	}
+	return nil
+}
