@@ -91,6 +91,15 @@ func (l *Log) Used() bool {
 	return l.start() > 0
 }
 
+// Fingerprint is a line of text that changes whenever a node adds to the log.
+func (l *Log) Fingerprint() string {
+	var last segment
+	if len(l.segments) > 0 {
+		last = l.segments[len(l.segments)-1]
+	}
+	return fmt.Sprintf("snapshot to offset %d, then a segment from offset %d with %d bytes\n", l.start(), last.baseOffset, last.size)
+}
+
 // start returns the first offset that the snapshot does not cover.
 func (l *Log) start() int64 {
 	if l.Snapshot == nil {
@@ -147,6 +156,10 @@ func (l *Log) Entries() iter.Seq2[Entry, error] {
 				return
 			}
 			next++
+		}
+		// An empty last segment has no entry to reveal a gap before it.
+		if n := len(l.segments); n > 0 && l.segments[n-1].baseOffset > next {
+			yield(Entry{}, fmt.Errorf("%s: %w: offsets %d to %d are missing", l.dir, ErrCorrupt, next, l.segments[n-1].baseOffset-1))
 		}
 	}
 }
