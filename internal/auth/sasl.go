@@ -1,0 +1,77 @@
+package auth
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// mechanism is the server side of a SASL mechanism.
+type mechanism interface{ begin() exchange }
+
+// exchange is one client's way through a mechanism. The last step has a grant.
+type exchange interface {
+	step(message []byte) (reply []byte, granted *grant, err error)
+}
+
+type grant struct {
+	Identity
+	expires time.Time // with ByToken only
+}
+
+var errActAs = fmt.Errorf("%w: the authorization id differs from the user name", ErrAuthentication)
+
+func badLogin(user string) error {
+	return fmt.Errorf("%w: unknown user %.100q, or wrong password", ErrAuthentication, user)
+}
+
+// saslServer holds a listener's SASL settings.
+type saslServer struct {
+	names        []string
+	mechanisms   map[string]mechanism
+	failureDelay time.Duration // slows the guessing of passwords
+}
+
+func newSASLServer(s settings, credentials Credentials) (*saslServer, error) {
+	const delaySetting = "connection.failed.authentication.delay.ms"
+	delay, err := strconv.ParseUint(s.getOr(delaySetting, "100"), 10, 31)
+	if err != nil {
+		return nil, s.errorf(delaySetting, "want a number of milliseconds")
+	}
+	server := &saslServer{mechanisms: map[string]mechanism{}, failureDelay: min(time.Duration(delay)*time.Millisecond, authTimeout/2)}
+	if server.names, err = enabledMechanisms(s); err != nil {
+		return nil, err
+	}
+	for _, name := range server.names {
+		if server.mechanisms[name], err = newMechanism(s, name, credentials); err != nil {
+			return nil, err
+		}
+	}
+	return server, nil
+}
+
+func newMechanism(s settings, name string, credentials Credentials) (mechanism, error) {
+	options, err := serverLogin(s, name)
+	if err != nil {
+		return nil, err
+	}
+	variant, isScram := parseScramMechanism(name)
+	if !isScram {
+		if !slices.ContainsFunc(slices.Collect(maps.Keys(options)), func(key string) bool { return strings.HasPrefix(key, "user_") }) {
+			return nil, fmt.Errorf(`PLAIN has no users: give user_<name>="<password>" in %splain.%s or a JAAS file`, s.prefix, jaasSetting)
+		}
+		return plainServer{options}, nil
+	}
+	if credentials == nil {
+		return nil, errors.New("SCRAM is enabled without a source of credentials")
+	}
+	server := &scramServer{mechanism: variant, credentials: credentials, tokenKey: s.get("delegation.token.secret.key")}
+	if s.get(peerMechanism) == name && options.complete() && !options.isToken() {
+		server.own = &ownLogin{user: options["username"], password: options["password"]}
+	}
+	return server, nil
+}
