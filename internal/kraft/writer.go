@@ -58,12 +58,10 @@ func (w *Writer) Append(r Record) error {
 	if err != nil {
 		return err
 	}
-	return w.AppendVersion(r, version)
+	return w.appendVersion(r, version)
 }
 
-// AppendVersion is Append with a version that the caller has chosen from those
-// that the record has.
-func (w *Writer) AppendVersion(r Record, version int16) error {
+func (w *Writer) appendVersion(r Record, version int16) error {
 	t := r.Type()
 	if err := w.value.encode(r, t, version); err != nil {
 		return err
