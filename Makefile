@@ -1,0 +1,54 @@
+# The one entry point for building and checking. `make help` lists the targets.
+
+VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
+PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
+KAFKA_VERSIONS := 4.4.0 4.0.2 3.9.2
+
+# The linter is built once, outside the checkout.
+LINT_VERSION := v2.15.0
+LINT_DIR := $(HOME)/.cache/controllerd/golangci-lint/$(LINT_VERSION)
+LINT := $(LINT_DIR)/golangci-lint
+
+GO_BUILD = CGO_ENABLED=0 go build -trimpath -ldflags '-s -w -X main.version=$(VERSION)'
+
+.PHONY: build test test-race test-kafka lint release clean help
+
+build: ## build bin/controllerd
+	$(GO_BUILD) -o bin/controllerd ./cmd/controllerd
+
+test: ## run the tests that need only Go
+	go test ./...
+
+test-race: ## run them under the race detector, which needs a C compiler
+	go test -race -timeout 20m ./...
+
+test-kafka: ## run the tests against stock Kafka, which need Java 17 and Maven
+	scripts/fetch-kafka $(KAFKA_VERSIONS)
+	scripts/test-tagged kafka -count=1 -timeout 30m
+
+lint: $(LINT) ## check formatting, and run go vet and golangci-lint
+	@unformatted=$$(gofmt -l $$(git ls-files --cached --others --exclude-standard '*.go') </dev/null) && \
+		{ test -z "$$unformatted" || { echo "gofmt would change:" $$unformatted; exit 1; }; }
+	go vet ./...
+	go vet -tags kafka ./...
+	$(LINT) run ./...
+
+$(LINT):
+	GOBIN=$(LINT_DIR) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINT_VERSION)
+
+release: ## build an archive for each platform, and their checksums, in dist/
+	rm -rf dist
+	set -e; for platform in $(PLATFORMS); do \
+		os=$${platform%/*} arch=$${platform#*/}; name=controllerd_$(VERSION)_$${os}_$$arch; \
+		GOOS=$$os GOARCH=$$arch $(GO_BUILD) -o dist/$$name/controllerd ./cmd/controllerd; \
+		for extra in $(wildcard README.md LICENSE docs); do cp -R $$extra dist/$$name/; done; \
+		tar -C dist -czf dist/$$name.tar.gz $$name; \
+		rm -r dist/$$name; \
+	done
+	cd dist && $(if $(shell command -v sha256sum),sha256sum,shasum -a 256) *.tar.gz >SHA256SUMS
+
+clean: ## remove bin/ and dist/
+	rm -rf bin dist
+
+help: ## list the targets
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "%-11s %s\n", $$1, $$2 }' Makefile
