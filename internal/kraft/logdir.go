@@ -125,7 +125,7 @@ func ReadSnapshotFile(path string) iter.Seq2[Entry, error] {
 			yield(Entry{}, err)
 			return
 		}
-		defer file.Close()
+		defer func() { _ = file.Close() }()
 		for entry, err := range ReadSnapshot(bufio.NewReader(file)) {
 			if err != nil {
 				err = fmt.Errorf("%s: %w", path, err)
@@ -184,7 +184,7 @@ func (l *Log) readSegment(s segment, last bool, yield func(Batch, error) bool) b
 		yield(Batch{}, err)
 		return false
 	}
-	defer file.Close()
+	defer func() { _ = file.Close() }()
 	position, next := int64(0), s.baseOffset
 	for batch, err := range ReadBatches(bufio.NewReader(file)) {
 		if err != nil {

@@ -54,7 +54,10 @@ func TestBatchesKeepToTheirBound(t *testing.T) {
 func TestWriterFollowsMetadataVersion(t *testing.T) {
 	data := write(t, WriterOptions{Level: MinLevel}, &Partition{}, &FeatureLevel{MetadataVersion, int16(LevelELR)}, &Partition{})
 	var versions []int16
-	for entry := range Entries(data) {
+	for entry, err := range Entries(data) {
+		if err != nil {
+			t.Fatal(err)
+		}
 		versions = append(versions, entry.Version)
 	}
 	if want := []int16{1, 0, 2}; !slices.Equal(versions, want) {
