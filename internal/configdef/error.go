@@ -12,21 +12,23 @@ type Error struct {
 	Code    *kerr.Error // kerr.InvalidConfig or kerr.InvalidRequest
 	Key     string      // the key at fault, if there is one
 	Message string      // for the client, close to Kafka's wording
+	Reason  string      // the Message without the value that it quotes
 }
 
 func (e *Error) Error() string { return e.Message }
 func (e *Error) Unwrap() error { return e.Code }
 
 func invalidConfig(key, message string) error {
-	return &Error{Code: kerr.InvalidConfig, Key: key, Message: message}
+	return &Error{Code: kerr.InvalidConfig, Key: key, Message: message, Reason: message}
 }
 
 func invalidRequest(key, message string) error {
-	return &Error{Code: kerr.InvalidRequest, Key: key, Message: message}
+	return &Error{Code: kerr.InvalidRequest, Key: key, Message: message, Reason: message}
 }
 
 func invalidValue(key, value, reason string) error {
-	return invalidConfig(key, fmt.Sprintf("Invalid value %s for configuration %s: %s", excerpt(value), key, reason))
+	message := fmt.Sprintf("Invalid value %s for configuration %s: %s", excerpt(value), key, reason)
+	return &Error{Code: kerr.InvalidConfig, Key: key, Message: message, Reason: reason}
 }
 
 // excerpt shortens a client's text, so that a message quoting it fits in a reply.

@@ -2,6 +2,7 @@ package configdef
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -140,10 +141,17 @@ func (s *Schema) checkTopicDefaults() []error {
 		return errs
 	}
 	view := topicView{schema: s}
-	if !s.tieredStorage() {
-		return []error{view.checkCompactionLag()}
+	errs = []error{view.checkCompactionLag()}
+	if s.tieredStorage() {
+		errs = append(errs, view.checkLocalRetention("bytes"), view.checkLocalRetention("ms"))
 	}
-	return []error{view.checkCompactionLag(), view.checkLocalRetention("bytes"), view.checkLocalRetention("ms")}
+	for _, err := range errs {
+		if conflict, ok := errors.AsType[*Error](err); ok {
+			key, _ := s.Lookup(Topic, conflict.Key)
+			conflict.Key = key.synonyms[0].name // the name in the node's settings
+		}
+	}
+	return errs
 }
 
 func (s *Schema) checkTopicDefault(key *Key, synonym synonym) []error {
