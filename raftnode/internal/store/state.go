@@ -1,0 +1,102 @@
+package store
+
+import (
+	"encoding/binary"
+	"encoding/json"
+	"fmt"
+	"hash/crc32"
+
+	"github.com/hashicorp/raft"
+
+	"github.com/controllerd/controllerd/internal/uuid"
+)
+
+const (
+	stateVersion = 1
+	stateKey     = "state"
+)
+
+// State is everything but the log and the snapshot. It is one record, so a
+// crash cannot pair one election's term with another's candidate.
+type State struct {
+	Version int
+	Node    int32
+	Disk    uuid.UUID
+	// Charter is nil until the node belongs to a quorum.
+	Charter *Charter
+	// Heir is set while this disk is on its way to the seat of a lost one.
+	Heir bool
+	// HasVoted is set once this disk has been a voter. It then never again asks
+	// for a seat by itself.
+	HasVoted bool
+
+	Term     uint64
+	VoteTerm uint64
+	Vote     raft.ServerID
+	// Floor is an index that the snapshot must reach, because the log was
+	// emptied on its strength.
+	Floor uint64
+}
+
+// Charter records how a quorum began. It never changes once shared.
+type Charter struct {
+	ClusterID string
+	// Quorum tells apart histories that share a cluster id.
+	Quorum uuid.UUID
+	// Founders is the first entry of the log.
+	Founders raft.Configuration
+}
+
+// State returns the state as last written. It never waits for the disk.
+func (s *Store) State() State { return *s.state.Load() }
+
+// Update changes the state durably. The step names the write to the guard.
+func (s *Store) Update(step string, change func(*State)) error {
+	return s.write(step, func() error { return s.update(change) })
+}
+
+func (s *Store) update(change func(*State)) error {
+	state := s.State()
+	change(&state)
+	if err := saveState(s.db, state); err != nil {
+		return err
+	}
+	s.state.Store(&state)
+	return nil
+}
+
+func saveState(db raft.StableStore, state State) error {
+	record, err := json.Marshal(state)
+	if err != nil {
+		return err
+	}
+	return db.Set([]byte(stateKey), seal(record))
+}
+
+func (s *Store) loadState(db raft.StableStore) error {
+	sealed, err := db.Get([]byte(stateKey))
+	record, ok := unseal(sealed)
+	if err != nil || !ok {
+		return s.damaged("the node's identity and vote are unreadable")
+	}
+	var state State
+	if err := json.Unmarshal(record, &state); err != nil || state.Version != stateVersion {
+		return fmt.Errorf("%s has format %d, and this release reads format %d", s.path(), state.Version, stateVersion)
+	}
+	s.state.Store(&state)
+	return nil
+}
+
+// seal appends a checksum.
+func seal(record []byte) []byte {
+	return binary.BigEndian.AppendUint32(record, crc32.Checksum(record, castagnoli))
+}
+
+// unseal checks and strips the checksum.
+func unseal(sealed []byte) (record []byte, ok bool) {
+	end := len(sealed) - crc32.Size
+	if end < 0 {
+		return nil, false
+	}
+	return sealed[:end], binary.BigEndian.Uint32(sealed[end:]) == crc32.Checksum(sealed[:end], castagnoli)
+}

@@ -1,0 +1,217 @@
+// Package store keeps one Raft node's durable data: its identity, term, vote
+// and log in a raft-boltdb file, and its latest snapshot beside that. All of it
+// is checksummed. Of our packages it imports only uuid.
+package store
+
+import (
+	"errors"
+	"fmt"
+	"hash/crc32"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"runtime/debug"
+	"sync"
+	"sync/atomic"
+	"syscall"
+	"time"
+
+	"github.com/hashicorp/raft"
+	raftboltdb "github.com/hashicorp/raft-boltdb/v2"
+	"go.etcd.io/bbolt"
+
+	"github.com/controllerd/controllerd/internal/uuid"
+)
+
+const (
+	dbName     = "raft.db"
+	tempSuffix = ".tmp"
+	// cachedEntries is small because the cache counts entries, not bytes.
+	cachedEntries = 8
+)
+
+// ErrDamaged reports data that is missing or fails its checksum.
+var ErrDamaged = errors.New("the Raft data is damaged")
+
+var castagnoli = crc32.MakeTable(crc32.Castagnoli)
+
+// Guard runs each write to the disk, which step names.
+type Guard func(step string, write func() error) error
+
+// Store is one node's directory. Its methods may be called concurrently.
+type Store struct {
+	dir   string
+	guard Guard
+
+	writing sync.Mutex   // held across each write to db
+	swap    sync.RWMutex // held by readers of db, and exclusively to replace it
+	db      *raftboltdb.BoltStore
+	cache   *raft.LogCache
+
+	state    atomic.Pointer[State]
+	snapshot atomic.Pointer[trailer] // nil until there is one
+	extent   extent
+}
+
+// Exists reports whether dir holds a store.
+func Exists(dir string) bool {
+	_, err := os.Stat(filepath.Join(dir, dbName))
+	return !errors.Is(err, fs.ErrNotExist)
+}
+
+// Open checks and opens the store in dir. If there is none, it makes one for
+// the given node, with a new disk id.
+func Open(dir string, node int32, guard Guard) (*Store, error) {
+	s := &Store{dir: dir, guard: guard}
+	for _, step := range []func() error{s.tidy, s.findSnapshot, func() error { return s.create(node) }, s.load, s.attach} {
+		if err := step(); err != nil {
+			return nil, err
+		}
+	}
+	if err := errors.Join(s.checkCoverage(), s.removeOldSnapshots()); err != nil {
+		return nil, errors.Join(err, s.Close())
+	}
+	if err := s.DropStaleLog(); err != nil {
+		return nil, errors.Join(err, s.Close())
+	}
+	return s, nil
+}
+
+// Close releases the store's file.
+func (s *Store) Close() error {
+	s.writing.Lock()
+	defer s.writing.Unlock()
+	return s.db.Close()
+}
+
+// FreeBytes returns the space left on the store's file system.
+func (s *Store) FreeBytes() (int64, error) {
+	var stat syscall.Statfs_t
+	err := syscall.Statfs(s.dir, &stat)
+	return int64(stat.Bavail * uint64(stat.Bsize)), err
+}
+
+func (s *Store) path() string { return filepath.Join(s.dir, dbName) }
+
+// tidy makes the directory, and removes what a crash left half written.
+func (s *Store) tidy() error {
+	if err := os.MkdirAll(s.dir, 0o700); err != nil {
+		return err
+	}
+	return s.removeFiles(func(name string) bool { return filepath.Ext(name) == tempSuffix })
+}
+
+func (s *Store) removeFiles(match func(name string) bool) error {
+	files, err := os.ReadDir(s.dir)
+	for _, file := range files {
+		if match(file.Name()) {
+			err = errors.Join(err, os.RemoveAll(filepath.Join(s.dir, file.Name())))
+		}
+	}
+	return err
+}
+
+// create makes the file and the disk id in one step, so that neither can
+// outlive the other.
+func (s *Store) create(node int32) error {
+	if Exists(s.dir) {
+		return nil
+	}
+	if s.snapshot.Load() != nil {
+		return s.damaged("there is a snapshot but no %s", dbName)
+	}
+	return s.guard("create", func() error {
+		if err := s.writeFile(State{Version: stateVersion, Node: node, Disk: uuid.New()}, 1, 0); err != nil {
+			return err
+		}
+		return syncDir(filepath.Dir(s.dir))
+	})
+}
+
+// load reads and checks the whole file. It opens it read-only, because opening
+// a damaged file for writing makes bbolt panic where nothing can recover.
+func (s *Store) load() (err error) {
+	defer s.catchDamage(&err, debug.SetPanicOnFault(true))
+	if info, err := os.Stat(s.path()); err == nil && info.Size() == 0 {
+		return s.damaged("%s is empty", dbName)
+	}
+	db, err := openBolt(s.path(), true)
+	switch {
+	case errors.Is(err, bbolt.ErrTimeout):
+		return fmt.Errorf("%s is in use by another process", s.path())
+	case errors.As(err, new(*fs.PathError)):
+		return err
+	case err != nil:
+		return s.damaged("%s: %v", dbName, err)
+	}
+	defer func() { err = errors.Join(err, db.Close()) }()
+	if err := s.loadState(db); err != nil {
+		return err
+	}
+	return s.loadLog(db)
+}
+
+// attach opens the file for writing.
+func (s *Store) attach() error {
+	db, err := openBolt(s.path(), false)
+	if err != nil {
+		return fmt.Errorf("open %s: %w", s.path(), err)
+	}
+	s.db = db
+	s.cache, err = raft.NewLogCache(cachedEntries, db)
+	return err
+}
+
+func openBolt(path string, readOnly bool) (*raftboltdb.BoltStore, error) {
+	return raftboltdb.New(raftboltdb.Options{
+		Path:                    path,
+		MsgpackUseNewTimeFormat: true,
+		BoltOptions: &bbolt.Options{
+			ReadOnly: readOnly,
+			Timeout:  time.Second,
+			// Otherwise each commit after a compaction writes the whole free list.
+			NoFreelistSync: true,
+			FreelistType:   bbolt.FreelistMapType,
+		},
+	})
+}
+
+// write runs one guarded change to the file.
+func (s *Store) write(step string, change func() error) (err error) {
+	s.writing.Lock()
+	defer s.writing.Unlock()
+	return s.guard(step, func() (err error) {
+		defer s.catchDamage(&err, debug.SetPanicOnFault(true))
+		return change()
+	})
+}
+
+// catchDamage turns the panic or memory fault with which bbolt meets a damaged
+// page into an error. It must be deferred.
+func (s *Store) catchDamage(err *error, panicOnFault bool) {
+	debug.SetPanicOnFault(panicOnFault)
+	if cause := recover(); cause != nil {
+		*err = s.damaged("%s: %v", dbName, cause)
+	}
+}
+
+func (s *Store) damaged(format string, args ...any) error {
+	return fmt.Errorf("%w: %s; to rebuild this node from the others, stop it, move %s away and start it again",
+		ErrDamaged, fmt.Sprintf(format, args...), s.dir)
+}
+
+// publish gives a finished temporary file its real name, durably.
+func publish(temp, path string) error {
+	if err := os.Rename(temp, path); err != nil {
+		return err
+	}
+	return syncDir(filepath.Dir(path))
+}
+
+func syncDir(path string) error {
+	dir, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	return errors.Join(dir.Sync(), dir.Close())
+}

@@ -1,0 +1,225 @@
+package raftnode
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/hashicorp/raft"
+)
+
+// forgetAfter is how long a non-voter may be away before the leader drops it.
+// It joins again by itself if it returns.
+const forgetAfter = 5 * time.Minute
+
+// AddVoter gives a vote to a node that has joined as a non-voter. It waits a
+// moment for the node to catch up, and otherwise returns ErrLagging.
+func (n *Node) AddVoter(ctx context.Context, id int32) error {
+	return n.reconfigure(ctx, func(c *change) error {
+		m, known := c.members.find(id)
+		switch {
+		case !known:
+			return fmt.Errorf("%w: node %d has not joined; start it with the address of this quorum", ErrLagging, id)
+		case m.voter:
+			return fmt.Errorf("%w: node %d", ErrDuplicateVoter, id)
+		}
+		c.wait(func() bool { return c.inSync(m) })
+		return c.promote(m)
+	})
+}
+
+// RemoveVoter takes a voter out of the quorum, even the leader. If the node goes
+// on running it becomes a non-voter, and only AddVoter gives it a vote again.
+func (n *Node) RemoveVoter(ctx context.Context, id int32) error {
+	return n.reconfigure(ctx, func(c *change) error {
+		m, known := c.members.find(id)
+		if !known || !m.voter && !m.Reserved {
+			return fmt.Errorf("%w: node %d", ErrUnknownVoter, id)
+		}
+		if err := c.remove(m); err != nil || id != n.self.ID {
+			return err
+		}
+		// The change has committed either way. This only saves the others a timeout.
+		if next, ok := c.successor(); ok {
+			_, _ = n.peers.call(ctx, next.serverID(), &request{Succeed: &succeedRequest{Term: c.term}})
+		}
+		return nil
+	})
+}
+
+// SafeToStop returns nil if the quorum would go on committing without a node.
+// Only the leader can tell.
+func (n *Node) SafeToStop(id int32) error {
+	t := n.view.tenure()
+	if t == nil {
+		return ErrNotLeader
+	}
+	members := n.latest()
+	if m, known := members.find(id); !known {
+		return fmt.Errorf("%w: node %d is not a member", ErrUnknownVoter, id)
+	} else if !m.voter {
+		return nil
+	}
+	return t.checkMajority(members.voters().without(id), len(members.voters()))
+}
+
+// change is the leader's exclusive right to alter the configuration.
+type change struct {
+	*tenure
+	caller  context.Context // also ends with the tenure
+	members roster
+}
+
+// reconfigure runs alter, unless another change is under way.
+func (n *Node) reconfigure(ctx context.Context, alter func(*change) error) error {
+	t := n.view.tenure()
+	if t == nil {
+		return ErrNotLeader
+	}
+	both, cancel := within(ctx, t.ctx)
+	defer cancel()
+	// Changes take milliseconds, so a short wait spares the caller most retries.
+	brief, stop := context.WithTimeout(both, n.cfg.Timeout)
+	defer stop()
+	err := n.changing.take(brief)
+	if err == nil {
+		defer n.changing.release()
+		c := &change{tenure: t, caller: both}
+		c.wait(func() bool { return t.commitIndex() != 0 })
+		c.members = n.latest()
+		err = alter(c)
+	} else if both.Err() == nil {
+		return ErrChangePending
+	}
+	if errors.Is(err, context.Canceled) && ctx.Err() == nil || errors.Is(err, raft.ErrNotLeader) || errors.Is(err, raft.ErrLeadershipLost) {
+		return fmt.Errorf("%w any more, and the change may or may not take effect", ErrNotLeader)
+	}
+	return err
+}
+
+// wait polls for a condition for a short while, and reports whether it came.
+func (c *change) wait(condition func() bool) bool {
+	deadline := time.Now().Add(2 * c.node.cfg.Timeout)
+	for delay := 100 * time.Microsecond; !condition(); delay = min(2*delay, 5*time.Millisecond) {
+		if time.Now().After(deadline) || !pause(c.caller, delay, nil) {
+			return false
+		}
+	}
+	return true
+}
+
+// commit waits for a change of configuration. The end of the tenure does not cut
+// it short, because a leader that removes itself resigns as the change commits.
+func (c *change) commit(propose func() raft.IndexFuture) error {
+	if err := c.caller.Err(); err != nil {
+		return err
+	}
+	defer c.announce()
+	return await(c.node.ctx, func() error { return propose().Error() })
+}
+
+// put adds a member, or updates its card, or gives it a vote.
+func (c *change) put(m member) error {
+	add := c.node.raft.AddNonvoter
+	if m.voter {
+		add = c.node.raft.AddVoter
+	}
+	err := c.commit(func() raft.IndexFuture { return add(m.serverID(), m.encode(), 0, c.node.cfg.patience()) })
+	if err == nil {
+		c.node.log.Info("recorded a member", "id", m.ID, "disk", m.Disk, "address", m.Address, "voter", m.voter)
+	}
+	return err
+}
+
+func (c *change) promote(m member) error {
+	if !c.inSync(m) {
+		return fmt.Errorf("%w: node %d", ErrLagging, m.ID)
+	}
+	voters := append(c.members.voters(), m)
+	if err := c.checkMajority(voters, len(voters)); err != nil {
+		return err
+	}
+	return c.put(member{card: c.node.peers.freshest(m), voter: true})
+}
+
+func (c *change) remove(m member) error {
+	rest := c.members.voters().without(m.ID)
+	if c.wait(func() bool { return len(rest) == 0 || c.checkMajority(rest, len(rest)) == nil }); m.voter {
+		if err := c.checkMajority(rest, len(rest)); err != nil {
+			return err
+		}
+	}
+	err := c.commit(func() raft.IndexFuture { return c.node.raft.RemoveServer(m.serverID(), 0, c.node.cfg.patience()) })
+	if err == nil {
+		c.node.log.Info("removed a member", "id", m.ID, "disk", m.Disk)
+	}
+	return err
+}
+
+// checkMajority makes sure that enough of the given voters are in sync to be a
+// majority in a quorum of the given size.
+func (t *tenure) checkMajority(voters roster, size int) error {
+	ready := []int32{}
+	for _, m := range voters {
+		if t.inSync(m) {
+			ready = append(ready, m.ID)
+		}
+	}
+	if len(ready) < majority(size) {
+		return fmt.Errorf("%w: it needs %d voters in sync, and would have only %v", ErrNoMajority, majority(size), ready)
+	}
+	return nil
+}
+
+func (t *tenure) inSync(m member) bool {
+	f, err := t.follower(m.serverID())
+	return m.serverID() == t.node.self.serverID() || err == nil && f.inSync()
+}
+
+// alive errs towards yes, while the leader has not had time to find out.
+func (t *tenure) alive(m member) bool {
+	f, err := t.follower(m.serverID())
+	if err != nil {
+		return m.serverID() == t.node.self.serverID()
+	}
+	return f.live() || !f.progress().failing && time.Since(f.since) < t.node.cfg.silence()
+}
+
+// steward does the chores of membership. On the leader it records changed
+// addresses and profiles, and forgets non-voters that are long gone.
+func (n *Node) steward() {
+	for pause(n.ctx, 2*n.cfg.Timeout, nil) {
+		n.peers.prune(n.latest())
+		t := n.view.tenure()
+		if t == nil {
+			continue
+		}
+		if !n.machine.caughtUp.Load() {
+			_ = t.barrier(t.ctx) // for a node on which nobody calls Lead; tried again next time
+		}
+		for _, m := range n.latest() {
+			if n.peers.freshest(m) != m.card || t.longGone(m) {
+				if err := n.reconfigure(n.ctx, func(c *change) error { return c.tidy(m.ID) }); err != nil {
+					n.log.Debug("could not update a member", "id", m.ID, "error", err)
+				}
+			}
+		}
+	}
+}
+
+func (c *change) tidy(id int32) error {
+	m, known := c.members.find(id)
+	switch {
+	case !known:
+		return nil
+	case c.longGone(m):
+		return c.remove(m)
+	}
+	return c.put(member{card: c.node.peers.freshest(m), voter: m.voter})
+}
+
+func (t *tenure) longGone(m member) bool {
+	f, err := t.follower(m.serverID())
+	return err == nil && !m.voter && !m.Reserved && min(time.Since(f.since), time.Since(f.progress().contact)) > forgetAfter
+}

@@ -1,0 +1,105 @@
+package raftnode
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/hashicorp/raft"
+
+	"github.com/controllerd/controllerd/internal/uuid"
+	"github.com/controllerd/controllerd/raftnode/internal/store"
+)
+
+// Stored describes the directory of a node that is not running.
+type Stored struct {
+	NodeID    int32
+	Disk      uuid.UUID
+	ClusterID string
+	// Of several nodes, the one with the highest LastTerm, and then the highest
+	// LastIndex, has the most complete log.
+	LastTerm, LastIndex uint64
+	// Members is the last configuration stored, committed or not.
+	Members []Member
+}
+
+// Inspect checks and describes the directory of a node that is not running.
+func Inspect(dir string) (Stored, error) {
+	return offline(dir, func(*store.Store, roster) error { return nil })
+}
+
+// Recover makes a stopped node the only voter of its quorum, for when a majority
+// is lost for good. It returns the directory as it found it.
+//
+// Writes that the quorum acknowledged but that never reached this node are lost,
+// and writes that reached it but never committed take effect. So run it on one
+// node only, the one with the most complete log. The other nodes' directories
+// are refused from then on. Started empty, the former voters get their seats
+// back by themselves.
+func Recover(dir string) (Stored, error) {
+	return offline(dir, func(s *store.Store, members roster) error {
+		state := s.State()
+		if present, _ := members.seat(card{ID: state.Node, Disk: state.Disk}); !present {
+			return fmt.Errorf("node %d is not a member in the log in %s, so it cannot carry the quorum on", state.Node, dir)
+		}
+		for i, m := range members {
+			self := m.ID == state.Node
+			members[i].voter, members[i].Reserved = self, !self && (m.voter || m.Reserved)
+		}
+		// The new history gets its name first, so that a crash cannot leave the
+		// new configuration in the old one.
+		charter := &store.Charter{ClusterID: state.Charter.ClusterID, Quorum: uuid.New()}
+		if err := s.Update("charter", func(next *store.State) { next.Charter, next.Term = charter, state.Term+1 }); err != nil {
+			return err
+		}
+		last, _ := s.Last()
+		return s.Append([]*raft.Log{{
+			Index: last + 1, Term: state.Term + 1, Type: raft.LogConfiguration, Data: raft.EncodeConfiguration(members.configuration()),
+		}})
+	})
+}
+
+func offline(dir string, use func(*store.Store, roster) error) (_ Stored, err error) {
+	if !store.Exists(dir) {
+		return Stored{}, fmt.Errorf("%s holds no Raft data", dir)
+	}
+	s, err := store.Open(dir, NoNode, func(_ string, write func() error) error { return write() })
+	if err != nil {
+		return Stored{}, err
+	}
+	defer func() { err = errors.Join(err, s.Close()) }()
+	members, err := lastRoster(s)
+	if err != nil {
+		return Stored{}, err
+	}
+	if id := s.Snapshot().ID; id != "" {
+		snapshot, err := s.OpenSnapshot(id)
+		if err != nil {
+			return Stored{}, err
+		}
+		_ = snapshot.Close() // opened only to check it
+	}
+	state := s.State()
+	found := Stored{NodeID: state.Node, Disk: state.Disk}
+	found.LastIndex, found.LastTerm = s.Last()
+	if state.Charter != nil {
+		found.ClusterID = state.Charter.ClusterID
+	}
+	for _, m := range members {
+		found.Members = append(found.Members, Member{ID: m.ID, Disk: m.Disk, Address: m.Address, Voter: m.voter, Profile: m.Profile})
+	}
+	return found, use(s, members)
+}
+
+func lastRoster(s *store.Store) (roster, error) {
+	snapshot := s.Snapshot()
+	var entry raft.Log
+	for index, _ := s.Last(); index > snapshot.Index; index-- {
+		if err := s.Read(index, &entry); err != nil {
+			return nil, err
+		}
+		if entry.Type == raft.LogConfiguration {
+			return rosterOf(raft.DecodeConfiguration(entry.Data)), nil
+		}
+	}
+	return rosterOf(snapshot.Configuration), nil
+}
