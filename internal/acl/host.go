@@ -3,6 +3,7 @@ package acl
 import (
 	"fmt"
 	"net/netip"
+	"regexp"
 	"strconv"
 	"strings"
 )
@@ -16,10 +17,25 @@ func validateHost(host string, cidr bool) error {
 	case !cidr:
 		return ErrCIDRUnsupported
 	}
-	if network, err := netip.ParsePrefix(host); err != nil || network.Addr().Is4In6() {
+	if !parseRange(host).IsValid() {
 		return fmt.Errorf("host %q is not a CIDR range like 10.0.0.0/8 or 2001:db8::/32", host)
 	}
 	return nil
+}
+
+var leadingZeros = regexp.MustCompile(`\b0{1,2}(\d)`)
+
+// parseRange returns the zero Prefix, which contains nothing, if host is no
+// range. Kafka allows leading zeros, so an ACL that it wrote may have them.
+func parseRange(host string) netip.Prefix {
+	network, err := netip.ParsePrefix(host)
+	if err != nil {
+		network, err = netip.ParsePrefix(leadingZeros.ReplaceAllString(host, "$1"))
+	}
+	if err != nil || network.Addr().Is4In6() {
+		return netip.Prefix{}
+	}
+	return network
 }
 
 func hostMatches(host string, addr netip.Addr) bool {
@@ -28,8 +44,7 @@ func hostMatches(host string, addr netip.Addr) bool {
 	}
 	addr = addr.Unmap().WithZone("")
 	if strings.Contains(host, "/") {
-		network, err := netip.ParsePrefix(host)
-		return err == nil && network.Contains(addr)
+		return parseRange(host).Contains(addr)
 	}
 	return addr.IsValid() && host == javaText(addr)
 }
