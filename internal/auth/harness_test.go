@@ -106,7 +106,7 @@ func (l listener) serve(ctx context.Context, server *Server, raw net.Conn) {
 		}
 		return
 	}
-	defer func() { _ = conn.Close() }()
+	defer conn.Close()
 	defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
 	for {
 		frame, err := wire.ReadFrame(conn, nil, 1<<20)
@@ -149,7 +149,7 @@ func (l listener) ask(t *testing.T, c *Client) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	defer func() { _ = conn.Close() }()
+	defer conn.Close()
 	return whoAmI(conn)
 }
 

@@ -35,6 +35,11 @@ func TestAgainstJava(t *testing.T) {
 	}
 }
 
+func kafkaDir(version string) string {
+	home := cmp.Or(os.Getenv("CONTROLLERD_KAFKA_HOME"), filepath.Join(os.Getenv("HOME"), ".cache/controllerd/kafka"))
+	return filepath.Join(home, version)
+}
+
 func askJava(t *testing.T, version string, questions []question) {
 	var input, stderr bytes.Buffer
 	for _, q := range questions {
@@ -44,9 +49,8 @@ func askJava(t *testing.T, version string, questions []question) {
 		}
 		input.WriteString(values.Encode() + "\n")
 	}
-	home := cmp.Or(os.Getenv("CONTROLLERD_KAFKA_HOME"), filepath.Join(os.Getenv("HOME"), ".cache/controllerd/kafka"))
 	java := exec.CommandContext(t.Context(), "java", "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC",
-		"-Dorg.slf4j.simpleLogger.defaultLogLevel=error", "-cp", filepath.Join(home, version, "libs/*"), "testdata/Oracle.java")
+		"-Dorg.slf4j.simpleLogger.defaultLogLevel=error", "-cp", filepath.Join(kafkaDir(version), "libs/*"), "testdata/Oracle.java")
 	java.Stdin, java.Stderr = &input, &stderr
 	output, err := java.Output()
 	answers := strings.Split(strings.TrimSuffix(string(output), "\n"), "\n")

@@ -101,7 +101,7 @@ func fileLogin(s settings, mechanism string, sections ...string) (login, error) 
 	for _, section := range sections {
 		if modules, ok := parsed[section]; ok {
 			found, err := pickLogin(modules, mechanism)
-			if err != nil {
+			if err = cmp.Or(err, found.refusePlaceholders()); err != nil {
 				return nil, fmt.Errorf("JAAS file %s, section %s: %w", path, section, err)
 			}
 			return found, nil
@@ -134,6 +134,17 @@ func pickLogin(modules []jaas.Module, mechanism string) (login, error) {
 		}
 	}
 	return nil, fmt.Errorf("%s needs the login module %s, and no other is supported", mechanism, classes[0])
+}
+
+// refusePlaceholders keeps a "${name}", which Java would fill in from a system
+// property, from becoming the password itself.
+func (l login) refusePlaceholders() error {
+	for option, value := range l {
+		if _, rest, ok := strings.Cut(value, "${"); ok && strings.Contains(rest, "}") {
+			return fmt.Errorf("option %s names a Java system property: use %s with a config provider", option, jaasSetting)
+		}
+	}
+	return nil
 }
 
 func (l login) complete() bool { return l["username"] != "" && l["password"] != "" }

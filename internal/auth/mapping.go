@@ -19,7 +19,7 @@ type mappingRule struct {
 }
 
 var (
-	ruleSyntax        = regexp.MustCompile(`^(?:DEFAULT|RULE:((?:\\.|[^\\/])*)/((?:\\.|[^\\/])*)/([LU]?)/?)\s*(?:,[,\s]*|$)`)
+	ruleSyntax        = regexp.MustCompile(`^(?:DEFAULT|RULE:((?:\\.|[^\\/])*)/((?:\\.|[^\\/])*)/([LU]?))\s*(?:,[,\s]*|$)`)
 	replacementSyntax = regexp.MustCompile(`\\.|\$\d+|\$\{\w+\}|\$`)
 )
 

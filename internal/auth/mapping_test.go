@@ -26,7 +26,6 @@ var subjects = map[string][]byte{
 		rdn{attr("example", 0, 9, 2342, 19200300, 100, 1, 25)}, rdn{attr("a", 2, 5, 4, 3), attr("b", 2, 5, 4, 11)}),
 	"1.2.840.113549.1.9.1=#0c03614062,2.5.4.5=#130137": subject(rdn{attr("7", 2, 5, 4, 5)}, rdn{attr("a@b", 1, 2, 840, 113549, 1, 9, 1)}),
 	`CN=\ \ a\,b\=c\+\<\>\#\;\"\\ é\00\ `:              subject(rdn{attr("  a,b=c+<>#;\"\\ é\x00 ", 2, 5, 4, 3)}),
-	"CN=é":                                             subject(rdn{{Type: []int{2, 5, 4, 3}, Value: asn1.RawValue{Tag: asn1.TagBMPString, Bytes: []byte{0, 0xe9}}}}),
 }
 
 func TestDistinguishedName(t *testing.T) {
@@ -34,6 +33,14 @@ func TestDistinguishedName(t *testing.T) {
 		if got, err := distinguishedName(der); got != want || err != nil {
 			t.Errorf("got %s, %v, want %s", got, err, want)
 		}
+	}
+}
+
+// Java 17 garbles a BMPString by reading it as UTF-8, so this one is not put to it.
+func TestWideStringInSubject(t *testing.T) {
+	wide := asn1.RawValue{Tag: asn1.TagBMPString, Bytes: []byte{0, 0xe9}}
+	if got, err := distinguishedName(subject(rdn{{Type: []int{2, 5, 4, 3}, Value: wide}})); got != "CN=é" {
+		t.Errorf("got %s, %v", got, err)
 	}
 }
 
@@ -47,7 +54,6 @@ var mappings = []struct{ rules, dn, want string }{
 	{"RULE:CN=(.*?)/[$1]/", "CN=al", "[]al"},
 	{"RULE:(.*)/x$1/", "CN=al", "xCN=alx"},
 	{"RULE:^(.*)$/x$1/", "CN=al", "xCN=al"},
-	{"RULE:^CN=(.*)$/$1/L/,DEFAULT", "CN=Al", "al"},
 }
 
 func TestMappingRules(t *testing.T) {

@@ -144,6 +144,7 @@ func TestJAASFile(t *testing.T) {
 			com.sun.security.auth.module.Krb5LoginModule required;
 			` + plainModule + ` required username=b password=b-secret user_b=b-secret;
 		};
+		templated.KafkaServer { ` + plainModule + ` required user_c="${c-secret}"; };
 		KafkaClient { ` + plainModule + ` required username=b password=b-secret; };`
 	if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
 		t.Fatal(err)
@@ -154,6 +155,8 @@ func TestJAASFile(t *testing.T) {
 	l.admits(t, must(NewPeerClient(p, Listener{"CONTROLLER", "SASL_PLAINTEXT"}, quiet)), "{User:b false}")
 	l.admits(t, client("SASL_PLAINTEXT", props{"sasl.mechanism": "PLAIN"}), "{User:b false}")
 	_ = l.refuses(t, must(NewPeerClient(p, Listener{"OTHER", "SASL_PLAINTEXT"}, quiet)), `unknown user "a"`)
+	_, err := NewServer(p, Listener{"TEMPLATED", "SASL_PLAINTEXT"}, nil, quiet)
+	wantError(t, err, "user_c names a Java system property")
 }
 
 func (l listener) connect(t *testing.T) net.Conn {

@@ -59,7 +59,7 @@ func TestBadListenerSettings(t *testing.T) {
 		"no certificate matches":                          merge(inline(node), props{"ssl.keystore.key": ca.Issue("x").KeyPEM(), "ssl.keystore.location": "", "ssl.truststore.location": ""}),
 		"ssl.enabled.protocols: must":                     {"ssl.enabled.protocols": "TLSv1.1"},
 		"ssl.cipher.suites: leaves no usable suite":       {"ssl.cipher.suites": "TLS_AES_256_GCM_SHA384"},
-		"ssl.principal.mapping.rules: want DEFAULT":       {"ssl.principal.mapping.rules": "RULE:a/b"},
+		"ssl.principal.mapping.rules: want DEFAULT":       {"ssl.principal.mapping.rules": "RULE:a/b/L/"},
 		"ssl.principal.mapping.rules: error parsing rege": {"ssl.principal.mapping.rules": "RULE:(?=a)/b/"},
 	} {
 		_, err := NewServer(merge(good, change), Listener{"CONTROLLER", "SASL_SSL"}, state{}, quiet)
@@ -89,8 +89,8 @@ func TestBadClientSettings(t *testing.T) {
 
 func TestStoreAsBothKeysAndTrust(t *testing.T) {
 	for _, format := range []testcert.Format{testcert.JKS, testcert.PKCS12, testcert.PEM} {
-		node := testcert.NewCA(t, "ca").Issue("node", "127.0.0.1")
-		p := merge(node.Properties(format), mutual)
+		node := testcert.NewCA(t, "node") // self-signed, since JKS trusts only a key's first certificate
+		p := merge(node.Properties(format), mutual, props{"ssl.endpoint.identification.algorithm": ""})
 		if err := os.WriteFile(p["ssl.truststore.location"], node.KeyStore(format), 0o600); err != nil {
 			t.Fatal(err)
 		}

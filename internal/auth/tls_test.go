@@ -118,7 +118,7 @@ func TestVersionsAndSuites(t *testing.T) {
 	node := inline(testcert.NewCA(t, "ca").Issue("node", "127.0.0.1"))
 	l := listen(t, "SSL", merge(node, props{"ssl.cipher.suites": "TLS_AES_256_GCM_SHA384,TLS_ECDHE_ECDSA_WITH_AES_256_GCM_SHA384"}), nil)
 	conn := must(client("SSL", node).Dial(t.Context(), l.address))
-	defer func() { _ = conn.Close() }()
+	defer conn.Close()
 	if got := conn.(*tls.Conn).ConnectionState().CipherSuite; got != tls.TLS_ECDHE_ECDSA_WITH_AES_256_GCM_SHA384 {
 		t.Errorf("agreed on %s", tls.CipherSuiteName(got))
 	}
