@@ -99,7 +99,8 @@ func TestStoreAsBothKeysAndTrust(t *testing.T) {
 }
 
 func TestAddScram(t *testing.T) {
-	want := must(scram.SHA512.NewClient("alice", "a=b-secret", "")).GetStoredCredentials(scram.KeyFactors{Salt: "salt", Iters: 8192})
+	library := must(scram.SHA512.NewClient("alice", "a=b-secret", ""))
+	want := must(library.GetStoredCredentialsWithError(scram.KeyFactors{Salt: "salt", Iters: 8192}))
 	user := must(ParseAddScram(`SCRAM-SHA-512=[name=alice, password="a=b-secret",salt="c2FsdA==",iterations=8192]`))
 	if c := user.Credential; user.Name != "alice" || user.Mechanism != ScramSHA512 || !bytes.Equal(c.StoredKey, want.StoredKey) || !bytes.Equal(c.ServerKey, want.ServerKey) {
 		t.Errorf("got %+v, want %+v", user, want)
