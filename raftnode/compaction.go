@@ -22,20 +22,28 @@ func (n *Node) snapshotDue() bool {
 func (n *Node) compact() {
 	for n.ctx.Err() == nil {
 		grown := n.grown.next()
-		before := n.store.Snapshot().Index
-		if n.snapshotDue() && n.machine.applied.Load() > before {
-			if err := await(n.ctx, func() error { return n.raft.Snapshot().Error() }); err != nil {
-				if n.ctx.Err() == nil {
-					n.log.Warn("could not take a snapshot", "error", err)
-				}
-				pause(n.ctx, n.cfg.patience(), nil)
-			}
+		if err := n.snapshotIfDue(); err != nil && n.ctx.Err() == nil {
+			n.log.Warn("could not take a snapshot", "error", err)
+			pause(n.ctx, n.cfg.patience(), nil)
 		}
 		if err := n.store.Compact(n.keepFrom()); err != nil {
 			return // the node has failed
 		}
 		pause(n.ctx, n.cfg.patience(), grown)
 	}
+}
+
+// snapshotIfDue keeps installs out meanwhile. If one overtook it, the library
+// would go back to this older snapshot, and vote as if its log ended there.
+func (n *Node) snapshotIfDue() error {
+	if err := n.snapshotting.take(n.ctx); err != nil {
+		return err
+	}
+	defer n.snapshotting.release()
+	if !n.snapshotDue() || n.machine.applied.Load() <= n.store.Snapshot().Index {
+		return nil
+	}
+	return await(n.ctx, func() error { return n.raft.Snapshot().Error() })
 }
 
 // keepFrom returns the first entry worth keeping. A follower that is being sent

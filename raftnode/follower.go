@@ -1,7 +1,6 @@
 package raftnode
 
 import (
-	"errors"
 	"io"
 	"sync"
 	"time"
@@ -176,8 +175,11 @@ func (f *follower) install(req *raft.InstallSnapshotRequest, resp *raft.InstallS
 	if err := send(l, &request{Install: req, Checksum: data.(*store.SnapshotReader).Checksum}); err != nil {
 		return err
 	}
-	if _, err := io.Copy(l.writer, data); err != nil || l.writer.Flush() != nil {
-		return errors.Join(err, l.writer.Flush())
+	if _, err := io.Copy(l.writer, data); err != nil {
+		return err
+	}
+	if err := l.writer.Flush(); err != nil {
+		return err
 	}
 	answer, err := l.result()
 	if err := unpack(resp, answer.Install, err); err != nil || !resp.Success {

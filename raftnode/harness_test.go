@@ -53,6 +53,13 @@ func wantError(t testing.TB, err, want error) {
 	}
 }
 
+func wantText(t testing.TB, err error, text string) {
+	t.Helper()
+	if err == nil || !strings.Contains(err.Error(), text) {
+		t.Fatalf("got error %v, want one with %q", err, text)
+	}
+}
+
 var errRejected = errors.New("rejected by the FSM")
 
 // journal is an FSM that keeps each entry up to its first space.
@@ -60,9 +67,12 @@ type journal struct {
 	mu       sync.Mutex
 	words    []string
 	restores int
+	gate     sync.RWMutex // hold it to stall Apply
 }
 
 func (j *journal) Apply(entry *raft.Log) any {
+	j.gate.RLock()
+	defer j.gate.RUnlock()
 	word, _, _ := strings.Cut(string(entry.Data), " ")
 	if word == "reject" {
 		return errRejected

@@ -17,6 +17,10 @@ const logCut raft.LogType = 255
 // install takes a snapshot from the leader.
 func (in *inbox) install(l *link, req *raft.InstallSnapshotRequest, checksum uint32) (*raft.InstallSnapshotResponse, error) {
 	n := in.node
+	if err := n.snapshotting.take(n.ctx); err != nil {
+		return nil, err
+	}
+	defer n.snapshotting.release()
 	if err := in.appending.take(n.ctx); err != nil {
 		return nil, err
 	}

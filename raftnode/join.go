@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/controllerd/controllerd/internal/uuid"
@@ -91,7 +92,7 @@ func (n *Node) seek() (busy bool, err error) {
 func (n *Node) askLeader(req *joinRequest) (*joinReply, error) {
 	targets := n.acquaintances()
 	for _, m := range n.latest().without(n.self.ID) {
-		if known := (Peer{ID: m.ID, Address: n.peers.freshest(m).Address}); !n.isFounder(m.ID) {
+		if known := (Peer{ID: m.ID, Address: n.peers.freshest(m).Address}); !slices.Contains(targets, known) {
 			targets = append(targets, known)
 		}
 	}
@@ -107,15 +108,6 @@ func (n *Node) askLeader(req *joinRequest) (*joinReply, error) {
 		}
 	}
 	return nil, fmt.Errorf("no leader is known%s", troubles(contacts))
-}
-
-func (n *Node) isFounder(id int32) bool {
-	for _, founder := range n.cfg.Founders {
-		if founder.ID == id {
-			return true
-		}
-	}
-	return false
 }
 
 func (n *Node) join(address string, req *joinRequest) (*joinReply, error) {

@@ -92,8 +92,11 @@ func (n *Node) reconfigure(ctx context.Context, alter func(*change) error) error
 	} else if both.Err() == nil {
 		return ErrChangePending
 	}
-	if errors.Is(err, context.Canceled) && ctx.Err() == nil || errors.Is(err, raft.ErrNotLeader) || errors.Is(err, raft.ErrLeadershipLost) {
-		return fmt.Errorf("%w any more, and the change may or may not take effect", ErrNotLeader)
+	switch {
+	case err != nil && t.ctx.Err() != nil:
+		return fmt.Errorf("%w any more, and the change may or may not take effect: %s", ErrNotLeader, err.Error())
+	case errors.Is(err, raft.ErrEnqueueTimeout):
+		return ErrChangePending
 	}
 	return err
 }
@@ -145,7 +148,11 @@ func (c *change) promote(m member) error {
 
 func (c *change) remove(m member) error {
 	rest := c.members.voters().without(m.ID)
-	if c.wait(func() bool { return len(rest) == 0 || c.checkMajority(rest, len(rest)) == nil }); m.voter {
+	if len(rest) == 0 {
+		return fmt.Errorf("%w: node %d is the only voter", ErrNoMajority, m.ID)
+	}
+	if m.voter {
+		c.wait(func() bool { return c.checkMajority(rest, len(rest)) == nil })
 		if err := c.checkMajority(rest, len(rest)); err != nil {
 			return err
 		}

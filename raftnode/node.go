@@ -43,11 +43,12 @@ type Node struct {
 	// obstacle says what keeps the node from forming or joining a quorum.
 	obstacle atomic.Pointer[obstacle]
 
-	changed  signal // of leader, formation or membership
-	grown    signal // the log has outgrown its budget
-	leading  turn   // held by Lead
-	writing  turn   // held while an entry is in flight, or leadership is moving
-	changing turn   // held while membership or leadership is changing
+	changed      signal // of leader, formation or membership
+	grown        signal // the log has outgrown its budget
+	leading      turn   // held by Lead
+	writing      turn   // held while an entry is in flight, or leadership is moving
+	snapshotting turn   // held while a snapshot is taken or installed
+	changing     turn   // held while membership or leadership is changing
 }
 
 // Open restores fsm from the latest snapshot and starts the node. It does not
@@ -59,7 +60,7 @@ func Open(cfg Config, fsm raft.FSM) (*Node, error) {
 	if err := cfg.validate(); err != nil {
 		return nil, err
 	}
-	n := &Node{cfg: cfg, log: cfg.Logger, leading: newTurn(), writing: newTurn(), changing: newTurn()}
+	n := &Node{cfg: cfg, log: cfg.Logger, leading: newTurn(), writing: newTurn(), changing: newTurn(), snapshotting: newTurn()}
 	n.ctx, n.stop = context.WithCancelCause(context.Background())
 	n.closing = sync.OnceValue(n.shutDown)
 	var err error
@@ -134,7 +135,8 @@ func (n *Node) startRaft() error {
 	return nil
 }
 
-// Close stops the node at once. It may be called more than once.
+// Close stops the node at once. It may be called more than once. It waits for a
+// write to the disk that is under way, even a hung one.
 func (n *Node) Close() error { return n.closing() }
 
 // Shutdown hands leadership to another voter, if it can before ctx ends, and

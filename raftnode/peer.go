@@ -24,6 +24,7 @@ type peer struct {
 
 	stored atomic.Pointer[card] // from the configuration
 	told   atomic.Pointer[card] // from its last greeting, if any
+	up     atomic.Bool          // it has answered since it was last found dead
 	redial signal               // it has shown a sign of life
 
 	control lane // heartbeats, votes and polls, which must not wait behind entries
@@ -93,7 +94,7 @@ func (p *peer) reset() {
 // new one, its process is gone, and there is no need to wait for a timeout.
 func (p *peer) watch() {
 	log := p.node.log.With("peer", p.card().ID)
-	var wasUp, reported bool
+	var reported bool
 	for delay := time.Duration(0); p.ctx.Err() == nil; delay = min(2*delay+time.Millisecond, p.node.cfg.Timeout) {
 		redial, began := p.redial.next(), time.Now()
 		l, err := p.dial()
@@ -101,13 +102,13 @@ func (p *peer) watch() {
 			if reported {
 				log.Info("reached a peer again")
 			}
-			wasUp, reported = true, false
+			reported = false
+			p.up.Store(true)
 			if p.hold(l); time.Since(began) > delay {
 				delay = 0
 				continue
 			}
-		} else if wasUp && (errors.Is(err, syscall.ECONNREFUSED) || errors.Is(err, errStopped)) {
-			wasUp = false
+		} else if provesDeath(err) && p.up.Swap(false) {
 			p.node.view.bury(p.card().serverID())
 		} else if !reported && delay >= p.node.cfg.Timeout && p.ctx.Err() == nil {
 			reported = true
@@ -115,6 +116,10 @@ func (p *peer) watch() {
 		}
 		pause(p.ctx, delay, redial)
 	}
+}
+
+func provesDeath(dialError error) bool {
+	return errors.Is(dialError, syscall.ECONNREFUSED) || errors.Is(dialError, errStopped) || errors.Is(dialError, errOtherDisk)
 }
 
 // hold warms the lanes and waits for the idle connection to end.

@@ -28,6 +28,7 @@ func (ps *peers) track(members roster) {
 		id := m.serverID()
 		if p, ok := ps.byID[id]; ok {
 			p.stored.Store(&m.card)
+			p.doomed = false
 		} else if id != ps.node.self.serverID() && ps.node.ctx.Err() == nil {
 			p := newPeer(ps.node, m.card)
 			ps.byID[id] = p

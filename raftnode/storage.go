@@ -33,7 +33,7 @@ func (s *storage) must(err error) error {
 		s.node.fail(err)
 		runtime.Goexit()
 	}
-	return nil
+	return err
 }
 
 func (s *storage) FirstIndex() (uint64, error) {
@@ -64,7 +64,9 @@ func (s *storage) StoreLogs(entries []*raft.Log) error {
 	if t := n.view.tenure(); t != nil {
 		t.sendAhead(entries)
 	}
-	_ = s.must(n.store.Append(entries))
+	if err := n.store.Append(entries); err != nil {
+		return s.must(err)
+	}
 	n.meters.appended.Add(uint64(len(entries)))
 	for _, entry := range entries {
 		if entry.Type == raft.LogConfiguration {

@@ -40,7 +40,7 @@ func (s *Store) Compact(index uint64) error {
 			return err
 		}
 		if live := s.BytesAfter(0); live <= maxRewriteBytes && info.Size() > slackBytes+2*live {
-			return s.rewrite(index, last)
+			return s.rewrite()
 		}
 		return s.cache.DeleteRange(first, index-1)
 	})
@@ -68,21 +68,12 @@ func (s *Store) empty() error {
 		return err
 	}
 	s.extent.keep(1, 0)
-	return s.rewrite(1, 0)
+	return s.rewrite()
 }
 
-// checkCoverage makes sure that no entry is missing before the log starts.
-func (s *Store) checkCoverage() error {
-	first, _ := s.Bounds()
-	if need := max(s.State().Floor+1, first) - 1; s.Snapshot().Index < need {
-		return s.damaged("the snapshot of the entries up to %d is missing", need)
-	}
-	return nil
-}
-
-// rewrite replaces the file with one that holds only entries first to last.
-func (s *Store) rewrite(first, last uint64) error {
-	if err := s.writeFile(s.State(), first, last); err != nil {
+// rewrite replaces the open file with a fresh copy.
+func (s *Store) rewrite() error {
+	if err := s.writeFile(s.db); err != nil {
 		return err
 	}
 	s.swap.Lock()
@@ -93,21 +84,24 @@ func (s *Store) rewrite(first, last uint64) error {
 	return s.attach()
 }
 
-func (s *Store) writeFile(state State, first, last uint64) error {
+// writeFile puts in place a new file with the state, and with those entries of
+// the old one that are still in the log.
+func (s *Store) writeFile(old raft.LogStore) error {
+	first, last := s.Bounds()
 	var entries []*raft.Log
-	for index := first; index <= last; index++ {
-		var entry raft.Log
-		if err := s.read(s.db, index, &entry); err != nil {
+	for index := max(first, 1); index <= last; index++ {
+		entry := new(raft.Log)
+		if err := s.read(old, index, entry); err != nil {
 			return err
 		}
-		entries = append(entries, withChecksum(entry))
+		entries = append(entries, entry)
 	}
 	temp := s.path() + tempSuffix
 	db, err := openBolt(temp, false)
 	if err != nil {
 		return err
 	}
-	if err := errors.Join(saveState(db, state), db.StoreLogs(entries), db.Close()); err != nil {
+	if err := errors.Join(saveState(db, s.State()), db.StoreLogs(sealLog(entries, last)), db.Close()); err != nil {
 		return err
 	}
 	return publish(temp, s.path())

@@ -2,8 +2,9 @@ package store
 
 import (
 	"encoding/binary"
-	"errors"
+	"fmt"
 	"hash/crc32"
+	"math"
 	"runtime/debug"
 	"slices"
 
@@ -54,15 +55,26 @@ func (s *Store) read(db raft.LogStore, index uint64, entry *raft.Log) error {
 	return nil
 }
 
+// endIndex is the key of a pseudo-entry whose term is the log's last index. It is
+// written with each append, so that a log which has lost its end is noticed.
+// Entries beyond the index that it names do not count.
+const endIndex = math.MaxUint64
+
+// sealLog returns what to store for entries after which the log ends at last.
+func sealLog(entries []*raft.Log, last uint64) []*raft.Log {
+	sealed := append(make([]*raft.Log, 0, len(entries)+1), withChecksum(raft.Log{Index: endIndex, Term: last}))
+	for _, entry := range entries {
+		sealed = append(sealed, withChecksum(*entry))
+	}
+	return sealed
+}
+
 // Append adds entries to the end of the log, durably.
 func (s *Store) Append(entries []*raft.Log) error {
-	sealed := make([]*raft.Log, len(entries))
-	for i, entry := range entries {
-		sealed[i] = withChecksum(*entry)
-	}
+	sealed := sealLog(entries, entries[len(entries)-1].Index)
 	return s.write("append", func() error {
-		if _, last := s.Bounds(); last != 0 && entries[0].Index != last+1 {
-			return errors.New("an append would leave a gap in the log")
+		if last, _ := s.Last(); entries[0].Index != last+1 {
+			return fmt.Errorf("entry %d cannot follow entry %d", entries[0].Index, last)
 		}
 		if err := s.cache.StoreLogs(sealed); err != nil {
 			return err
@@ -80,18 +92,21 @@ func (s *Store) Truncate(index uint64) error {
 			return s.empty()
 		}
 		s.extent.keep(first, index-1)
-		return s.cache.DeleteRange(index, last)
+		return s.cache.StoreLogs(sealLog(nil, min(index-1, last)))
 	})
 }
 
 func (s *Store) loadLog(db raft.LogStore) error {
-	first, errFirst := db.FirstIndex()
-	last, errLast := db.LastIndex()
-	if errFirst != nil || errLast != nil || first > last || first == 0 && last != 0 {
-		return s.damaged("the log claims to run from %d to %d", first, last)
-	}
 	var entry raft.Log
-	for index := max(first, 1); index <= last; index++ {
+	first, err := db.FirstIndex()
+	if err != nil || s.read(db, endIndex, &entry) != nil {
+		return s.damaged("the end of the log is missing")
+	}
+	last := entry.Term
+	if last != 0 && first > last {
+		return s.damaged("the log up to entry %d is missing", last)
+	}
+	for index := first; index <= last; index++ {
 		if err := s.read(db, index, &entry); err != nil {
 			return err
 		}

@@ -28,7 +28,8 @@ type sink struct {
 	err      error // of the first Close or Cancel; Raft and the FSM may both call them
 }
 
-// CreateSnapshot starts a snapshot, and fills in its id and size.
+// CreateSnapshot starts a snapshot, and fills in its id and size. Only one may be
+// under way at a time, and it must not be older than the last.
 func (s *Store) CreateSnapshot(meta raft.SnapshotMeta) (raft.SnapshotSink, error) {
 	meta.ID, meta.Size = snapshotName(meta.Index), 0
 	k := &sink{store: s, meta: meta, sum: NewChecksum()}
@@ -100,11 +101,6 @@ func (k *sink) finish() error {
 	if err := publish(k.file.Name(), filepath.Join(k.store.dir, end.ID)); err != nil {
 		return err
 	}
-	// A local snapshot can finish after a later one from the leader.
-	for {
-		latest := k.store.snapshot.Load()
-		if latest != nil && latest.Index > end.Index || k.store.snapshot.CompareAndSwap(latest, end) {
-			return k.store.removeOldSnapshots()
-		}
-	}
+	k.store.snapshot.Store(end)
+	return k.store.removeOldSnapshots()
 }

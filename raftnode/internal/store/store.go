@@ -63,15 +63,20 @@ func Exists(dir string) bool {
 // the given node, with a new disk id.
 func Open(dir string, node int32, guard Guard) (*Store, error) {
 	s := &Store{dir: dir, guard: guard}
-	for _, step := range []func() error{s.tidy, s.findSnapshot, func() error { return s.create(node) }, s.load, s.attach} {
-		if err := step(); err != nil {
-			return nil, err
-		}
+	if err := errors.Join(s.tidy(), s.findSnapshot()); err != nil {
+		return nil, err
 	}
-	if err := errors.Join(s.checkCoverage(), s.removeOldSnapshots()); err != nil {
-		return nil, errors.Join(err, s.Close())
+	prepare := s.load
+	if !Exists(dir) {
+		prepare = func() error { return s.create(node) }
 	}
-	if err := s.DropStaleLog(); err != nil {
+	if err := prepare(); err != nil {
+		return nil, err
+	}
+	if err := s.attach(); err != nil {
+		return nil, err
+	}
+	if err := errors.Join(s.DropStaleLog(), s.removeOldSnapshots()); err != nil {
 		return nil, errors.Join(err, s.Close())
 	}
 	return s, nil
@@ -114,41 +119,16 @@ func (s *Store) removeFiles(match func(name string) bool) error {
 // create makes the file and the disk id in one step, so that neither can
 // outlive the other.
 func (s *Store) create(node int32) error {
-	if Exists(s.dir) {
-		return nil
-	}
 	if s.snapshot.Load() != nil {
 		return s.damaged("there is a snapshot but no %s", dbName)
 	}
+	s.state.Store(&State{Version: stateVersion, Node: node, Disk: uuid.New()})
 	return s.guard("create", func() error {
-		if err := s.writeFile(State{Version: stateVersion, Node: node, Disk: uuid.New()}, 1, 0); err != nil {
+		if err := s.writeFile(nil); err != nil {
 			return err
 		}
 		return syncDir(filepath.Dir(s.dir))
 	})
-}
-
-// load reads and checks the whole file. It opens it read-only, because opening
-// a damaged file for writing makes bbolt panic where nothing can recover.
-func (s *Store) load() (err error) {
-	defer s.catchDamage(&err, debug.SetPanicOnFault(true))
-	if info, err := os.Stat(s.path()); err == nil && info.Size() == 0 {
-		return s.damaged("%s is empty", dbName)
-	}
-	db, err := openBolt(s.path(), true)
-	switch {
-	case errors.Is(err, bbolt.ErrTimeout):
-		return fmt.Errorf("%s is in use by another process", s.path())
-	case errors.As(err, new(*fs.PathError)):
-		return err
-	case err != nil:
-		return s.damaged("%s: %v", dbName, err)
-	}
-	defer func() { err = errors.Join(err, db.Close()) }()
-	if err := s.loadState(db); err != nil {
-		return err
-	}
-	return s.loadLog(db)
 }
 
 // attach opens the file for writing.
@@ -184,20 +164,6 @@ func (s *Store) write(step string, change func() error) (err error) {
 		defer s.catchDamage(&err, debug.SetPanicOnFault(true))
 		return change()
 	})
-}
-
-// catchDamage turns the panic or memory fault with which bbolt meets a damaged
-// page into an error. It must be deferred.
-func (s *Store) catchDamage(err *error, panicOnFault bool) {
-	debug.SetPanicOnFault(panicOnFault)
-	if cause := recover(); cause != nil {
-		*err = s.damaged("%s: %v", dbName, cause)
-	}
-}
-
-func (s *Store) damaged(format string, args ...any) error {
-	return fmt.Errorf("%w: %s; to rebuild this node from the others, stop it, move %s away and start it again",
-		ErrDamaged, fmt.Sprintf(format, args...), s.dir)
 }
 
 // publish gives a finished temporary file its real name, durably.

@@ -1,0 +1,208 @@
+package raftnode
+
+import (
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"sync/atomic"
+	"testing"
+	"time"
+)
+
+// With timers of an hour, only the fast path can elect anyone.
+func noTimers(cfg *Config) { cfg.Timeout = time.Hour }
+
+// watched waits until every node has its connections to every other.
+func (c *cluster) watched() {
+	c.t.Helper()
+	c.each(func(n *testNode) error {
+		for _, id := range c.others(n.self.ID) {
+			if p, ok := n.peers.find(c.node(id).self.serverID()); !ok || !p.up.Load() {
+				return fmt.Errorf("is not watching node %d", id)
+			}
+		}
+		return nil
+	})
+}
+
+func TestKilledLeaderIsReplacedWithoutTimersUnderLoad(t *testing.T) {
+	for _, size := range []int32{3, 5} {
+		t.Run(fmt.Sprint(size), func(t *testing.T) {
+			t.Parallel()
+			c := startCluster(t, size, noTimers)
+			finish := c.load()
+			for range 5 {
+				c.watched()
+				old := c.leader().Status()
+				c.kill(old.NodeID)
+				if term := c.leader().Status().Term; term != old.Term+1 {
+					t.Errorf("the term went from %d to %d", old.Term, term)
+				}
+				c.start(old.NodeID)
+				c.ready()
+			}
+			finish()
+		})
+	}
+}
+
+func TestMostCompleteLogGoesFirst(t *testing.T) {
+	t.Parallel()
+	c := startCluster(t, 3, noTimers)
+	c.watched()
+	old := c.leader().Status()
+	behind, ahead := c.others(old.NodeID)[0], c.others(old.NodeID)[1]
+	c.mu.Lock()
+	c.cut[[2]int32{old.NodeID, behind}] = true
+	c.mu.Unlock()
+	c.commit("a")
+	c.kill(old.NodeID)
+	if got := c.leader().Status(); got.NodeID != ahead || got.Term != old.Term+1 {
+		t.Errorf("node %d leads term %d, want node %d and term %d", got.NodeID, got.Term, ahead, old.Term+1)
+	}
+	c.holds("a")
+}
+
+func TestOneFollowersFalseAlarmDeposesNobody(t *testing.T) {
+	t.Parallel()
+	c := startCluster(t, 3, noTimers)
+	leader := c.leader()
+	before := leader.Status()
+	alarmed := c.node(c.others(before.NodeID)[0])
+	changed := alarmed.Changed()
+	alarmed.view.bury(leader.self.serverID())
+	<-changed
+	if _, _, ok := alarmed.Leader(); ok {
+		t.Error("the follower still names a leader that it takes for dead")
+	}
+	if alarmed.shouldStand() {
+		t.Error("the follower would stand for election alone")
+	}
+	must(t, leader.commit("a"))
+	if term := leader.Status().Term; term != before.Term {
+		t.Errorf("the term went from %d to %d", before.Term, term)
+	}
+}
+
+func TestSilentLeaderIsReplacedAndItsWriteFenced(t *testing.T) {
+	t.Parallel()
+	c := startCluster(t, 3, quick)
+	c.commit("a")
+	old := c.leader()
+	reign := old.reign.Load()
+	c.isolate(old.self.ID, true)
+	wantError(t, reign.Commit([]byte("lost")), ErrControllerMoved)
+	wantError(t, reign.Commit([]byte("late")), ErrControllerMoved)
+	c.commit("b", c.others(old.self.ID)...)
+	old.says(t, "no leader")
+	c.isolate(old.self.ID, false)
+	c.holds("a", "b")
+}
+
+func TestFailedOrHungDiskStopsTheLeader(t *testing.T) {
+	for name, want := range map[string]string{"failed": errCrash.Error(), "hung": "the disk is hung"} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			var victim atomic.Int32
+			release := make(chan struct{})
+			defer close(release)
+			c := startCluster(t, 3, func(cfg *Config) {
+				id := cfg.NodeID
+				cfg.DiskTimeout = 2 * time.Second
+				cfg.BeforeWrite = func(string) error {
+					if victim.Load() != id {
+						return nil
+					}
+					if name == "hung" {
+						<-release
+					}
+					return errCrash
+				}
+			})
+			old := c.leader()
+			victim.Store(old.self.ID)
+			wantError(t, old.commit("unknown"), ErrControllerMoved)
+			wantText(t, old.awaitFatal(t), want)
+			old.says(t, want)
+			c.commit("a", c.others(old.self.ID)...)
+		})
+	}
+}
+
+// The leader sends an entry before it has stored it. Its own copy must not count
+// until it has.
+func TestEntrySentAheadDoesNotCommitOnTheLeadersUnstoredCopy(t *testing.T) {
+	t.Parallel()
+	var slow atomic.Int32
+	release := make(chan struct{})
+	c := startCluster(t, 3, func(cfg *Config) {
+		noTimers(cfg)
+		id := cfg.NodeID
+		cfg.BeforeWrite = func(step string) error {
+			if step == "append" && slow.Load() == id {
+				<-release
+			}
+			return nil
+		}
+	})
+	leader := c.leader()
+	c.kill(c.others(leader.self.ID)[0])
+	follower := c.node(c.others(leader.self.ID)[0])
+	c.commit("a")
+	c.holds("a")
+	f, err := leader.view.tenure().follower(follower.self.serverID())
+	must(t, err)
+	must(t, f.peer.entries.turn.take(t.Context())) // the lane is idle once this is granted
+	f.peer.entries.turn.release()
+
+	before := leader.Status()
+	slow.Store(leader.self.ID)
+	done := make(chan error)
+	go func() { done <- leader.commit("b") }()
+	eventually(t, func() error {
+		if f.progress().match != before.LastIndex+1 {
+			return errors.New("the follower has not stored the entry")
+		}
+		return nil
+	})
+	if l, f := leader.Status().CommitIndex, follower.Status().CommitIndex; l != before.CommitIndex || f != before.CommitIndex {
+		t.Errorf("the commit indexes are %d and %d with one stored copy, want %d", l, f, before.CommitIndex)
+	}
+	close(release)
+	must(t, <-done)
+	c.holds("a", "b")
+}
+
+func TestNothingAcknowledgedIsLostUnderRandomFaults(t *testing.T) {
+	t.Parallel()
+	c := startCluster(t, 3, func(cfg *Config) { quick(cfg); cfg.SnapshotBytes = 2 << 10 })
+	random := rand.New(rand.NewPCG(3, 4))
+	finish := c.load()
+	for range 25 {
+		id := 1 + random.Int32N(3)
+		if random.IntN(2) == 0 {
+			id = c.leader().self.ID
+		}
+		switch random.IntN(5) {
+		case 0:
+			c.kill(1, 2, 3)
+			c.start(1)
+			c.start(2)
+			c.start(3)
+		case 1:
+			c.kill(id)
+			c.wipe(id)
+			c.start(id)
+			c.ready()
+			c.votersAre(1, 2, 3)
+		case 2:
+			_ = c.leader().TransferLeadership(t.Context(), id) // refused if the node lags
+		default:
+			c.kill(id)
+			c.fill("away", random.IntN(6))
+			c.start(id)
+		}
+		c.commit("step")
+	}
+	finish()
+}
