@@ -1,0 +1,31 @@
+package kraft
+
+import (
+	"encoding/binary"
+	"math"
+)
+
+// Marshal returns a record on its own, outside any batch: its type, its newest
+// version and its fields. That form loses nothing, whatever the cluster's level.
+func Marshal(r Record) ([]byte, error) {
+	t := r.Type()
+	var c codec
+	c.buf, c.version = binary.AppendUvarint(make([]byte, 0, 64), uint64(t)), schemas[t].newest
+	c.buf = append(c.buf, byte(c.version))
+	r.walk(&c)
+	c.endStruct()
+	return c.buf, c.err
+}
+
+// Unmarshal is the reverse of Marshal.
+func Unmarshal(data []byte) (Record, error) {
+	c := codec{buf: data, reading: true}
+	t, version := c.readUvarint(), c.take(1)[0]
+	if t > math.MaxInt16 {
+		c.corrupt("not a record")
+	}
+	if c.err != nil {
+		return nil, c.err
+	}
+	return decode(Type(t), int16(version), c.buf)
+}

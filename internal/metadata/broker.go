@@ -1,0 +1,153 @@
+package metadata
+
+import (
+	"slices"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+
+	"github.com/controllerd/controllerd/internal/cow"
+	"github.com/controllerd/controllerd/internal/kraft"
+	"github.com/controllerd/controllerd/internal/protocol"
+	"github.com/controllerd/controllerd/internal/uuid"
+)
+
+// Broker is a registered broker. Every change makes a new one, so two equal
+// pointers mean that nothing has changed.
+type Broker struct {
+	ID           BrokerID
+	Epoch        int64
+	Incarnation  uuid.UUID
+	Endpoints    []kraft.Endpoint
+	Features     []kraft.Feature
+	Rack         *string
+	Fenced       bool
+	ShuttingDown bool
+	Dirs         []uuid.UUID // those that are online
+	Cordoned     []uuid.UUID // nil until the broker has said
+	BrokerStatus
+}
+
+// Departure is what will happen to a broker once its replicas are offline.
+type Departure uint8
+
+// The departures.
+const (
+	Staying Departure = iota
+	ToFence
+	ToUnregister
+)
+
+// NotOpened is the OpenedAt of a broker that is still starting.
+const NotOpened Offset = -1
+
+// BrokerStatus is what we know of a broker and Kafka's records do not say.
+type BrokerStatus struct {
+	// Unsettled means that its replicas have yet to follow its latest change.
+	// That may take several entries, and a new leader carries on with it.
+	Unsettled bool
+	Leaving   Departure
+	// Unclean means that it came back without proof of a clean shutdown, and
+	// may still be in an ELR.
+	Unclean bool
+
+	FencedAt Offset // of the record that last took it out of service
+	// SettledAt is the last record to move its replicas while it was fenced or
+	// shutting down. It may not start, or stop, before that has been read.
+	SettledAt Offset
+	// OpenedAt is the offset that this incarnation reported when it had first
+	// opened its logs.
+	OpenedAt Offset
+
+	FailedDirs []uuid.UUID // lost during this incarnation
+}
+
+// Live reports whether the broker is registered, and neither fenced nor about to be.
+func (b *Broker) Live() bool { return b != nil && !b.Fenced && b.Leaving == Staying }
+
+// Active reports whether the broker may lead, or join an ISR.
+func (b *Broker) Active() bool { return b.Live() && !b.ShuttingDown }
+
+// Forfeits reports whether the broker may lack messages that it once had.
+func (b *Broker) Forfeits() bool { return b == nil || b.Unclean || b.Leaving == ToUnregister }
+
+// FullyCordoned reports whether the broker has no directory for a new replica.
+func (b *Broker) FullyCordoned() bool {
+	return len(b.Cordoned) > 0 && !slices.ContainsFunc(b.Dirs, func(dir uuid.UUID) bool { return !slices.Contains(b.Cordoned, dir) })
+}
+
+// Registration returns the record that registers the broker as it is now.
+func (b *Broker) Registration() *kraft.RegisterBroker {
+	return &kraft.RegisterBroker{
+		BrokerID: int32(b.ID), BrokerEpoch: b.Epoch, IncarnationID: b.Incarnation,
+		Endpoints: b.Endpoints, Features: b.Features, Rack: b.Rack,
+		Fenced: b.Fenced, InControlledShutdown: b.ShuttingDown, LogDirs: b.Dirs, CordonedLogDirs: b.Cordoned,
+	}
+}
+
+type brokerTable struct {
+	registered []*Broker // by id; replaced, never changed
+	known      cow.Map[BrokerID, struct{}]
+}
+
+func (t *brokerTable) search(id BrokerID) (int, bool) {
+	low, high := 0, len(t.registered) // by hand, as it runs for every replica that changes
+	for low < high {
+		if middle := (low + high) / 2; t.registered[middle].ID < id {
+			low = middle + 1
+		} else {
+			high = middle
+		}
+	}
+	return low, low < len(t.registered) && t.registered[low].ID == id
+}
+
+// put replaces the broker with an id, or removes it if no broker is given.
+func (t *brokerTable) put(id BrokerID, b ...*Broker) {
+	i, found := t.search(id)
+	rest := t.registered[i:]
+	if found {
+		rest = rest[1:]
+	}
+	t.registered = slices.Concat(t.registered[:i], b, rest)
+}
+
+// Brokers returns the registered brokers in order of id. The slice is shared.
+func (s *State) Brokers() []*Broker { return s.brokers.registered }
+
+// Broker returns a registered broker, or nil.
+func (s *State) Broker(id BrokerID) *Broker {
+	if i, ok := s.brokers.search(id); ok {
+		return s.brokers.registered[i]
+	}
+	return nil
+}
+
+// BrokerAt returns the broker that sent a request under an epoch, or a refusal.
+func (s *State) BrokerAt(id BrokerID, epoch int64) (*Broker, error) {
+	b := s.Broker(id)
+	if b == nil || b.Epoch != epoch {
+		return nil, protocol.Refuse(kerr.StaleBrokerEpoch, "Broker %d is not registered with epoch %d.", id, epoch)
+	}
+	return b, nil
+}
+
+// EverRegistered reports whether this cluster has ever had a broker with an id.
+func (s *State) EverRegistered(id BrokerID) bool {
+	_, known := s.brokers.known.Get(id)
+	return known
+}
+
+// DirOnline reports whether a replica in a directory is available to its broker.
+func (s *State) DirOnline(b *Broker, dir DirRef) bool {
+	if dir <= DirLost {
+		return dir != DirLost
+	}
+	id := s.dirs[dir]
+	return (len(b.Dirs) == 0 || slices.Contains(b.Dirs, id)) && !slices.Contains(b.FailedDirs, id)
+}
+
+// CanServe reports whether a replica may lead, or join the ISR.
+func (s *State) CanServe(r Replica) bool {
+	b := s.Broker(r.Broker)
+	return b.Active() && s.DirOnline(b, r.Dir)
+}

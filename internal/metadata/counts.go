@@ -1,0 +1,111 @@
+package metadata
+
+import "slices"
+
+// Counts are totals that applying records keeps up to date, so that reading
+// one costs the same in a cluster of any size.
+type Counts struct {
+	Topics, Partitions int
+	OfflinePartitions  int // with no leader
+	Imbalanced         int // not led by their first replica
+	Reassignments      int
+	// Replicas counts by state, those of removed topics included.
+	Replicas [ReplicaNonExistent]int
+
+	// A queued topic is live, and waits for its reassignments to end.
+	QueuedTopics, QueuedReplicas int
+	DueTopics                    int // queued, with nothing left to wait for
+	// A removed topic waits for its brokers. It is blocked if any of its
+	// replicas is ineligible for deletion.
+	RemovedTopics, BlockedTopics int
+
+	Totals
+}
+
+// Totals count events since the cluster was created.
+type Totals struct {
+	UncleanElections   int64
+	DeletionsCompleted int64
+	// ReplicasLeftBehind are deleted replicas whose files a broker may have
+	// set aside instead of deleting them.
+	ReplicasLeftBehind int64
+}
+
+// Load is what one broker holds of the live topics.
+type Load struct {
+	Broker            BrokerID
+	Leaders, Replicas int
+}
+
+func (l Load) compare(id BrokerID) int { return l.Broker.Compare(id) }
+
+// Load returns what a broker holds, whether it is registered or not.
+func (s *State) Load(id BrokerID) Load {
+	if i, ok := slices.BinarySearchFunc(s.loads, id, Load.compare); ok {
+		return s.loads[i]
+	}
+	return Load{Broker: id}
+}
+
+func (s *State) ownLoad(id BrokerID) *Load {
+	if s.loadsOwner != s.editor {
+		s.loads, s.loadsOwner = slices.Clone(s.loads), s.editor
+	}
+	i, ok := slices.BinarySearchFunc(s.loads, id, Load.compare)
+	if !ok {
+		s.loads = slices.Insert(s.loads, i, Load{Broker: id})
+	}
+	return &s.loads[i]
+}
+
+// countPartition adds a partition to every total, or with sign -1 takes it away.
+func (s *State) countPartition(t *Topic, p Partition, sign int) {
+	c := &s.Counts
+	c.Partitions += sign
+	t.replicas += int32(sign * len(p.Replicas))
+	if p.Leader == NoLeader {
+		c.OfflinePartitions += sign
+	}
+	if p.Leader != p.Replicas[0].Broker {
+		c.Imbalanced += sign
+	}
+	if p.Reassigning() {
+		c.Reassignments += sign
+		t.moving += int32(sign)
+	}
+	for _, r := range p.Replicas {
+		s.countReplica(t, r.State, sign)
+		load := s.ownLoad(r.Broker)
+		load.Replicas += sign
+		if r.Broker == p.Leader {
+			load.Leaders += sign
+		}
+	}
+}
+
+func (s *State) countReplica(t *Topic, state ReplicaState, sign int) {
+	s.Counts.Replicas[state] += sign
+	if state == ReplicaNew {
+		t.fresh += int32(sign)
+	}
+}
+
+func (c *Counts) countQueued(t *Topic, sign int) {
+	c.QueuedTopics += sign
+	c.QueuedReplicas += sign * t.Replicas()
+	if !t.Reassigning() {
+		c.DueTopics += sign
+	}
+}
+
+func (c *Counts) countDeletion(d *Deletion, sign int) {
+	c.RemovedTopics += sign
+	if d.Has(ReplicaDeletionIneligible) {
+		c.BlockedTopics += sign
+	}
+	for _, share := range d.Shares {
+		if share.State != ReplicaNonExistent {
+			c.Replicas[share.State] += sign * len(share.Partitions)
+		}
+	}
+}

@@ -1,0 +1,205 @@
+package metadata
+
+import (
+	"cmp"
+	"iter"
+	"slices"
+
+	"github.com/controllerd/controllerd/internal/cow"
+	"github.com/controllerd/controllerd/internal/uuid"
+)
+
+// DeletionHistorySize is the number of completed deletions that are remembered.
+const DeletionHistorySize = 1000
+
+// DeleteRequest says who asked for a deletion, and when.
+type DeleteRequest struct {
+	At int64 // Unix ms
+	By string
+}
+
+func (r *DeleteRequest) walk(c *codec) {
+	number(c, &r.At)
+	c.text(&r.By)
+}
+
+// Deletion is a removed topic, and what its brokers still have to give up. It
+// is known by its offset, so it never touches a later topic of the same name.
+type Deletion struct {
+	Topic       uuid.UUID
+	Name        string
+	Offset      Offset // of the RemoveTopicRecord
+	Request     DeleteRequest
+	Shares      []Share // by broker, then directory
+	CompletedAt int64   // Unix ms; zero until no share is left
+}
+
+// Share is the replicas of a removed topic in one directory of one broker.
+// Whatever blocks or acknowledges one of them does so for all, so they have
+// one state.
+type Share struct {
+	Broker     BrokerID
+	Dir        DirRef
+	State      ReplicaState
+	Partitions []int32
+}
+
+func (a Share) compare(b Share) int {
+	return cmp.Or(a.Broker.Compare(b.Broker), cmp.Compare(a.Dir, b.Dir))
+}
+
+func sharesOf(t *Topic) (shares []Share) {
+	for index, p := range t.Partitions() {
+		for _, r := range p.Replicas {
+			share := Share{Broker: r.Broker, Dir: r.Dir, State: ReplicaOffline}
+			i, found := slices.BinarySearchFunc(shares, share, Share.compare)
+			if !found {
+				shares = slices.Insert(shares, i, share)
+			}
+			shares[i].Partitions = append(shares[i].Partitions, index)
+		}
+	}
+	return shares
+}
+
+// Has reports whether any replica is in a state.
+func (d *Deletion) Has(state ReplicaState) bool {
+	return slices.ContainsFunc(d.Shares, func(share Share) bool { return share.State == state })
+}
+
+type deletionIndex struct {
+	pending   cow.Map[Offset, *Deletion]
+	requested cow.Map[moment, struct{}] // the pending ones, by when they were asked for
+	completed cow.Map[moment, *Deletion]
+}
+
+// moment orders deletions by a time in their lives.
+type moment struct {
+	at     int64
+	offset Offset
+}
+
+func (a moment) Compare(b moment) int {
+	return cmp.Or(cmp.Compare(a.at, b.at), a.offset.Compare(b.offset))
+}
+
+// Deletions visits the pending deletions from an offset on, oldest first.
+func (s *State) Deletions(from Offset) iter.Seq2[Offset, *Deletion] {
+	return s.deletions.pending.From(from)
+}
+
+// NextDeletion returns the first pending deletion from an offset on, or nil.
+func (s *State) NextDeletion(from Offset) *Deletion {
+	_, d, _ := s.deletions.pending.Next(from)
+	return d
+}
+
+// OldestDeleteRequest returns the time of the oldest pending deletion, in Unix ms.
+func (s *State) OldestDeleteRequest() (int64, bool) {
+	oldest, _, ok := s.deletions.requested.Next(moment{})
+	return oldest.at, ok
+}
+
+// CompletedDeletions returns the latest completed deletions, oldest first.
+func (s *State) CompletedDeletions() []*Deletion {
+	history := make([]*Deletion, 0, s.deletions.completed.Len())
+	for _, d := range s.deletions.completed.All() {
+		history = append(history, d)
+	}
+	return history
+}
+
+func (s *State) addDeletion(d *Deletion) {
+	if len(d.Shares) > 0 {
+		s.deletions.requested.Set(s.editor, moment{d.Request.At, d.Offset}, struct{}{})
+	}
+	s.putDeletion(d)
+}
+
+func (s *State) putDeletion(d *Deletion) {
+	if len(d.Shares) > 0 {
+		s.deletions.pending.Set(s.editor, d.Offset, d)
+		s.Counts.countDeletion(d, +1)
+		return
+	}
+	history := &s.deletions.completed
+	history.Set(s.editor, moment{d.CompletedAt, d.Offset}, d)
+	if history.Len() > DeletionHistorySize {
+		oldest, _, _ := history.Next(moment{})
+		history.Delete(s.editor, oldest)
+	}
+}
+
+// AdvanceDeletion sets the states of a deletion's shares. Those that cease to
+// exist are dropped, and the deletion completes with the last of them.
+type AdvanceDeletion struct {
+	Offset     Offset
+	States     []ReplicaState // one for each share
+	LeftBehind int            // replicas whose files may outlive this step
+}
+
+func (r *AdvanceDeletion) kind() kind   { return kindAdvanceDeletion }
+func (r *AdvanceDeletion) offsets() int { return 0 }
+
+func (r *AdvanceDeletion) walk(c *codec) {
+	number(c, &r.Offset)
+	numbers(c, &r.States)
+	number(c, &r.LeftBehind)
+}
+
+func (r *AdvanceDeletion) apply(s *State) error {
+	before, ok := s.deletions.pending.Get(r.Offset)
+	if !ok || len(before.Shares) != len(r.States) {
+		return faultf("no deletion at offset %d has %d shares", r.Offset, len(r.States))
+	}
+	after := *before
+	after.Shares = nil
+	for i, share := range before.Shares {
+		if share.State = r.States[i]; !share.State.valid() {
+			return faultf("replica state %d does not exist", share.State)
+		}
+		if share.State != ReplicaNonExistent {
+			after.Shares = append(slices.Grow(after.Shares, len(before.Shares)-i), share)
+		}
+	}
+	s.Counts.countDeletion(before, -1)
+	s.Counts.ReplicasLeftBehind += int64(r.LeftBehind)
+	if len(after.Shares) == 0 {
+		after.CompletedAt = s.Time
+		s.deletions.pending.Delete(s.editor, r.Offset)
+		s.deletions.requested.Delete(s.editor, moment{before.Request.At, r.Offset})
+		s.Counts.DeletionsCompleted++
+	}
+	s.putDeletion(&after)
+	return nil
+}
+
+// RestoreDeletion brings a pending or completed deletion back from a snapshot.
+type RestoreDeletion struct{ Deletion }
+
+func (r *RestoreDeletion) kind() kind   { return kindRestoreDeletion }
+func (r *RestoreDeletion) offsets() int { return 0 }
+
+func (r *RestoreDeletion) walk(c *codec) {
+	c.id(&r.Topic)
+	c.text(&r.Name)
+	number(c, &r.Offset)
+	r.Request.walk(c)
+	number(c, &r.CompletedAt)
+	list(c, &r.Shares, func(share *Share) {
+		number(c, &share.Broker)
+		number(c, &share.Dir)
+		number(c, &share.State)
+		numbers(c, &share.Partitions)
+	})
+}
+
+func (r *RestoreDeletion) apply(s *State) error {
+	for _, share := range r.Shares {
+		if !share.State.valid() || share.Dir < 0 || int(share.Dir) >= len(s.dirs) {
+			return faultf("the deletion of %q has an impossible share", r.Name)
+		}
+	}
+	s.addDeletion(&r.Deletion)
+	return nil
+}

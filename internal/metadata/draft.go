@@ -1,0 +1,167 @@
+package metadata
+
+import (
+	"fmt"
+
+	"github.com/controllerd/controllerd/internal/kraft"
+)
+
+// Limits size the work that goes into a draft.
+type Limits struct {
+	// PartBytes is the size at which a draft's records are cut into another
+	// part. Each part is one Raft entry.
+	PartBytes int
+	// SliceBytes and SliceEffort end a slice of resumable work. A unit of
+	// effort is one partition looked at, about ten nanoseconds.
+	SliceBytes, SliceEffort int
+	// BatchRecords is the most that an atomic change may have in one batch. A
+	// larger one needs a metadata transaction, because it spans parts.
+	BatchRecords int
+}
+
+// DefaultLimits keep an entry near 256 KB, past which Raft gains latency and
+// no throughput, and a slice to a few milliseconds.
+func DefaultLimits() Limits {
+	return Limits{PartBytes: 256 << 10, SliceBytes: 112 << 10, SliceEffort: 250_000, BatchRecords: 4096}
+}
+
+// Part is a run of encoded records, and its place in the log that brokers read.
+type Part struct {
+	Data       []byte
+	Start, End Offset
+	Level      kraft.Level // at Start
+}
+
+// Draft is a state that records are being applied to. It belongs to one
+// goroutine. The first record that fails spoils it: see Finish.
+type Draft struct {
+	State
+	limits Limits
+	parts  []Part
+	open   Part
+	out    codec
+	whole  bool // the open part may not be cut here
+
+	bytes, effort int // spent in this slice
+	err           error
+}
+
+// NewDraft starts from a state, at a time in Unix ms.
+func NewDraft(base *State, now int64, limits Limits) *Draft {
+	d := &Draft{State: *base, limits: limits}
+	d.editor++
+	d.Time = now
+	d.open = Part{Start: d.End, Level: d.level}
+	return d
+}
+
+// Append applies a record and keeps its encoding. A record that brokers see
+// as it is goes through Publish.
+func (d *Draft) Append(r Record) {
+	if d.err != nil {
+		return
+	}
+	if len(d.out.buf) >= d.limits.PartBytes && !d.whole {
+		d.cut(d.out.buf)
+	}
+	before := len(d.out.buf)
+	d.out.write(r)
+	d.bytes += len(d.out.buf) - before
+	if d.err = d.out.err; d.err == nil {
+		d.err = d.apply(r)
+	}
+	if r.kind() == kindCheckpoint {
+		d.cut(d.out.buf) // what follows has offsets again
+	}
+}
+
+// Publish appends one of Kafka's records, which the state may keep.
+func (d *Draft) Publish(r kraft.Record) {
+	if _, err := kraft.Version(r, max(d.level, kraft.MinLevel)); err != nil && d.err == nil {
+		d.err = faultf("%v", err)
+	}
+	d.Append(&Kafka{r})
+}
+
+// Atomically runs write, which appends about so many records, such that
+// brokers see all of them or none.
+func (d *Draft) Atomically(records int, write func()) {
+	if records > d.limits.BatchRecords {
+		d.Publish(&kraft.BeginTransaction{})
+		write()
+		d.Publish(&kraft.EndTransaction{})
+		return
+	}
+	if len(d.out.buf) >= d.limits.PartBytes {
+		d.cut(d.out.buf)
+	}
+	d.whole = true
+	write()
+	d.whole = false
+}
+
+// Replay applies a part that another draft wrote.
+func (d *Draft) Replay(data []byte) {
+	for r, err := range Decode(data) {
+		if d.err == nil {
+			d.err = err
+		}
+		if d.err != nil {
+			return
+		}
+		d.err = d.apply(r)
+	}
+	d.cut(data)
+}
+
+func (d *Draft) apply(r Record) error {
+	if err := r.apply(&d.State); err != nil {
+		return fmt.Errorf("apply %T at offset %d: %w", r, d.End, err)
+	}
+	d.End += Offset(r.offsets())
+	if r.kind() == kindCheckpoint {
+		d.rebase()
+	}
+	return nil
+}
+
+// rebase withdraws the offsets of the records so far: see Checkpoint.
+func (d *Draft) rebase() {
+	for i := range d.parts {
+		d.parts[i].Start, d.parts[i].End = d.End, d.End
+	}
+	d.open.Start = d.End
+}
+
+func (d *Draft) cut(data []byte) {
+	d.open.Data, d.open.End = data, d.End
+	d.parts = append(d.parts, d.open)
+	d.open, d.out = Part{Start: d.End, Level: d.level}, codec{}
+}
+
+// Spend counts work that wrote no record against the slice.
+func (d *Draft) Spend(effort int) { d.effort += effort }
+
+// Full reports whether resumable work should stop, and go on in a later draft.
+func (d *Draft) Full() bool {
+	return d.bytes >= d.limits.SliceBytes || d.effort >= d.limits.SliceEffort || d.err != nil
+}
+
+// NewSlice gives the next kind of work an allowance of its own.
+func (d *Draft) NewSlice() { d.bytes, d.effort = 0, 0 }
+
+// Empty reports whether the draft has no record.
+func (d *Draft) Empty() bool { return len(d.parts) == 0 && len(d.out.buf) == 0 && d.err == nil }
+
+// Finish returns the new state and the one or more parts that lead to it. The
+// draft must not be used again. After an error nothing of it may be committed.
+func (d *Draft) Finish() (*State, []Part, error) {
+	if d.err != nil {
+		return nil, nil, d.err
+	}
+	if len(d.out.buf) > 0 || len(d.parts) == 0 {
+		d.cut(d.out.buf)
+	}
+	state := d.State // a copy, so that the state does not keep the parts alive
+	return &state, d.parts, nil
+}

@@ -1,0 +1,189 @@
+package metadata
+
+import (
+	"cmp"
+	"iter"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/controllerd/controllerd/internal/cow"
+	"github.com/controllerd/controllerd/internal/uuid"
+)
+
+// topicIndex holds the live topics, and the few of them that await something.
+type topicIndex struct {
+	byID   cow.Map[uuid.UUID, *Topic]
+	byName cow.Map[topicName, uuid.UUID]
+	grown  cow.Map[Growth, struct{}]    // topics with a replica in ReplicaNew
+	queued cow.Map[uuid.UUID, struct{}] // topics whose deletion is queued
+	moves  cow.Map[PartitionID, int64]  // when each reassignment began, in Unix ms
+
+	hot *Topic // the one changed last, which the next record most often names too
+}
+
+// topicName orders names so that those that differ only in '.' and '_', which
+// collide in Kafka's metrics, are neighbours.
+type topicName string
+
+func (n topicName) Compare(other topicName) int {
+	for i := range min(len(n), len(other)) {
+		if a, b := n[i], other[i]; a != b && fold(a) != fold(b) {
+			return cmp.Compare(fold(a), fold(b))
+		}
+	}
+	return cmp.Or(cmp.Compare(len(n), len(other)), cmp.Compare(n, other))
+}
+
+func fold(c byte) byte {
+	if c == '_' {
+		return '.'
+	}
+	return c
+}
+
+// PartitionID names a partition.
+type PartitionID struct {
+	Topic uuid.UUID
+	Index int32
+}
+
+// Compare orders partitions by topic id, then index.
+func (p PartitionID) Compare(other PartitionID) int {
+	return cmp.Or(p.Topic.Compare(other.Topic), cmp.Compare(p.Index, other.Index))
+}
+
+// Growth is a topic with new replicas, and the offset that acknowledges them.
+type Growth struct {
+	At    Offset
+	Topic uuid.UUID
+}
+
+// Compare orders growths by offset.
+func (g Growth) Compare(other Growth) int {
+	return cmp.Or(g.At.Compare(other.At), g.Topic.Compare(other.Topic))
+}
+
+// Topic returns the live topic with an id, or nil.
+func (s *State) Topic(id uuid.UUID) *Topic {
+	if hot := s.topics.hot; hot != nil && hot.ID == id {
+		return hot
+	}
+	t, _ := s.topics.byID.Get(id)
+	return t
+}
+
+// TopicNamed returns the live topic with a name, or nil.
+func (s *State) TopicNamed(name string) *Topic {
+	id, ok := s.topics.byName.Get(topicName(name))
+	if !ok {
+		return nil
+	}
+	return s.Topic(id)
+}
+
+// Collision returns the name of a topic that equals name once '.' and '_' are
+// taken for the same.
+func (s *State) Collision(name string) (other string, collides bool) {
+	folded := strings.ReplaceAll(name, "_", ".")
+	found, _, ok := s.topics.byName.Next(topicName(folded))
+	return string(found), ok && strings.ReplaceAll(string(found), "_", ".") == folded
+}
+
+// Topics visits the live topics in order of id.
+func (s *State) Topics() iter.Seq2[uuid.UUID, *Topic] { return s.topics.byID.All() }
+
+// TopicNames visits names and ids from a name on, in alphabetical order with
+// '_' sorted as '.'.
+func (s *State) TopicNames(start string) iter.Seq2[string, uuid.UUID] {
+	return func(yield func(string, uuid.UUID) bool) {
+		for name, id := range s.topics.byName.From(topicName(start)) {
+			if !yield(string(name), id) {
+				return
+			}
+		}
+	}
+}
+
+// NextPartition returns the first partition at or after a position, and its
+// topic. The topic is nil when none is left.
+func (s *State) NextPartition(from PartitionID) (PartitionID, *Topic) {
+	for id, t := range s.topics.byID.From(from.Topic) {
+		if id != from.Topic {
+			from = PartitionID{Topic: id}
+		}
+		if t.Has(from.Index) {
+			return from, t
+		}
+	}
+	return from, nil
+}
+
+// NextGrowth returns the first topic whose new replicas date from an offset on.
+func (s *State) NextGrowth(from Offset) (Growth, bool) {
+	g, _, ok := s.topics.grown.Next(Growth{At: from})
+	return g, ok
+}
+
+// QueuedTopics visits the topics whose deletion waits for a reassignment.
+func (s *State) QueuedTopics() iter.Seq[*Topic] {
+	return func(yield func(*Topic) bool) {
+		for id := range s.topics.queued.All() {
+			if !yield(s.Topic(id)) {
+				return
+			}
+		}
+	}
+}
+
+// Reassignments visits the partitions under reassignment from a position on,
+// with the time at which each began.
+func (s *State) Reassignments(from PartitionID) iter.Seq2[PartitionID, time.Time] {
+	return func(yield func(PartitionID, time.Time) bool) {
+		for id, since := range s.topics.moves.From(from) {
+			if !yield(id, time.UnixMilli(since)) {
+				return
+			}
+		}
+	}
+}
+
+// editTopic lets change alter a private copy of a topic, and keeps the counts
+// and indexes that depend on it true.
+func (s *State) editTopic(id uuid.UUID, change func(*Topic) error) error {
+	t := s.Topic(id)
+	if t == nil {
+		return faultf("topic %s does not exist", id)
+	}
+	if t.owner != s.editor {
+		own := *t
+		own.owner, own.chunks = s.editor, slices.Clone(t.chunks)
+		t = &own
+		s.topics.byID.Set(s.editor, id, t)
+	}
+	s.topics.hot = t
+	before := *t
+	err := change(t)
+	s.reindex(&before, t)
+	return err
+}
+
+// reindex accounts for a change of a topic. A removed one becomes the zero Topic.
+func (s *State) reindex(before, after *Topic) {
+	if had, has := before.fresh > 0, after.fresh > 0; had != has || before.GrownAt != after.GrownAt {
+		if had {
+			s.topics.grown.Delete(s.editor, Growth{before.GrownAt, before.ID})
+		}
+		if has {
+			s.topics.grown.Set(s.editor, Growth{after.GrownAt, after.ID}, struct{}{})
+		}
+	}
+	if before.Queued != nil {
+		s.topics.queued.Delete(s.editor, before.ID)
+		s.Counts.countQueued(before, -1)
+	}
+	if after.Queued != nil {
+		s.topics.queued.Set(s.editor, after.ID, struct{}{})
+		s.Counts.countQueued(after, +1)
+	}
+}

@@ -1,0 +1,72 @@
+package metadata
+
+import "github.com/controllerd/controllerd/internal/uuid"
+
+func (s *State) createTopic(id uuid.UUID, name string) error {
+	if s.Topic(id) != nil || s.TopicNamed(name) != nil {
+		return faultf("topic %q, or its id %s, exists already", name, id)
+	}
+	s.topics.byID.Set(s.editor, id, &Topic{ID: id, Name: name, owner: s.editor})
+	s.topics.byName.Set(s.editor, topicName(name), id)
+	s.Counts.Topics++
+	return nil
+}
+
+// MarkTopic sets what we know of a topic and brokers do not.
+type MarkTopic struct {
+	Topic   uuid.UUID
+	GrownAt Offset
+	Queued  *DeleteRequest
+}
+
+func (r *MarkTopic) kind() kind   { return kindMarkTopic }
+func (r *MarkTopic) offsets() int { return 0 }
+
+func (r *MarkTopic) walk(c *codec) {
+	c.topicID(&r.Topic)
+	number(c, &r.GrownAt)
+	optional(c, &r.Queued, func(q *DeleteRequest) { q.walk(c) })
+}
+
+func (r *MarkTopic) apply(s *State) error {
+	return s.editTopic(r.Topic, func(t *Topic) error {
+		t.GrownAt, t.Queued = r.GrownAt, r.Queued
+		return nil
+	})
+}
+
+// RemoveTopic frees a topic's name and turns it into a Deletion, at this
+// record's offset, with every replica in ReplicaOffline. Brokers see a
+// RemoveTopicRecord.
+type RemoveTopic struct {
+	Topic   uuid.UUID
+	Request DeleteRequest
+}
+
+func (r *RemoveTopic) kind() kind   { return kindRemoveTopic }
+func (r *RemoveTopic) offsets() int { return 1 }
+
+func (r *RemoveTopic) walk(c *codec) {
+	c.topicID(&r.Topic)
+	r.Request.walk(c)
+}
+
+func (r *RemoveTopic) apply(s *State) error {
+	t := s.Topic(r.Topic)
+	if t == nil {
+		return faultf("topic %s does not exist", r.Topic)
+	}
+	s.reindex(t, &Topic{})
+	s.topics.byID.Delete(s.editor, t.ID)
+	s.topics.byName.Delete(s.editor, topicName(t.Name))
+	s.topics.hot = nil
+	s.Counts.Topics--
+
+	emptied := *t // earlier states share t
+	for index, p := range t.Partitions() {
+		s.countPartition(&emptied, p, -1)
+		s.noteMove(PartitionID{t.ID, index}, p.Reassigning(), false)
+	}
+	s.addDeletion(&Deletion{Topic: t.ID, Name: t.Name, Offset: s.End, Request: r.Request, Shares: sharesOf(t)})
+	return nil
+}
