@@ -1,0 +1,116 @@
+package deletion
+
+import (
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/controllerd/controllerd/internal/metadata"
+	"github.com/controllerd/controllerd/internal/protocol"
+	"github.com/controllerd/controllerd/internal/uuid"
+)
+
+// DeleteTopics returns a function that decides a DeleteTopics request, filling
+// in the response. It works until a draft is full and returns false, so that
+// a request for thousands of topics lets others through; call it with later
+// drafts until it returns true.
+func (r Rules) DeleteTopics(caller protocol.Caller, req *kmsg.DeleteTopicsRequest, resp *kmsg.DeleteTopicsResponse) func(*metadata.Draft) bool {
+	targets := targetsOf(req)
+	repeated := protocol.Repeated(targets, func(t *target) target { return *t })
+	answered := make(map[target]bool)
+	return func(d *metadata.Draft) bool {
+		for len(targets) > 0 {
+			t := targets[0]
+			targets = targets[1:]
+			switch {
+			case !repeated[t]:
+				resp.Topics = append(resp.Topics, r.deleteOne(d, caller, t, req.Version))
+			case !answered[t]:
+				answered[t] = true
+				resp.Topics = append(resp.Topics, t.result(protocol.Refuse(kerr.InvalidRequest, "The request names this topic more than once.")))
+			}
+			if d.Full() {
+				break
+			}
+		}
+		return len(targets) == 0
+	}
+}
+
+// target is a topic as a request gives it: by name or by id.
+type target struct {
+	named bool
+	name  string
+	id    uuid.UUID
+}
+
+func targetsOf(req *kmsg.DeleteTopicsRequest) (targets []target) {
+	if req.Version < 6 {
+		for _, name := range req.TopicNames {
+			targets = append(targets, target{named: true, name: name})
+		}
+		return targets
+	}
+	for _, topic := range req.Topics {
+		t := target{id: topic.TopicID}
+		if topic.Topic != nil {
+			t.named, t.name = true, *topic.Topic
+		}
+		targets = append(targets, t)
+	}
+	return targets
+}
+
+func (t target) result(err error) kmsg.DeleteTopicsResponseTopic {
+	result := kmsg.DeleteTopicsResponseTopic{TopicID: t.id}
+	if t.named {
+		result.Topic = &t.name
+	}
+	result.ErrorCode, result.ErrorMessage = protocol.Outcome(err)
+	return result
+}
+
+func (r Rules) deleteOne(d *metadata.Draft, caller protocol.Caller, t target, version int16) kmsg.DeleteTopicsResponseTopic {
+	if !r.Enable {
+		kind := kerr.TopicDeletionDisabled
+		if version < 3 {
+			kind = kerr.InvalidRequest
+		}
+		return t.result(protocol.Refuse(kind, "Topic deletion is disabled by delete.topic.enable."))
+	}
+	topic, err := t.resolve(&d.State, caller)
+	if err != nil {
+		return t.result(err)
+	}
+	t = target{named: true, name: topic.Name, id: topic.ID}
+	if err := caller.Charge(int(topic.Size())); err != nil {
+		return t.result(err)
+	}
+	r.Delete(d, topic, caller.Name())
+	return t.result(nil)
+}
+
+// resolve finds the topic that the caller may delete. A caller who may not
+// describe a topic does not learn whether it exists, nor its name.
+func (t *target) resolve(s *metadata.State, caller protocol.Caller) (*metadata.Topic, error) {
+	if t.named != t.id.IsZero() {
+		return nil, protocol.Refuse(kerr.InvalidRequest, "Give either the topic's name or its id.")
+	}
+	topic, name := s.TopicNamed(t.name), t.name
+	if !t.named {
+		if topic = s.Topic(t.id); topic == nil {
+			return nil, protocol.Refuse(kerr.UnknownTopicID, "No topic has the id %s.", t.id)
+		}
+		name = topic.Name
+	}
+	anyTopic := caller.May(kmsg.ACLOperationDelete, kmsg.ACLResourceTypeCluster, protocol.ClusterResource)
+	visible := anyTopic || caller.May(kmsg.ACLOperationDescribe, kmsg.ACLResourceTypeTopic, name)
+	switch {
+	case visible && topic == nil:
+		return nil, protocol.Refuse(kerr.UnknownTopicOrPartition, "Topic %q does not exist.", name)
+	case topic != nil && (anyTopic || caller.May(kmsg.ACLOperationDelete, kmsg.ACLResourceTypeTopic, name)):
+		return topic, nil
+	case visible:
+		t.named, t.name = true, name
+	}
+	return nil, protocol.Refuse(kerr.TopicAuthorizationFailed, "%s may not delete this topic.", caller.Name())
+}

@@ -1,0 +1,149 @@
+// Package deletion decides when a topic is removed, and follows each of its
+// replicas until the broker has given it up.
+//
+// All progress is replicated, so the gauges read the same on every node and
+// across a failover. The package writes records to a draft and knows nothing
+// of Raft, sockets or the clock. It imports statemachine, internal/metadata
+// and internal/protocol.
+package deletion
+
+import (
+	"slices"
+
+	"github.com/hashicorp/go-hclog"
+
+	"github.com/controllerd/controllerd/internal/metadata"
+	"github.com/controllerd/controllerd/statemachine"
+)
+
+// Settings are the delete.topic.* settings.
+type Settings struct {
+	Enable              bool
+	WaitForReassignment bool
+}
+
+// Rules are the rules of deletion.
+type Rules struct {
+	Settings
+	Machine *statemachine.Machine
+	Log     hclog.Logger
+}
+
+// Delete removes a topic, or queues it if a reassignment has to end first.
+func (r Rules) Delete(d *metadata.Draft, t *metadata.Topic, by string) {
+	request := metadata.DeleteRequest{At: d.Time, By: by}
+	switch {
+	case !t.Reassigning() || !r.WaitForReassignment:
+		r.Review(d, r.Machine.Remove(d, t, request))
+	case t.Queued == nil:
+		r.Log.Info("deletion waits for a reassignment, and the topic stays writable until then", "topic", t.Name)
+		d.Append(&metadata.MarkTopic{Topic: t.ID, GrownAt: t.GrownAt, Queued: &request})
+	}
+}
+
+// RemoveDue removes the queued topics whose reassignments have ended, and
+// reports whether the draft filled up before the last of them.
+func (r Rules) RemoveDue(d *metadata.Draft) (more bool) {
+	if d.Counts.DueTopics == 0 {
+		return false
+	}
+	for _, t := range slices.Collect(d.QueuedTopics()) {
+		if !t.Reassigning() && !d.Full() {
+			r.Review(d, r.Machine.Remove(d, t, *t.Queued))
+		}
+	}
+	return d.Counts.DueTopics > 0
+}
+
+// Review brings a deletion in line with the state of its brokers: it starts
+// what can start, suspends what cannot, and drops what no broker will answer for.
+func (r Rules) Review(d *metadata.Draft, del *metadata.Deletion) {
+	r.advance(d, del, 0, func(share metadata.Share) metadata.ReplicaState {
+		switch obstacleTo(&d.State, share) {
+		case none:
+			return metadata.ReplicaDeletionStarted
+		case gone:
+			return metadata.ReplicaNonExistent
+		default:
+			return metadata.ReplicaDeletionIneligible
+		}
+	})
+}
+
+// Acknowledge completes the replicas that a broker was deleting, now that it
+// has applied the removal.
+func (r Rules) Acknowledge(d *metadata.Draft, del *metadata.Deletion, b *metadata.Broker) {
+	done := func(share metadata.Share) bool {
+		return share.Broker == b.ID && share.State == metadata.ReplicaDeletionStarted
+	}
+	leftBehind := 0
+	for _, share := range del.Shares {
+		if done(share) && del.Offset <= b.OpenedAt {
+			leftBehind += len(share.Partitions)
+		}
+	}
+	if leftBehind > 0 {
+		r.Log.Warn("the broker opened its logs after it had read of a deletion, so it may keep the topic's directories with the suffix -stray; remove them by hand",
+			"broker", b.ID, "topic", del.Name, "topic_id", del.Topic, "replicas", leftBehind)
+	}
+	r.advance(d, del, leftBehind, func(share metadata.Share) metadata.ReplicaState {
+		if done(share) {
+			return metadata.ReplicaNonExistent
+		}
+		return share.State
+	})
+}
+
+// advance takes each share to its goal, and records the step if any moved.
+func (r Rules) advance(d *metadata.Draft, del *metadata.Deletion, leftBehind int, goal func(metadata.Share) metadata.ReplicaState) {
+	states, moved := make([]metadata.ReplicaState, len(del.Shares)), false
+	for i, share := range del.Shares {
+		states[i] = r.Machine.Advance(del.Name, share, route(share.State, goal(share))...)
+		moved = moved || states[i] != share.State
+	}
+	d.Spend(8 * len(states))
+	if moved {
+		d.Append(&metadata.AdvanceDeletion{Offset: del.Offset, States: states, LeftBehind: leftBehind})
+	}
+}
+
+// lifeEnd is the way from a suspended deletion to its end.
+var lifeEnd = []metadata.ReplicaState{
+	metadata.ReplicaDeletionIneligible,
+	metadata.ReplicaOffline,
+	metadata.ReplicaDeletionStarted,
+	metadata.ReplicaDeletionSuccessful,
+	metadata.ReplicaNonExistent,
+}
+
+// route returns the states that lead from one state to another.
+func route(from, to metadata.ReplicaState) []metadata.ReplicaState {
+	if to == metadata.ReplicaDeletionIneligible && from != to {
+		return lifeEnd[:1]
+	}
+	return lifeEnd[slices.Index(lifeEnd, from)+1 : slices.Index(lifeEnd, to)+1]
+}
+
+// obstacle is what keeps a broker from deleting a share.
+type obstacle uint8
+
+const (
+	none obstacle = iota
+	brokerFenced
+	dirFailed
+	gone // the broker was unregistered, or has come back without the directory
+)
+
+func obstacleTo(s *metadata.State, share metadata.Share) obstacle {
+	switch b := s.Broker(share.Broker); {
+	case b == nil || b.Leaving == metadata.ToUnregister:
+		return gone
+	case !b.Live():
+		return brokerFenced
+	case slices.Contains(b.FailedDirs, s.DirID(share.Dir)):
+		return dirFailed
+	case !s.DirOnline(b, share.Dir):
+		return gone
+	}
+	return none
+}

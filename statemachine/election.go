@@ -1,0 +1,154 @@
+package statemachine
+
+import (
+	"strconv"
+	"strings"
+
+	"github.com/controllerd/controllerd/internal/metadata"
+)
+
+// Election says how far an edit may go to find a leader.
+type Election uint8
+
+const (
+	// AsConfigured keeps a leader that can serve, and otherwise elects one,
+	// uncleanly only if the topic's configuration allows that.
+	AsConfigured Election = iota
+	// Preferred hands over to the first replica if it is in sync.
+	Preferred
+	// Unclean takes any replica that can serve if no safe one does.
+	Unclean
+)
+
+// Elect chooses the kind of election that Commit holds.
+func (e *Edit) Elect(kind Election) { e.election = kind }
+
+func (e *Edit) elect() {
+	to := &e.change.To
+	leader, unclean := e.candidate()
+	switch {
+	case leader == nil:
+		to.Leader = metadata.NoLeader
+		e.rememberLastLeader()
+		return
+	case unclean:
+		e.clear(metadata.InISR | metadata.InELR)
+		to.Recovering, e.change.Unclean = true, true
+		e.machine.log.Warn("unclean election: committed messages may be lost",
+			"topic", e.topic.Name, "partition", e.change.ID.Index, "leader", leader.Broker)
+	}
+	to.Leader = leader.Broker
+	if !leader.Is(metadata.InISR) {
+		leader.Set(metadata.InISR, true)
+		leader.Set(metadata.InELR, false)
+		if e.minISR() == 1 {
+			e.clear(metadata.InELR) // alone, it can commit what the others lack
+		}
+	}
+	e.clear(metadata.LastLeader)
+}
+
+// candidate returns the replica that should lead, or nil.
+func (e *Edit) candidate() (leader *metadata.Replica, unclean bool) {
+	to := e.change.To
+	safe := metadata.InISR
+	if to.Count(metadata.InISR) == 0 {
+		safe = metadata.InELR
+	}
+	qualifies := func(r *metadata.Replica) bool { return r != nil && r.Is(safe) && e.draft.CanServe(*r) }
+
+	if first := &to.Replicas[0]; e.election == Preferred && qualifies(first) {
+		return first, false
+	}
+	if current := to.Replica(to.Leader); qualifies(current) {
+		return current, false
+	}
+	if leader = e.firstServing(func(r metadata.Replica) bool { return r.Is(safe) }); leader != nil {
+		return leader, false
+	}
+	if to.Count(metadata.InISR|metadata.InELR) == 0 {
+		leader = e.firstServing(func(r metadata.Replica) bool { return r.Is(metadata.LastLeader) })
+	}
+	if leader == nil && (e.election == Unclean || e.election == AsConfigured && e.UncleanAllowed()) {
+		leader = e.firstServing(func(metadata.Replica) bool { return true })
+	}
+	return leader, true
+}
+
+func (e *Edit) firstServing(wanted func(metadata.Replica) bool) *metadata.Replica {
+	for i, r := range e.change.To.Replicas {
+		if wanted(r) && e.draft.CanServe(r) {
+			return &e.change.To.Replicas[i]
+		}
+	}
+	return nil
+}
+
+// trackELR keeps the replicas that leave a too small ISR eligible to lead. A
+// leader commits nothing while its ISR is below the minimum, so they cannot
+// fall behind.
+func (e *Edit) trackELR() {
+	to := e.change.To
+	if !e.draft.ELREnabled() || to.Count(metadata.InISR) >= e.minISR() {
+		e.clear(metadata.InELR)
+		return
+	}
+	for i := range to.Replicas {
+		r := &to.Replicas[i]
+		before := e.from.Replica(r.Broker)
+		complete := before != nil && before.Is(metadata.InISR|metadata.InELR) && r.Broker != e.forfeits
+		r.Set(metadata.InELR, complete && !r.Is(metadata.InISR))
+	}
+}
+
+// rememberLastLeader marks the best of the unclean candidates when the ISR
+// becomes empty.
+func (e *Edit) rememberLastLeader() {
+	to := e.change.To
+	if to.Count(metadata.InISR) > 0 {
+		return
+	}
+	for _, before := range e.from.Replicas {
+		if r := to.Replica(before.Broker); r != nil && before.Is(metadata.InISR) &&
+			(before.Broker == e.from.Leader || e.from.Leader == metadata.NoLeader) {
+			e.clear(metadata.LastLeader)
+			r.Set(metadata.LastLeader, true)
+		}
+	}
+}
+
+func (e *Edit) clear(role metadata.Role) {
+	for i := range e.change.To.Replicas {
+		e.change.To.Replicas[i].Set(role, false)
+	}
+}
+
+// minISR is the minimum that the partition's leader enforces.
+func (e *Edit) minISR() int {
+	minimum := e.machine.defaults.MinISR
+	if value, ok := e.setting("min.insync.replicas"); ok {
+		minimum, _ = strconv.Atoi(value) // if it is no number, 1 promises the least
+	}
+	return max(1, min(minimum, len(e.change.To.Replicas)))
+}
+
+// UncleanAllowed reports whether the topic's configuration allows an election
+// that may lose messages.
+func (e *Edit) UncleanAllowed() bool {
+	if value, ok := e.setting("unclean.leader.election.enable"); ok {
+		return strings.EqualFold(value, "true")
+	}
+	return e.machine.defaults.UncleanElection
+}
+
+// setting looks up a key that has the same name on topics and on brokers.
+func (e *Edit) setting(key string) (string, bool) {
+	value, ok := e.topic.Config.Get(key)
+	if !ok {
+		value, ok = e.draft.Config(e.machine.self).Get(key)
+	}
+	if !ok {
+		value, ok = e.draft.Config(metadata.ClusterDefault).Get(key)
+	}
+	return strings.TrimSpace(value), ok
+}
