@@ -1,0 +1,54 @@
+package fsm
+
+import (
+	"encoding/binary"
+	"errors"
+	"fmt"
+)
+
+// Format is the version of entries and snapshots that this release writes, and
+// the highest that it reads. Both start with it.
+const Format = 1
+
+// entry is one Raft command: a header of varints, then one part of a draft.
+type entry struct {
+	// The entry was decided in term, on the state at position. Raft may append
+	// it in a later term, after the writes of another leader.
+	term, position uint64
+	time           int64 // Unix ms
+	// A draft's parts are staged until the last, which has none remaining.
+	index, remaining uint64
+	records          []byte
+}
+
+func (e entry) encode() []byte {
+	var room [6 * binary.MaxVarintLen64]byte
+	header := room[:0]
+	for _, field := range []uint64{Format, e.term, e.position, uint64(e.time), e.index, e.remaining} {
+		header = binary.AppendUvarint(header, field)
+	}
+	return append(append(make([]byte, 0, len(header)+len(e.records)), header...), e.records...)
+}
+
+func decodeEntry(data []byte) (e entry, err error) {
+	var format, time uint64
+	for _, field := range []*uint64{&format, &e.term, &e.position, &time, &e.index, &e.remaining} {
+		value, n := binary.Uvarint(data)
+		if n <= 0 {
+			return e, errors.New("the entry's header is malformed")
+		}
+		*field, data = value, data[n:]
+		if err := checkFormat(format); err != nil {
+			return e, err
+		}
+	}
+	e.time, e.records = int64(time), data
+	return e, nil
+}
+
+func checkFormat(format uint64) error {
+	if format != Format {
+		return fmt.Errorf("the data has format %d, and this release reads only format %d: run the release that wrote it, or a later one", format, Format)
+	}
+	return nil
+}

@@ -1,0 +1,71 @@
+// Package feed is Kafka's metadata log, as brokers fetch it.
+//
+// Every node keeps the recent committed entries in our compact form. Only the
+// leader turns them into Kafka's batches, when a broker asks, and once for all
+// brokers. A broker that is further behind gets a Kafka snapshot. The package
+// imports metadata and kraft.
+package feed
+
+import (
+	"slices"
+	"sort"
+
+	"github.com/controllerd/controllerd/internal/metadata"
+)
+
+// Segment is one committed entry that has records for brokers.
+type Segment struct {
+	metadata.Part
+	Epoch int32
+	Time  int64 // Unix ms
+}
+
+func (s *Segment) size() int {
+	const overhead = 96 // the Segment itself, and the rest of the entry that it points into
+	return len(s.Data) + overhead
+}
+
+// Log is the tail of the metadata log. A Log is immutable, but only the latest
+// of a line of them may be extended.
+type Log struct {
+	segments   []Segment
+	start, end metadata.Offset
+	bytes      int
+}
+
+// Start returns the first offset that the log still has.
+func (l Log) Start() metadata.Offset { return l.start }
+
+// Segments returns the log's contents. The slice is shared.
+func (l Log) Segments() []Segment { return l.segments }
+
+// With returns the log extended by a segment. One that does not follow on, as
+// after an import, starts the log afresh.
+func (l Log) With(s Segment) Log {
+	if s.Start != l.end {
+		l = Log{start: s.Start}
+	}
+	if l.end = s.End; s.End > s.Start {
+		l.segments, l.bytes = append(l.segments, s), l.bytes+s.size()
+	}
+	return l
+}
+
+// Trim returns the log less its oldest segments, if it exceeds a size. It then
+// trims well below the size, so that the copying is rare.
+func (l Log) Trim(size int) Log {
+	if l.bytes <= size {
+		return l
+	}
+	kept := l.segments
+	for len(kept) > 1 && l.bytes > size-size/4 {
+		l.bytes, kept = l.bytes-kept[0].size(), kept[1:]
+	}
+	l.segments, l.start = slices.Clone(kept), kept[0].Start
+	return l
+}
+
+// from returns the segments that hold an offset and all that follow it.
+func (l Log) from(offset metadata.Offset) []Segment {
+	return l.segments[sort.Search(len(l.segments), func(i int) bool { return l.segments[i].End > offset }):]
+}
