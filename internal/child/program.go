@@ -7,6 +7,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"os/exec"
 	"runtime"
@@ -169,7 +170,15 @@ func (p *Program) Log() string {
 
 // LogTail returns the last lines of Log.
 func (p *Program) LogTail(lines int) string {
-	all := strings.Split(strings.TrimRight(p.Log(), "\n"), "\n")
+	const window = 256 << 10 // KRaft can log gigabytes
+	log, err := os.Open(p.LogPath)
+	if err != nil {
+		return err.Error()
+	}
+	defer func() { _ = log.Close() }()
+	_, _ = log.Seek(-window, io.SeekEnd) // a shorter file stays at its start
+	tail, _ := io.ReadAll(log)
+	all := strings.Split(strings.TrimRight(string(tail), "\n"), "\n")
 	return strings.Join(all[max(0, len(all)-lines):], "\n")
 }
 

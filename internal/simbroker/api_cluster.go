@@ -15,7 +15,7 @@ func (d describer) listed(withFenced bool) (brokers []kmsg.DescribeClusterRespon
 	for _, id := range slices.Sorted(maps.Keys(d.Brokers)) {
 		b := d.Brokers[id]
 		for _, endpoint := range b.Endpoints {
-			if endpoint.Name == listenerName && endpoint.Port != 0 && (withFenced || !b.Fenced) {
+			if endpoint.Name == listenerName && (withFenced || !b.Fenced) {
 				brokers = append(brokers, kmsg.DescribeClusterResponseBroker{
 					NodeID: id, Host: endpoint.Host, Port: int32(endpoint.Port), Rack: b.Rack, IsFenced: b.Fenced,
 				})

@@ -55,7 +55,7 @@ func (b *Broker) Address() string { return b.server.address }
 func (b *Broker) LogDirs() []uuid.UUID { return slices.Clone(b.config.LogDirs) }
 
 // Start begins a new incarnation, and does not wait for it: see AwaitReady.
-// After Kill, a controller refuses it until the old session has expired.
+// A controller may refuse it until the old session has expired.
 func (b *Broker) Start() error {
 	if b.Status().Phase != Stopped {
 		return fmt.Errorf("broker %d is already running", b.ID())

@@ -35,8 +35,8 @@ type Config struct {
 	HeartbeatInterval time.Duration // Kafka's two seconds if zero
 
 	// Listen is the HOST:PORT for clients. Port 0 picks a free one, which the
-	// broker keeps over restarts. If empty, the broker registers port 0 and
-	// serves nobody.
+	// broker keeps over restarts. If empty, the broker serves nobody, and
+	// registers no PLAINTEXT listener.
 	Listen string
 	// Activity is the traffic that the broker pretends to have seen. Brokers of
 	// one cluster share it.

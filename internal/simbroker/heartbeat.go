@@ -86,7 +86,7 @@ func (h *heart) registration() *kmsg.BrokerRegistrationRequest {
 		BrokerID:            h.ID(),
 		ClusterID:           h.config.ClusterID.String(),
 		IncarnationID:       uuid.New(),
-		Listeners:           []kmsg.BrokerRegistrationRequestListener{{Name: listenerName, Host: h.server.host, Port: h.server.port}},
+		Listeners:           []kmsg.BrokerRegistrationRequestListener{h.server.endpoint},
 		LogDirs:             rawIDs(h.config.LogDirs),
 		PreviousBrokerEpoch: h.cleanEpoch,
 	}

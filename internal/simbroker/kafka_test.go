@@ -34,6 +34,8 @@ func TestUnderKRaft(t *testing.T) {
 	c := &cluster{quorum: harness.StartQuorum(t, harness.QuorumConfig{KRaft: harness.LatestKafka, Properties: harness.Properties{
 		// A broker that has fetched nothing is offered a snapshot as soon as there is one.
 		"metadata.log.max.record.bytes.between.snapshots": "1000",
+		// KRaft keeps even a cleanly stopped broker's id for this long.
+		"broker.session.timeout.ms": "6000",
 	}})}
 	c.client = c.quorum.Client()
 	defer c.client.Close()
@@ -134,8 +136,8 @@ func (c *cluster) testPauses(t *testing.T) {
 
 // KRaft's snapshot states the epochs that the first broker had to work out.
 func (c *cluster) testSnapshot(t *testing.T) {
-	for _, light := range []bool{false, true} {
-		late := harness.StartSimBrokers(t, c.quorum, 1, simbroker.Config{ID: 9, Light: light, Bootstrap: c.quorum.Addresses()})[0]
+	for id, light := range map[int32]bool{8: false, 9: true} {
+		late := harness.StartSimBrokers(t, c.quorum, 1, simbroker.Config{ID: id, Light: light, Bootstrap: c.quorum.Addresses()})[0]
 		got, _ := late.Topic("orders")
 		want, _ := c.fleet[0].Topic("orders")
 		if late.Status().Snapshots != 1 || !light && !reflect.DeepEqual(got, want) {

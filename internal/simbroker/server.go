@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"io"
 	"net"
-	"strconv"
 	"sync"
 
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -26,15 +25,15 @@ const (
 // first call to listen.
 type server struct {
 	*Broker
-	address string
-	host    string
-	port    uint16
+	address  string
+	endpoint kmsg.BrokerRegistrationRequestListener
 }
 
 // listen returns nil if the broker serves no clients.
 func (s *server) listen() (net.Listener, error) {
 	if s.config.Listen == "" {
-		s.host = "127.0.0.1"
+		// KRaft demands a port, and resigns over port 0. Nobody looks for this name.
+		s.endpoint = kmsg.BrokerRegistrationRequestListener{Name: "UNSERVED", Host: "127.0.0.1", Port: 1}
 		return nil, nil
 	}
 	if s.address != "" {
@@ -45,8 +44,8 @@ func (s *server) listen() (net.Listener, error) {
 		return nil, err
 	}
 	bound := listener.Addr().(*net.TCPAddr)
-	s.host, s.port = bound.IP.String(), uint16(bound.Port)
-	s.address = net.JoinHostPort(s.host, strconv.Itoa(bound.Port))
+	s.endpoint = kmsg.BrokerRegistrationRequestListener{Name: listenerName, Host: bound.IP.String(), Port: uint16(bound.Port)}
+	s.address = bound.String()
 	return listener, nil
 }
 

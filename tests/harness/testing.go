@@ -8,7 +8,7 @@ import (
 )
 
 // logLines is how much of each process's output a failed test shows.
-const logLines = 60
+const logLines = 40
 
 // Check fails the test on an error.
 func Check(t testing.TB, err error) {
