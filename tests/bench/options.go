@@ -1,0 +1,158 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/controllerd/controllerd/tests/harness"
+)
+
+type system string
+
+const (
+	controllerd   system = "controllerd"
+	kraftDefault  system = "kraft"
+	kraftNoLinger system = "kraft-linger0"
+)
+
+type workload struct {
+	name  string
+	peer  bool // among the fourteen figures that have a ratio as their goal
+	about string
+	run   func(context.Context, *trial) error
+}
+
+var workloads = []workload{
+	{"kill", true, "failover after SIGKILL", killLeader},
+	{"freeze", true, "failover after SIGSTOP", freezeLeader},
+	{"stop", true, "failover after SIGTERM", stopLeader},
+	{"small", true, "memory and restart at 1,000 partitions", smallCluster},
+	{"isr", true, "ISR changes a second", isrChanges},
+	{"churn", true, "creates and deletes from 64 clients, and from one", churn},
+	{"large", true, "create, memory, shutdown, failover, restart and delete at -partitions", largeCluster},
+	{"scale", false, "the cost of small requests by -sizes, -shapes and -brokers", scale},
+	{"starve", false, "small requests during large work at -partitions", starve},
+	{"busy", false, "false failovers with every core saturated, for -soak", busyMachine},
+	{"distant", false, "false failovers with -delay between nodes, for -soak", distantNodes},
+	{"stock", false, "topic creation and failover as seen through a stock broker", throughStockBroker},
+}
+
+type options struct {
+	workloads []workload
+	systems   []system
+
+	repeats, largeRepeats, partitions int
+	sizes, shapes, brokerCounts       counts
+
+	warmup, duration, settle, heartbeat, soak, delay time.Duration
+
+	properties                           harness.Properties
+	dir, jsonPath, profileDir, kraftHeap string
+}
+
+func parseOptions(args []string) (*options, error) {
+	o := &options{
+		sizes:        counts{10_000, 100_000, 1_000_000, 2_000_000},
+		shapes:       counts{5000, 1},
+		brokerCounts: counts{3, 20, 200},
+		properties:   harness.Properties{},
+	}
+	flags := flag.NewFlagSet("bench", flag.ExitOnError)
+	names := flags.String("workloads", "peer", workloadHelp())
+	systems := flags.String("systems", "controllerd,kraft,kraft-linger0", "what to measure")
+	o.declare(flags)
+	_ = flags.Parse(args) // exits on an error
+	if flags.NArg() > 0 {
+		return nil, fmt.Errorf("unexpected argument %q: choose workloads with -workloads", flags.Arg(0))
+	}
+	if min(o.repeats, o.largeRepeats, o.partitions) < 1 || min(o.duration, o.heartbeat, o.soak) <= 0 {
+		return nil, errors.New("repeats, partitions and durations must be positive")
+	}
+	return o, errors.Join(o.chooseWorkloads(*names), o.chooseSystems(*systems))
+}
+
+func (o *options) declare(flags *flag.FlagSet) {
+	flags.IntVar(&o.repeats, "repeats", 5, "samples of each figure")
+	flags.IntVar(&o.largeRepeats, "large-repeats", 3, "samples in large and starve, each on a new cluster")
+	flags.IntVar(&o.partitions, "partitions", 1_000_000, "the size in large and starve; the goals hold at the default")
+	flags.Var(&o.sizes, "sizes", "partitions in scale")
+	flags.Var(&o.shapes, "shapes", "partitions per topic in scale, up to 9,999")
+	flags.Var(&o.brokerCounts, "brokers", "broker counts in scale, from 3, at the first size and shape")
+	flags.DurationVar(&o.warmup, "warmup", 20*time.Second, "load before timing, on every system")
+	flags.DurationVar(&o.duration, "duration", 3*time.Second, "the length of one sample of a rate or latency, and of a profile")
+	flags.DurationVar(&o.settle, "settle", time.Minute, "the longest wait for nodes to go idle between steps")
+	flags.DurationVar(&o.heartbeat, "heartbeat", 200*time.Millisecond, "brokers' interval; Kafka's 2s would hide a fast controlled shutdown")
+	flags.DurationVar(&o.soak, "soak", 10*time.Minute, "the length of busy and distant")
+	flags.DurationVar(&o.delay, "delay", 50*time.Millisecond, "one way between nodes in distant")
+	flags.StringVar(&o.kraftHeap, "kraft-heap", "", "such as 6G (default 4G per million partitions, at least 1G)")
+	flags.StringVar(&o.dir, "dir", "", "where nodes keep their data; it should be a real disk (default the temporary directory)")
+	flags.StringVar(&o.jsonPath, "json", "", "a file for every sample")
+	flags.StringVar(&o.profileDir, "profiles", "", "a directory for profiles of controllerd's leader, which slow it a little")
+	flags.Func("set", "a `key=value` for controllerd, to try a setting; may repeat", func(text string) error {
+		key, value, ok := strings.Cut(text, "=")
+		if !ok {
+			return errors.New("want key=value")
+		}
+		o.properties[key] = value
+		return nil
+	})
+}
+
+func workloadHelp() string {
+	help := "a list of these, or peer (kill to large), or all:\n"
+	for _, w := range workloads {
+		help += fmt.Sprintf("  %-8s %s\n", w.name, w.about)
+	}
+	return help
+}
+
+func (o *options) chooseWorkloads(list string) error {
+	for name := range strings.SplitSeq(list, ",") {
+		before := len(o.workloads)
+		for _, w := range workloads {
+			if name == w.name || name == "all" || name == "peer" && w.peer {
+				o.workloads = append(o.workloads, w)
+			}
+		}
+		if len(o.workloads) == before {
+			return fmt.Errorf("no workload is called %q: -help lists them", name)
+		}
+	}
+	return nil
+}
+
+func (o *options) chooseSystems(list string) error {
+	known := []system{controllerd, kraftDefault, kraftNoLinger}
+	for name := range strings.SplitSeq(list, ",") {
+		if !slices.Contains(known, system(name)) {
+			return fmt.Errorf("no system is called %q: want one of %v", name, known)
+		}
+		o.systems = append(o.systems, system(name))
+	}
+	return nil
+}
+
+// counts is a flag that holds a list of positive numbers.
+type counts []int
+
+func (c *counts) String() string {
+	return strings.ReplaceAll(strings.Trim(fmt.Sprint([]int(*c)), "[]"), " ", ",")
+}
+
+func (c *counts) Set(list string) error {
+	*c = nil
+	for text := range strings.SplitSeq(list, ",") {
+		n, err := strconv.Atoi(text)
+		if err != nil || n < 1 {
+			return fmt.Errorf("%q is not a positive number", text)
+		}
+		*c = append(*c, n)
+	}
+	return nil
+}
