@@ -31,6 +31,32 @@ func (r *Kafka) apply(s *State) error {
 		}
 		s.NextProducerID = r.NextProducerID
 	default:
+		return s.applyAdministrative(r)
+	}
+	return nil
+}
+
+func (s *State) applyAdministrative(r kraft.Record) error {
+	switch r := r.(type) {
+	case *kraft.AccessControlEntry:
+		return s.addACL(r)
+	case *kraft.RemoveAccessControlEntry:
+		return s.removeACL(r.ID)
+	case *kraft.UserScramCredential:
+		s.credentials.scram.Set(s.editor, scramKey{r.Name, r.Mechanism}, r)
+	case *kraft.RemoveUserScramCredential:
+		s.credentials.scram.Delete(s.editor, scramKey{r.Name, r.Mechanism})
+	case *kraft.DelegationToken:
+		s.credentials.tokens.Set(s.editor, tokenID(r.TokenID), r)
+	case *kraft.RemoveDelegationToken:
+		s.credentials.tokens.Delete(s.editor, tokenID(r.TokenID))
+	case *kraft.ClientQuota:
+		return s.setQuota(r)
+	case *kraft.RegisterController:
+		s.controllers.Set(s.editor, controllerID(r.ControllerID), r)
+	case *kraft.UnregisterController:
+		return s.unregisterController(r.ControllerID)
+	default:
 		return faultf("a %s record has no place in this log", r.Type())
 	}
 	return nil

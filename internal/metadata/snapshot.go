@@ -19,8 +19,11 @@ func (s *State) Records() iter.Seq[Record] {
 		w.quorum()
 		w.features()
 		w.brokers()
+		w.controllers()
 		w.topics()
 		w.configs()
+		w.quotas()
+		w.security()
 		w.deletions()
 		w.checkpoint()
 	}

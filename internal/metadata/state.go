@@ -5,7 +5,7 @@
 // a change costs what it touches. Applying a record decides nothing and asks
 // nothing of the outside world: the rules that choose records live elsewhere.
 //
-// It imports cow, kraft, protocol and uuid.
+// It imports acl, cow, kraft, protocol and uuid.
 package metadata
 
 import (
@@ -14,6 +14,7 @@ import (
 	"fmt"
 	"maps"
 
+	"github.com/controllerd/controllerd/internal/acl"
 	"github.com/controllerd/controllerd/internal/cow"
 	"github.com/controllerd/controllerd/internal/kraft"
 	"github.com/controllerd/controllerd/internal/uuid"
@@ -36,6 +37,7 @@ type State struct {
 
 	// NextProducerID starts the block that the next broker gets.
 	NextProducerID int64
+	ACLs           acl.Set
 
 	features  map[string]int16 // replaced, never changed
 	level     kraft.Level
@@ -47,6 +49,10 @@ type State struct {
 	dirs      []uuid.UUID
 	dirRefs   cow.Map[uuid.UUID, DirRef]
 	loads     []Load
+
+	credentials credentials
+	quotas      cow.Map[quotaKey, float64]
+	controllers cow.Map[controllerID, *kraft.RegisterController]
 
 	// editor owns whatever the draft in progress has already copied.
 	editor, dirsOwner, loadsOwner cow.Owner
