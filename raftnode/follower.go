@@ -105,16 +105,18 @@ func (f *follower) persist(try func() error) error {
 // and has all that came before. Any other is left to the library.
 func (f *follower) offer(entries []*raft.Log) {
 	t := f.tenure
-	if !f.peer.entries.turn.try() {
-		return
-	}
 	p, commit := f.progress(), t.commitIndex()
 	wanted := p.commit < min(commit, p.match)
 	if len(entries) > 0 {
 		wanted = entries[0].Index == p.match+1
 	}
 	if !wanted || p.match == 0 || p.failing {
-		f.peer.entries.turn.release()
+		return
+	}
+	if !f.peer.entries.turn.try() {
+		if len(entries) == 0 {
+			t.announce()
+		}
 		return
 	}
 	go func() {

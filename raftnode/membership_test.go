@@ -19,6 +19,18 @@ func (c *cluster) removeVoter(id int32) error {
 	return c.onLeader(func(n *testNode) error { return n.RemoveVoter(c.t.Context(), id) })
 }
 
+// insist repeats a change until it is made. An attempt that met a change of
+// leader may have made it, and the next is then refused with done.
+func (c *cluster) insist(change func(int32) error, id int32, done error) {
+	c.t.Helper()
+	eventually(c.t, func() error {
+		if err := change(id); !errors.Is(err, done) {
+			return err
+		}
+		return nil
+	})
+}
+
 // load writes without pause until the returned function is called. That checks
 // that every node holds every acknowledged write, and the same entries.
 func (c *cluster) load() (finish func()) {
@@ -69,12 +81,12 @@ func TestGrowToFiveAndShrinkUnderLoad(t *testing.T) {
 	if role := c.node(4).Status().Role; role != RoleObserver {
 		t.Errorf("node 4 is a %s", role)
 	}
-	eventually(t, func() error { return c.addVoter(4) })
+	c.insist(c.addVoter, 4, ErrDuplicateVoter)
 	c.votersAre(1, 2, 3, 4, 5)
 
-	eventually(t, func() error { return c.removeVoter(5) })
+	c.insist(c.removeVoter, 5, ErrUnknownVoter)
 	leader := c.leader().self.ID
-	eventually(t, func() error { return c.removeVoter(leader) })
+	c.insist(c.removeVoter, leader, ErrUnknownVoter)
 	voters := slices.DeleteFunc([]int32{1, 2, 3, 4}, func(id int32) bool { return id == leader })
 	c.votersAre(voters...)
 
@@ -94,6 +106,8 @@ func TestRefusedChanges(t *testing.T) {
 	c := startCluster(t, 3, quick)
 	c.start(4, seeded)
 	c.ready()
+	c.commit("a")
+	c.holds("a")
 	follower := c.others(c.leader().self.ID)[0]
 	wantError(t, c.node(4).AddVoter(t.Context(), 4), ErrNotLeader)
 	wantError(t, c.node(4).SafeToStop(1), ErrNotLeader)
@@ -109,14 +123,14 @@ func TestRefusedChanges(t *testing.T) {
 		if err := c.leader().SafeToStop(2); !errors.Is(err, ErrNoMajority) {
 			return fmt.Errorf("stopping a second voter: %w", errors.Join(err, errors.New("not refused")))
 		}
-		if c.leader().Members()[3].InSync {
+		if members := c.leader().Members(); len(members) != 4 || members[3].InSync {
 			return errors.New("node 4 is still in sync")
 		}
 		return c.leader().SafeToStop(3)
 	})
 	wantError(t, c.addVoter(4), ErrLagging)
 	wantError(t, c.removeVoter(2), ErrNoMajority)
-	eventually(t, func() error { return c.removeVoter(3) })
+	c.insist(c.removeVoter, 3, ErrUnknownVoter)
 	c.votersAre(1, 2)
 }
 

@@ -10,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -134,6 +135,9 @@ func TestReturningFollowerMeetsNoBackoff(t *testing.T) {
 	words := c.fill("w", 3)
 	c.start(away) // no further write prompts the leader, and no timer
 	c.holds(words...)
+	c.kill(away)
+	c.start(away) // it lacks nothing now, but the commit index
+	c.holds(words...)
 }
 
 func TestCaughtUpWaitsForTheFSM(t *testing.T) {
@@ -148,6 +152,8 @@ func TestCaughtUpWaitsForTheFSM(t *testing.T) {
 	stalled := make(chan struct{})
 	n := c.start(id, func(cfg *Config) { cfg.BeforeWrite = func(string) error { <-stalled; return nil } })
 	n.journal.gate.Lock()
+	resume := sync.OnceFunc(n.journal.gate.Unlock)
+	defer resume()
 	close(stalled)
 	eventually(t, func() error {
 		if n.machine.goal.Load() == 0 {
@@ -156,7 +162,7 @@ func TestCaughtUpWaitsForTheFSM(t *testing.T) {
 		return nil
 	})
 	s := n.Status()
-	n.journal.gate.Unlock()
+	resume()
 	if s.CaughtUp || s.Reason != "catching up with the leader" {
 		t.Errorf("before the FSM has applied anything: %+v", s)
 	}

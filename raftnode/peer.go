@@ -98,19 +98,18 @@ func (p *peer) watch() {
 	for delay := time.Duration(0); p.ctx.Err() == nil; delay = min(2*delay+time.Millisecond, p.node.cfg.Timeout) {
 		redial, began := p.redial.next(), time.Now()
 		l, err := p.dial()
-		if err == nil {
+		switch {
+		case err == nil:
 			if reported {
 				log.Info("reached a peer again")
 			}
 			reported = false
-			p.up.Store(true)
 			if p.hold(l); time.Since(began) > delay {
 				delay = 0
-				continue
 			}
-		} else if provesDeath(err) && p.up.Swap(false) {
+		case provesDeath(err) && p.up.Swap(false):
 			p.node.view.bury(p.card().serverID())
-		} else if !reported && delay >= p.node.cfg.Timeout && p.ctx.Err() == nil {
+		case !reported && delay >= p.node.cfg.Timeout && p.ctx.Err() == nil:
 			reported = true
 			log.Warn("cannot reach a peer", "address", p.addresses()[0], "error", err)
 		}
@@ -125,7 +124,11 @@ func provesDeath(dialError error) bool {
 // hold warms the lanes and waits for the idle connection to end.
 func (p *peer) hold(l *link) {
 	defer l.close()
+	p.up.Store(true)
 	p.redial.fire()
+	if t := p.node.view.tenure(); t != nil {
+		t.welcome(p)
+	}
 	go p.control.warm()
 	go p.entries.warm()
 	l.allow(0)

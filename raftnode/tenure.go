@@ -82,6 +82,15 @@ func (t *tenure) sendAhead(entries []*raft.Log) {
 // tell them only with the next entry, or by polling them all day.
 func (t *tenure) announce() { t.announcer.Reset(announceDelay) }
 
+// welcome tells a peer that has reconnected of the commit index, which it forgets
+// when it restarts.
+func (t *tenure) welcome(p *peer) {
+	if f, err := t.follower(p.card().serverID()); err == nil {
+		f.record(func(p *progress) { p.commit, p.failing = 0, false })
+		t.announce()
+	}
+}
+
 func (t *tenure) offer(entries []*raft.Log) {
 	if t.ctx.Err() == nil {
 		for _, f := range t.all() {

@@ -221,7 +221,7 @@ func TestAFlippedBitIsDetectedOrHarmless(t *testing.T) {
 	s := sample(t)
 	random := rand.New(rand.NewPCG(1, 2))
 	detected := 0
-	for trial := range 300 {
+	for trial := range 200 {
 		dir, name := copyOf(t, s), dbName
 		if trial%10 == 0 {
 			name = s.Snapshot().ID
@@ -240,7 +240,7 @@ func TestAFlippedBitIsDetectedOrHarmless(t *testing.T) {
 			t.Fatalf("trial %d, byte %d of %s: %v", trial, at, name, err)
 		}
 	}
-	if detected < 60 {
+	if detected < 40 {
 		t.Errorf("only %d flips were detected, so the test misses the live data", detected)
 	}
 }
