@@ -37,6 +37,9 @@ const (
 	kindRemoveTopic
 	kindAdvanceDeletion
 	kindRestoreDeletion
+	kindMarkWatch
+	kindMarkUse
+	kindMarkClosure
 )
 
 var blanks = [...]func() Record{
@@ -54,6 +57,9 @@ var blanks = [...]func() Record{
 	kindRemoveTopic:      blank[RemoveTopic],
 	kindAdvanceDeletion:  blank[AdvanceDeletion],
 	kindRestoreDeletion:  blank[RestoreDeletion],
+	kindMarkWatch:        blank[MarkWatch],
+	kindMarkUse:          blank[MarkUse],
+	kindMarkClosure:      blank[MarkClosure],
 }
 
 func blank[T any, P interface {

@@ -25,6 +25,7 @@ func (s *State) Records() iter.Seq[Record] {
 		w.quotas()
 		w.security()
 		w.deletions()
+		w.usage()
 		w.checkpoint()
 	}
 }

@@ -45,6 +45,7 @@ type State struct {
 	brokers   brokerTable
 	topics    topicIndex
 	deletions deletionIndex
+	usage     usageIndex
 	configs   cow.Map[Resource, Config]
 	dirs      []uuid.UUID
 	dirRefs   cow.Map[uuid.UUID, DirRef]

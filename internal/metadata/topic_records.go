@@ -60,6 +60,7 @@ func (r *RemoveTopic) apply(s *State) error {
 	s.topics.byID.Delete(s.editor, t.ID)
 	s.topics.byName.Delete(s.editor, topicName(t.Name))
 	s.topics.hot = nil
+	s.forgetUsage(t.ID)
 	s.Counts.Topics--
 
 	emptied := *t // earlier states share t

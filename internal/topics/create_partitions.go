@@ -18,7 +18,7 @@ func (r *Rules) CreatePartitions(d *metadata.Draft, caller protocol.Caller, req 
 		growths []growth
 		taken   allowance
 	)
-	placer := newPlacer(&d.State)
+	placer := r.placer(&d.State)
 	repeated := protocol.Repeated(req.Topics, func(t *kmsg.CreatePartitionsRequestTopic) string { return t.Topic })
 	answered := map[string]bool{}
 	for _, ask := range req.Topics {

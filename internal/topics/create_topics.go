@@ -32,7 +32,7 @@ type creation struct {
 // configs, which AddConfigs adds outside the writer. The topics that pass are
 // created together or not at all.
 func (r *Rules) CreateTopics(d *metadata.Draft, caller protocol.Caller, req *kmsg.CreateTopicsRequest, resp *kmsg.CreateTopicsResponse) {
-	batch := creationBatch{Rules: r, state: &d.State, caller: caller, placer: newPlacer(&d.State), folded: map[string]string{}}
+	batch := creationBatch{Rules: r, state: &d.State, caller: caller, placer: r.placer(&d.State), folded: map[string]string{}}
 	repeated := protocol.Repeated(req.Topics, func(t *kmsg.CreateTopicsRequestTopic) string { return t.Topic })
 	answered := map[string]bool{}
 	for i := range req.Topics {

@@ -22,11 +22,33 @@ type rack struct {
 	fenced []metadata.BrokerID // used last, so that a restart does not block creation
 }
 
-func newPlacer(s *metadata.State) *placer {
+// placer returns the placer of new partitions, which spares the reserved brokers.
+func (r *Rules) placer(s *metadata.State) *placer {
+	var reserved []metadata.BrokerID
+	if r.Reserved != nil {
+		reserved = r.Reserved(s)
+	}
+	return newPlacer(s, func(b *metadata.Broker) bool { return !slices.Contains(reserved, b.ID) })
+}
+
+// Place spreads partitions of a width over the brokers that are admitted.
+func (r *Rules) Place(s *metadata.State, partitions int32, width int, admit func(*metadata.Broker) bool) ([][]metadata.BrokerID, error) {
+	p := newPlacer(s, admit)
+	if err := p.check(width); err != nil {
+		return nil, err
+	}
+	placed, next := make([][]metadata.BrokerID, partitions), p.start(width, r.Random)
+	for i := range partitions {
+		placed[i] = slices.Clone(next(i))
+	}
+	return placed, nil
+}
+
+func newPlacer(s *metadata.State, admit func(*metadata.Broker) bool) *placer {
 	p := new(placer)
 	byName := make(map[string]int)
 	for _, b := range s.Brokers() {
-		if b.ShuttingDown || b.Leaving == metadata.ToUnregister || b.FullyCordoned() {
+		if b.ShuttingDown || b.Leaving == metadata.ToUnregister || b.FullyCordoned() || !admit(b) {
 			continue
 		}
 		name := "" // having no rack counts as a rack

@@ -32,6 +32,8 @@ type Rules struct {
 	Schema            *configdef.Schema
 	Machine           *statemachine.Machine
 	Random            *rand.ChaCha8 // for ids and placement
+	// Reserved, if set, names the brokers that automatic placement leaves out.
+	Reserved func(*metadata.State) []metadata.BrokerID
 }
 
 // allowance is what a request may still create.
