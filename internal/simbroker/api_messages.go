@@ -44,6 +44,7 @@ func (s *session) refuseFetch(req *kmsg.FetchRequest) kmsg.Response {
 		for _, p := range topic.Partitions {
 			refusal := kmsg.NewFetchResponseTopicPartition()
 			refusal.Partition, refusal.ErrorCode, refusal.RecordBatches = p.Partition, kerr.InvalidRequest.Code, []byte{}
+			refusal.HighWatermark = -1 // at 0, librdkafka reports an empty partition instead
 			answer.Partitions = append(answer.Partitions, refusal)
 		}
 		resp.Topics = append(resp.Topics, answer)

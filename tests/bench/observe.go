@@ -45,14 +45,22 @@ type fenceCounter struct {
 }
 
 func (f *fenceCounter) see(r simbroker.Record) {
-	if r.Type != kraft.TypeBrokerRegistrationChange {
+	if r.Type != kraft.TypeBrokerRegistrationChange && r.Type != kraft.TypeRegisterBroker {
 		return
 	}
 	record, _ := r.Decode() // a broker with an image would fault; this one only counts
-	change, ok := record.(*kraft.BrokerRegistrationChange)
+	switch b := record.(type) {
+	case *kraft.BrokerRegistrationChange:
+		f.note(b.BrokerID, b.Fenced == kraft.Fence)
+	case *kraft.RegisterBroker: // a watcher that fell behind learns of the victim from a snapshot
+		f.note(b.BrokerID, b.Fenced && b.BrokerID == f.victim.Load())
+	}
+}
+
+func (f *fenceCounter) note(broker int32, fenced bool) {
 	switch {
-	case !ok || change.Fenced != kraft.Fence:
-	case change.BrokerID == f.victim.Load():
+	case !fenced:
+	case broker == f.victim.Load():
 		f.victimFenced.Store(true)
 	default:
 		f.others.Add(1)
