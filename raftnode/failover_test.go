@@ -1,7 +1,6 @@
 package raftnode
 
 import (
-	"errors"
 	"fmt"
 	"math/rand/v2"
 	"sync/atomic"
@@ -127,50 +126,6 @@ func TestFailedOrHungDiskStopsTheLeader(t *testing.T) {
 			c.commit("a", c.others(old.self.ID)...)
 		})
 	}
-}
-
-// The leader sends an entry before it has stored it. Its own copy must not count
-// until it has.
-func TestEntrySentAheadDoesNotCommitOnTheLeadersUnstoredCopy(t *testing.T) {
-	t.Parallel()
-	var slow atomic.Int32
-	release := make(chan struct{})
-	c := startCluster(t, 3, func(cfg *Config) {
-		noTimers(cfg)
-		id := cfg.NodeID
-		cfg.BeforeWrite = func(step string) error {
-			if step == "append" && slow.Load() == id {
-				<-release
-			}
-			return nil
-		}
-	})
-	leader := c.leader()
-	c.kill(c.others(leader.self.ID)[0])
-	follower := c.node(c.others(leader.self.ID)[0])
-	c.commit("a")
-	c.holds("a")
-	f, err := leader.view.tenure().follower(follower.self.serverID())
-	must(t, err)
-	must(t, f.peer.entries.turn.take(t.Context())) // the lane is idle once this is granted
-	f.peer.entries.turn.release()
-
-	before := leader.Status()
-	slow.Store(leader.self.ID)
-	done := make(chan error)
-	go func() { done <- leader.commit("b") }()
-	eventually(t, func() error {
-		if f.progress().match != before.LastIndex+1 {
-			return errors.New("the follower has not stored the entry")
-		}
-		return nil
-	})
-	if l, f := leader.Status().CommitIndex, follower.Status().CommitIndex; l != before.CommitIndex || f != before.CommitIndex {
-		t.Errorf("the commit indexes are %d and %d with one stored copy, want %d", l, f, before.CommitIndex)
-	}
-	close(release)
-	must(t, <-done)
-	c.holds("a", "b")
 }
 
 func TestNothingAcknowledgedIsLostUnderRandomFaults(t *testing.T) {

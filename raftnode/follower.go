@@ -3,6 +3,7 @@ package raftnode
 import (
 	"io"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/hashicorp/raft"
@@ -21,6 +22,11 @@ type follower struct {
 
 	mu    sync.Mutex
 	state progress
+
+	// inside is set while the library's replicator is in replicate, which it cannot
+	// leave while door is held. See change.updateCard.
+	inside atomic.Bool
+	door   sync.Mutex
 }
 
 // progress is what a follower has acknowledged in this term.
@@ -69,6 +75,12 @@ func (f *follower) heartbeat(req *raft.AppendEntriesRequest, resp *raft.AppendEn
 
 // replicate carries out one of the library's appends.
 func (f *follower) replicate(req *raft.AppendEntriesRequest, resp *raft.AppendEntriesResponse) error {
+	f.inside.Store(true)
+	defer func() {
+		f.door.Lock()
+		defer f.door.Unlock()
+		f.inside.Store(false)
+	}()
 	return f.persist(func() error {
 		if err := f.peer.entries.turn.take(f.tenure.ctx); err != nil {
 			return err

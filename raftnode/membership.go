@@ -9,10 +9,6 @@ import (
 	"github.com/hashicorp/raft"
 )
 
-// forgetAfter is how long a non-voter may be away before the leader drops it.
-// It joins again by itself if it returns.
-const forgetAfter = 5 * time.Minute
-
 // AddVoter gives a vote to a node that has joined as a non-voter. It waits a
 // moment for the node to catch up, and otherwise returns ErrLagging.
 func (n *Node) AddVoter(ctx context.Context, id int32) error {
@@ -122,17 +118,20 @@ func (c *change) commit(propose func() raft.IndexFuture) error {
 	return await(c.node.ctx, func() error { return propose().Error() })
 }
 
-// put adds a member, or updates its card, or gives it a vote.
+// put adds a member, or gives it a vote.
 func (c *change) put(m member) error {
-	add := c.node.raft.AddNonvoter
-	if m.voter {
-		add = c.node.raft.AddVoter
-	}
-	err := c.commit(func() raft.IndexFuture { return add(m.serverID(), m.encode(), 0, c.node.cfg.patience()) })
+	err := c.commit(func() raft.IndexFuture { return c.propose(m) })
 	if err == nil {
 		c.node.log.Info("recorded a member", "id", m.ID, "disk", m.Disk, "address", m.Address, "voter", m.voter)
 	}
 	return err
+}
+
+func (c *change) propose(m member) raft.IndexFuture {
+	if m.voter {
+		return c.node.raft.AddVoter(m.serverID(), m.encode(), 0, c.node.cfg.patience())
+	}
+	return c.node.raft.AddNonvoter(m.serverID(), m.encode(), 0, c.node.cfg.patience())
 }
 
 func (c *change) promote(m member) error {
@@ -143,7 +142,7 @@ func (c *change) promote(m member) error {
 	if err := c.checkMajority(voters, len(voters)); err != nil {
 		return err
 	}
-	return c.put(member{card: c.node.peers.freshest(m), voter: true})
+	return c.put(member{card: m.card, voter: true})
 }
 
 func (c *change) remove(m member) error {
@@ -191,42 +190,4 @@ func (t *tenure) alive(m member) bool {
 		return m.serverID() == t.node.self.serverID()
 	}
 	return f.live() || !f.progress().failing && time.Since(f.since) < t.node.cfg.silence()
-}
-
-// steward does the chores of membership. On the leader it records changed
-// addresses and profiles, and forgets non-voters that are long gone.
-func (n *Node) steward() {
-	for pause(n.ctx, 2*n.cfg.Timeout, nil) {
-		n.peers.prune(n.latest())
-		t := n.view.tenure()
-		if t == nil {
-			continue
-		}
-		if !n.machine.caughtUp.Load() {
-			_ = t.barrier(t.ctx) // for a node on which nobody calls Lead; tried again next time
-		}
-		for _, m := range n.latest() {
-			if n.peers.freshest(m) != m.card || t.longGone(m) {
-				if err := n.reconfigure(n.ctx, func(c *change) error { return c.tidy(m.ID) }); err != nil {
-					n.log.Debug("could not update a member", "id", m.ID, "error", err)
-				}
-			}
-		}
-	}
-}
-
-func (c *change) tidy(id int32) error {
-	m, known := c.members.find(id)
-	switch {
-	case !known:
-		return nil
-	case c.longGone(m):
-		return c.remove(m)
-	}
-	return c.put(member{card: c.node.peers.freshest(m), voter: m.voter})
-}
-
-func (t *tenure) longGone(m member) bool {
-	f, err := t.follower(m.serverID())
-	return err == nil && !m.voter && !m.Reserved && min(time.Since(f.since), time.Since(f.progress().contact)) > forgetAfter
 }
