@@ -140,6 +140,13 @@ func (in *inbox) extend(req *raft.AppendEntriesRequest) (*raft.AppendEntriesResp
 	return deliver[raft.AppendEntriesResponse](in, req, nil)
 }
 
+// flush waits until the library's main loop has finished what it is doing, by
+// having it refuse a request of term zero.
+func (in *inbox) flush() error {
+	_, err := deliver[raft.AppendEntriesResponse](in, &raft.AppendEntriesRequest{RPCHeader: in.node.header()}, nil)
+	return err
+}
+
 // settle waits until no leader's request is changing the log.
 func (in *inbox) settle(ctx context.Context) error {
 	err := in.appending.take(ctx)

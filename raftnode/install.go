@@ -51,9 +51,9 @@ func (in *inbox) install(l *link, req *raft.InstallSnapshotRequest, checksum uin
 }
 
 // dropOldLog removes the log that an installed snapshot has replaced. The
-// library keeps it, and if it runs past the snapshot, refuses every append and
-// is sent the snapshot for ever. Only a conflicting entry makes the library
-// forget where that log ends, so it is given one, which the store ignores.
+// library keeps it, though its entries may never have committed. If it runs past
+// the snapshot, only a conflicting entry makes the library forget where it ends,
+// so the library is given one, which the store ignores.
 func (in *inbox) dropOldLog(req *raft.InstallSnapshotRequest) error {
 	n := in.node
 	for {

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"sync"
 	"testing"
+	"time"
 )
 
 func seeded(cfg *Config) { cfg.Founders, cfg.Seeds = nil, []string{addressOf(2), addressOf(3)} }
@@ -204,7 +205,16 @@ func TestFormatRisesOnlyWhenEveryMemberReadsIt(t *testing.T) {
 
 func TestLeadershipMovesOnRequestAndAtShutdown(t *testing.T) {
 	t.Parallel()
-	c := startCluster(t, 3, noTimers)
+	c := startCluster(t, 3, func(cfg *Config) {
+		noTimers(cfg)
+		// A voter that is slow to store the new term must not stand meanwhile.
+		cfg.BeforeWrite = func(step string) error {
+			if step == "term" {
+				time.Sleep(20 * time.Millisecond)
+			}
+			return nil
+		}
+	})
 	finish := c.load()
 	for _, id := range []int32{2, 3, 1, 3} {
 		must(t, c.leader().TransferLeadership(t.Context(), id))

@@ -109,6 +109,12 @@ func TestSnapshotReplacesALongConflictingTail(t *testing.T) {
 	n := c.start(id)
 	c.commit("after")
 	c.holds(append(words, "after")...)
+	var entry raft.Log
+	for index, last := n.store.Bounds(); index <= last; index++ {
+		if n.store.Read(index, &entry) == nil && string(entry.Data) == "uncommitted" {
+			t.Fatalf("entry %d of the old tail is still in the log", index)
+		}
+	}
 	n.journal.mu.Lock()
 	defer n.journal.mu.Unlock()
 	if n.journal.restores == 0 || n.journal.restores > 2 {

@@ -61,8 +61,7 @@ func (c *change) updateCard(m member) error {
 		return ErrLagging
 	}
 	future := c.propose(m)
-	// The main loop has made the change by the time it refuses this stale request.
-	_, err = deliver[raft.AppendEntriesResponse](c.node.inbox, &raft.AppendEntriesRequest{RPCHeader: c.node.header()}, nil)
+	err = c.node.inbox.flush()
 	f.door.Unlock()
 	if err != nil {
 		return err
