@@ -8,9 +8,12 @@ import (
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/controllerd/controllerd/fsm"
 	"github.com/controllerd/controllerd/internal/core"
 	"github.com/controllerd/controllerd/internal/feed"
+	"github.com/controllerd/controllerd/internal/kraft"
 	"github.com/controllerd/controllerd/internal/metadata"
 	"github.com/controllerd/controllerd/internal/protocol"
 	"github.com/controllerd/controllerd/internal/signal"
@@ -96,9 +99,6 @@ func (l *Leader) run(ctx context.Context) error {
 // read was the latest. The only error is ErrMoved.
 func (l *Leader) Do(job Job) error { return l.submit(l.queue, job) }
 
-// DoFirst is Do ahead of the queue, for heartbeats.
-func (l *Leader) DoFirst(job Job) error { return l.submit(l.urgent, job) }
-
 func (l *Leader) submit(queue chan<- *request, job Job) error {
 	r := &request{job: job, queuedAt: time.Now(), answered: make(chan struct{})}
 	select {
@@ -127,11 +127,33 @@ func (l *Leader) Wake() {
 	}
 }
 
+// Hear answers a heartbeat, through the writer only if it calls for a change.
+func (l *Leader) Hear(req *kmsg.BrokerHeartbeatRequest, resp *kmsg.BrokerHeartbeatResponse) error {
+	state := l.controller.FSM.Image().State
+	if !l.Brokers.Hear(state, req, resp, time.Now()) {
+		if err := l.submit(l.urgent, Once(func(d *metadata.Draft) { l.Brokers.Heartbeat(d, req, resp) })); err != nil {
+			return err
+		}
+	} else if state.Counts.RemovedTopics > 0 || state.Counts.Replicas[metadata.ReplicaNew] > 0 {
+		l.Wake() // its offset may acknowledge some of them
+	}
+	if resp.IsFenced && !req.WantFence {
+		l.released.Raise() // its logs are open, so its feed is no longer held
+	}
+	return nil
+}
+
 // Done returns a channel that is closed when the leadership has ended.
 func (l *Leader) Done() <-chan struct{} { return l.done }
 
 // Released returns a channel that is closed when brokers may have more to read.
 func (l *Leader) Released() <-chan struct{} { return l.released.Next() }
 
-// Announce wakes those who wait on Released.
-func (l *Leader) Announce() { l.released.Raise() }
+// OfferSnapshot returns a snapshot for a broker that the image's log does not
+// reach back to.
+func (l *Leader) OfferSnapshot(image *fsm.Image) (kraft.SnapshotID, error) {
+	return l.Snapshots.Offer(image.State, image.Feed, func() {
+		l.ISR.Throttle.ReleaseForSnapshot(time.Now())
+		l.released.Raise()
+	})
+}

@@ -157,6 +157,6 @@ func (w *writer) committed(end metadata.Offset) {
 	before := w.ISR.Throttle.Released()
 	w.Committed(end, time.Now())
 	if w.ISR.Throttle.Released() != before {
-		w.Announce()
+		w.released.Raise()
 	}
 }

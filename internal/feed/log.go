@@ -65,6 +65,19 @@ func (l Log) Trim(size int) Log {
 	return l
 }
 
+// Since returns the first offset written at or after a time in Unix ms. If the
+// log does not reach back to that time, it also returns the time that it does.
+func (l Log) Since(time int64) (metadata.Offset, int64) {
+	switch i := sort.Search(len(l.segments), func(i int) bool { return l.segments[i].Time >= time }); i {
+	case len(l.segments):
+		return l.end, time
+	case 0:
+		return l.start, l.segments[0].Time
+	default:
+		return l.segments[i].Start, time
+	}
+}
+
 // from returns the segments that hold an offset and all that follow it.
 func (l Log) from(offset metadata.Offset) []Segment {
 	return l.segments[sort.Search(len(l.segments), func(i int) bool { return l.segments[i].End > offset }):]

@@ -1,0 +1,52 @@
+package main
+
+import (
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/controllerd/controllerd/internal/config"
+	"github.com/controllerd/controllerd/internal/logging"
+	"github.com/controllerd/controllerd/internal/node"
+)
+
+func serveCommand() *cobra.Command {
+	sources := config.Sources{Environ: os.Environ()}
+	command := &cobra.Command{
+		Use:   "serve [FILE.properties]",
+		Short: "Run one controller",
+		Long: `Run one controller, from a Kafka controller.properties file as it is.
+
+The file is optional: KAFKA_* and CLUSTER_ID variables work as in Kafka's image.
+There is no format step. SIGTERM hands the leadership over before stopping.`,
+		Args: cobra.MaximumNArgs(1),
+		RunE: func(command *cobra.Command, args []string) error {
+			if len(args) == 1 {
+				sources.File = args[0]
+			}
+			return serve(command, sources)
+		},
+	}
+	flags := command.Flags()
+	flags.StringArrayVar(&sources.Overrides, "override", nil, "a setting as `key=value`, which wins over the file and the environment")
+	flags.BoolVar(&sources.Standalone, "standalone", false, "found a quorum with this node as its only voter")
+	flags.StringVar(&sources.InitialControllers, "initial-controllers", "", "found a quorum of these `voters`, as for kafka-storage format")
+	return command
+}
+
+func serve(command *cobra.Command, sources config.Sources) error {
+	cfg, err := config.Load(sources)
+	if err != nil {
+		return err
+	}
+	n, err := node.Start(cfg, node.Options{Release: release(), Loggers: logging.New(command.ErrOrStderr(), cfg.Log.Level, cfg.Log.JSON)})
+	if err != nil {
+		return err
+	}
+	select {
+	case <-command.Context().Done():
+		return n.Shutdown()
+	case <-n.Failed():
+		return n.Err() // without closing: the disk may be what hangs
+	}
+}

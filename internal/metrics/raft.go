@@ -1,0 +1,53 @@
+package metrics
+
+import (
+	"time"
+
+	"github.com/controllerd/controllerd/raftnode"
+)
+
+const (
+	raftMetrics    = "kafka_server_raftmetrics_"
+	channelMetrics = "kafka_server_raftchannelmetrics_"
+)
+
+func (s scrape) raft() {
+	status, m := s.Controller.Raft.Status(), s.Controller.Raft.Metrics()
+	s.gauge(raftMetrics+"current_state", "1, with the node's role as a label.", 1, "current_state", string(status.Role))
+	s.gauge(raftMetrics+"current_leader", "The leader's node id, or -1.", float64(status.Leader))
+	s.gauge(raftMetrics+"current_vote", "Whom this node voted for in this epoch, or -1.", float64(status.Vote))
+	s.gauge(raftMetrics+"current_epoch", "The Raft term, as the epoch that brokers know.", float64(s.image.EpochBase)+float64(status.Term))
+	s.gauge(raftMetrics+"high_watermark", "The end of the committed log, in brokers' offsets.", float64(s.image.End))
+	s.gauge(raftMetrics+"log_end_offset", "The same: records get offsets when they commit.", float64(s.image.End))
+	s.gauge(raftMetrics+"log_end_epoch", "The epoch of the last record.", float64(s.image.Epoch()))
+	s.gauge("kafka_server_metadataloader_currentcontrollerid", "The leader's node id, or -1.", float64(status.Leader))
+	s.latency("commit_latency", "commits", m.Commit)
+	s.latency("election_latency", "elections", m.Election)
+	s.rates()
+
+	s.counter(channelMetrics+"incoming_byte_total", "Bytes received from peers.", float64(m.BytesReceived))
+	s.counter(channelMetrics+"outgoing_byte_total", "Bytes sent to peers.", float64(m.BytesSent))
+	s.counter(channelMetrics+"request_total", "Requests sent to peers.", float64(m.RequestsSent))
+	s.counter(channelMetrics+"response_total", "Responses received from peers.", float64(m.ResponsesReceived))
+
+	s.gauge("controllerd_ready", "1 if /readyz succeeds.", oneIf(status.Ready))
+	s.gauge("controllerd_raft_log_bytes", "The size of the Raft log.", float64(m.LogBytes))
+	s.gauge("controllerd_raft_snapshot_bytes", "The size of the last Raft snapshot.", float64(m.SnapshotBytes))
+	s.counter("controllerd_raft_entries_total", "Entries that this node has stored.", float64(m.EntriesAppended))
+}
+
+func (s scrape) latency(name, of string, l raftnode.Latency) {
+	s.gauge(raftMetrics+name+"_avg", "The mean time of recent "+of+", in ms.", float64(l.Average)/float64(time.Millisecond))
+	s.gauge(raftMetrics+name+"_max", "The longest of recent "+of+", in ms.", float64(l.Max)/float64(time.Millisecond))
+}
+
+// rates reports the growth of the log over the last half minute, or over as
+// much of it as the log still holds.
+func (s scrape) rates() {
+	const window = 30 * time.Second
+	start, since := s.image.Feed.Since(s.now.Add(-window).UnixMilli())
+	rate := float64(s.image.End-start) / max(1, s.now.Sub(time.UnixMilli(since)).Seconds())
+	leads := oneIf(s.Controller.Leader() != nil)
+	s.gauge(raftMetrics+"append_records_rate", "Records a second that this node writes as leader.", rate*leads)
+	s.gauge(raftMetrics+"fetch_records_rate", "Records a second that this node receives as follower.", rate*(1-leads))
+}

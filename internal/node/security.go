@@ -1,0 +1,67 @@
+package node
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/controllerd/controllerd/internal/acl"
+	"github.com/controllerd/controllerd/internal/auth"
+	"github.com/controllerd/controllerd/internal/config"
+	"github.com/controllerd/controllerd/internal/logging"
+	"github.com/controllerd/controllerd/internal/web"
+)
+
+// security is every guard that the settings ask for.
+type security struct {
+	authorizer acl.Authorizer
+	guards     []*auth.Server // one for each listener
+	peers      *auth.Client
+	warnings   []string
+}
+
+func newSecurity(cfg *config.Config, loggers *logging.Loggers, stored auth.Credentials) (s security, err error) {
+	log := loggers.Named("auth")
+	var listeners []auth.Listener
+	for _, l := range cfg.Listeners {
+		listeners = append(listeners, auth.Listener{Name: l.Name, Protocol: l.Protocol})
+	}
+	if s.warnings, err = auth.Check(cfg.Properties, listeners...); err != nil {
+		return s, err
+	}
+	if s.authorizer, err = acl.NewAuthorizer(cfg.Properties); err != nil {
+		return s, err
+	}
+	if err := web.CheckConfigFile(cfg.HTTP.WebConfigFile); err != nil {
+		return s, fmt.Errorf("http.web.config.file: %w", err)
+	}
+	s.guards = make([]*auth.Server, len(listeners))
+	for i, l := range listeners {
+		if s.guards[i], err = auth.NewServer(cfg.Properties, l, stored, log); err != nil {
+			return s, err
+		}
+	}
+	s.peers, err = auth.NewPeerClient(cfg.Properties, listeners[0], log)
+	return s, err
+}
+
+// credentials looks logins up in the node's state. It implements auth.Credentials.
+type credentials struct{ *Node }
+
+func (c credentials) Loaded() bool { return c.Controller.Raft.CaughtUp() }
+
+func (c credentials) ScramCredential(user string, mechanism auth.ScramMechanism) (auth.ScramCredential, bool) {
+	r := c.Controller.FSM.Image().ScramCredential(user, int8(mechanism))
+	if r == nil {
+		return auth.ScramCredential{}, false
+	}
+	return auth.ScramCredential{Salt: r.Salt, StoredKey: r.StoredKey, ServerKey: r.ServerKey, Iterations: r.Iterations}, true
+}
+
+func (c credentials) DelegationToken(id string) (auth.Token, bool) {
+	r := c.Controller.FSM.Image().DelegationToken(id)
+	if r == nil {
+		return auth.Token{}, false
+	}
+	owner, err := acl.ParsePrincipal(r.Owner)
+	return auth.Token{Owner: owner, Expires: time.UnixMilli(r.ExpirationTimestamp)}, err == nil
+}

@@ -1,0 +1,76 @@
+// Package web is a node's HTTP port: health, metrics and the JSON API. It only
+// reads. It imports controller and the rule packages whose state it shows.
+package web
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/http"
+	"net/http/pprof"
+	"time"
+
+	"github.com/hashicorp/go-hclog"
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promhttp"
+	toolkit "github.com/prometheus/exporter-toolkit/web"
+
+	"github.com/controllerd/controllerd/internal/controller"
+)
+
+// Config wires the handler.
+type Config struct {
+	Controller *controller.Controller
+	Registry   *prometheus.Registry
+	// Health returns why the process should be restarted, or nil.
+	Health func() error
+	Pprof  bool
+}
+
+// Handler returns the routes of a node.
+func Handler(config Config) http.Handler {
+	mux := http.NewServeMux()
+	mux.Handle("GET /metrics", promhttp.HandlerFor(config.Registry, promhttp.HandlerOpts{DisableCompression: true}))
+	mux.Handle("GET /healthz", probe(config.Health))
+	mux.Handle("GET /readyz", probe(func() error {
+		if status := config.Controller.Raft.Status(); !status.Ready {
+			return errors.New(status.Reason)
+		}
+		return config.Health()
+	}))
+	api{config.Controller}.route(mux)
+	if config.Pprof {
+		mux.HandleFunc("GET /debug/pprof/", pprof.Index)
+		mux.HandleFunc("GET /debug/pprof/profile", pprof.Profile)
+		mux.HandleFunc("GET /debug/pprof/trace", pprof.Trace)
+	}
+	return mux
+}
+
+func probe(check func() error) http.HandlerFunc {
+	return func(w http.ResponseWriter, _ *http.Request) {
+		if err := check(); err != nil {
+			http.Error(w, err.Error(), http.StatusServiceUnavailable)
+			return
+		}
+		_, _ = fmt.Fprintln(w, "ok")
+	}
+}
+
+// CheckConfigFile checks a file of TLS and password settings, in the format of
+// Prometheus exporters. An empty path is no file.
+func CheckConfigFile(path string) error { return toolkit.Validate(path) }
+
+// Serve answers on a listener until the context ends.
+func Serve(ctx context.Context, listener net.Listener, handler http.Handler, configFile string, log hclog.Logger) error {
+	logger := log.StandardLogger(&hclog.StandardLoggerOptions{ForceLevel: hclog.Warn})
+	server := &http.Server{Handler: handler, ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 5 * time.Minute, ErrorLog: logger}
+	defer context.AfterFunc(ctx, func() { _ = server.Close() })()
+	warnings := slog.New(slog.NewTextHandler(logger.Writer(), &slog.HandlerOptions{Level: slog.LevelWarn}))
+	if err := toolkit.Serve(listener, server, &toolkit.FlagConfig{WebConfigFile: &configFile}, warnings); !errors.Is(err, http.ErrServerClosed) {
+		return fmt.Errorf("serve HTTP: %w", err)
+	}
+	return nil
+}

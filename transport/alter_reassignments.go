@@ -1,0 +1,30 @@
+package transport
+
+import (
+	"fmt"
+
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/controllerd/controllerd/internal/controller"
+	"github.com/controllerd/controllerd/internal/metadata"
+	"github.com/controllerd/controllerd/internal/protocol"
+)
+
+func alterReassignments() api {
+	return define(terms{max: 1, needs: kmsg.ACLOperationAlter, forwarded: true, audited: true}, serveAlterReassignments,
+		func(_ *kmsg.AlterPartitionAssignmentsRequest, resp *kmsg.AlterPartitionAssignmentsResponse, err error) {
+			resp.ErrorCode, resp.ErrorMessage = protocol.Outcome(err)
+		})
+}
+
+func serveAlterReassignments(c *call, req *kmsg.AlterPartitionAssignmentsRequest, resp *kmsg.AlterPartitionAssignmentsResponse) error {
+	if err := c.write(func(l *controller.Leader, d *metadata.Draft) { l.Topics.AlterReassignments(d, req, resp) }); err != nil {
+		return err
+	}
+	for _, topic := range resp.Topics {
+		for _, result := range topic.Partitions {
+			c.audit(fmt.Sprintf("%s-%d", topic.Topic, result.Partition), result.ErrorCode)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,19 @@
+package transport
+
+import (
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/controllerd/controllerd/internal/controller"
+	"github.com/controllerd/controllerd/internal/metadata"
+	"github.com/controllerd/controllerd/internal/protocol"
+)
+
+func assignReplicasToDirs() api {
+	return define(terms{needs: kmsg.ACLOperationClusterAction},
+		func(c *call, req *kmsg.AssignReplicasToDirsRequest, resp *kmsg.AssignReplicasToDirsResponse) error {
+			return c.write(func(l *controller.Leader, d *metadata.Draft) { l.Brokers.AssignDirs(d, req, resp) })
+		},
+		func(_ *kmsg.AssignReplicasToDirsRequest, resp *kmsg.AssignReplicasToDirsResponse, err error) {
+			resp.ErrorCode = protocol.Code(err)
+		})
+}

@@ -1,0 +1,21 @@
+package transport
+
+import (
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/controllerd/controllerd/internal/protocol"
+)
+
+func brokerHeartbeat() api {
+	return define(terms{max: 2, needs: kmsg.ACLOperationClusterAction},
+		func(c *call, req *kmsg.BrokerHeartbeatRequest, resp *kmsg.BrokerHeartbeatResponse) error {
+			leader, err := c.leader()
+			if err != nil {
+				return err
+			}
+			return leader.Hear(req, resp)
+		},
+		func(_ *kmsg.BrokerHeartbeatRequest, resp *kmsg.BrokerHeartbeatResponse, err error) {
+			resp.ErrorCode = protocol.Code(err)
+		})
+}

@@ -1,0 +1,48 @@
+package transport
+
+import (
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/controllerd/controllerd/internal/acl"
+	"github.com/controllerd/controllerd/internal/protocol"
+)
+
+// errNotLoaded turns a caller away for now. A denial would be final, and would
+// stop a broker that has every right.
+var errNotLoaded = protocol.Refuse(kerr.NotController, "this node has not yet loaded its ACLs, and until then admits super users only")
+
+// Name implements protocol.Caller.
+func (c *call) Name() string { return c.origin.Principal.String() }
+
+// May implements protocol.Caller.
+func (c *call) May(op kmsg.ACLOperation, kind kmsg.ACLResourceType, name string) bool {
+	return c.check(op, acl.Resource{Type: kind, Name: name}) == acl.Allowed
+}
+
+// Charge implements protocol.Caller.
+func (c *call) Charge(int) error { return nil }
+
+func (c *call) check(op kmsg.ACLOperation, resource acl.Resource) acl.Decision {
+	var acls *acl.Set
+	if c.controller().Raft.CaughtUp() {
+		acls = &c.state().ACLs
+	}
+	return c.server.config.Authorizer.Check(acls, c.origin.Caller, op, resource)
+}
+
+// require refuses a caller who lacks a right on the cluster, if one is needed.
+func (c *call) require(op kmsg.ACLOperation) error {
+	if op == kmsg.ACLOperationUnknown {
+		return nil
+	}
+	switch c.check(op, acl.Cluster()) {
+	case acl.Allowed:
+		return nil
+	case acl.NotLoaded:
+		return errNotLoaded
+	default:
+		c.audit(acl.ClusterName, kerr.ClusterAuthorizationFailed.Code)
+		return protocol.Refuse(kerr.ClusterAuthorizationFailed, "%s lacks the right %s on the cluster.", c.Name(), op)
+	}
+}

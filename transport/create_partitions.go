@@ -1,0 +1,31 @@
+package transport
+
+import (
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/controllerd/controllerd/internal/controller"
+	"github.com/controllerd/controllerd/internal/metadata"
+	"github.com/controllerd/controllerd/internal/protocol"
+)
+
+func createPartitions() api {
+	return define(terms{max: 3, forwarded: true, audited: true}, serveCreatePartitions,
+		func(req *kmsg.CreatePartitionsRequest, resp *kmsg.CreatePartitionsResponse, err error) {
+			code, message := protocol.Outcome(err)
+			for _, topic := range req.Topics {
+				resp.Topics = append(resp.Topics, kmsg.CreatePartitionsResponseTopic{Topic: topic.Topic, ErrorCode: code, ErrorMessage: message})
+			}
+		})
+}
+
+func serveCreatePartitions(c *call, req *kmsg.CreatePartitionsRequest, resp *kmsg.CreatePartitionsResponse) error {
+	if err := c.write(func(l *controller.Leader, d *metadata.Draft) { l.Topics.CreatePartitions(d, c, req, resp) }); err != nil {
+		return err
+	}
+	for _, result := range resp.Topics {
+		if !req.ValidateOnly || result.ErrorCode != 0 {
+			c.audit(result.Topic, result.ErrorCode)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,36 @@
+package transport
+
+import (
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/controllerd/controllerd/internal/controller"
+	"github.com/controllerd/controllerd/internal/protocol"
+	"github.com/controllerd/controllerd/internal/uuid"
+)
+
+func deleteTopics() api {
+	return define(terms{min: 1, max: 6, forwarded: true, audited: true}, serveDeleteTopics,
+		func(req *kmsg.DeleteTopicsRequest, resp *kmsg.DeleteTopicsResponse, err error) {
+			code, message := protocol.Outcome(err)
+			for _, name := range req.TopicNames {
+				resp.Topics = append(resp.Topics, kmsg.DeleteTopicsResponseTopic{Topic: &name, ErrorCode: code, ErrorMessage: message})
+			}
+			for _, t := range req.Topics {
+				resp.Topics = append(resp.Topics, kmsg.DeleteTopicsResponseTopic{Topic: t.Topic, TopicID: t.TopicID, ErrorCode: code, ErrorMessage: message})
+			}
+		})
+}
+
+func serveDeleteTopics(c *call, req *kmsg.DeleteTopicsRequest, resp *kmsg.DeleteTopicsResponse) error {
+	if err := c.writeInSlices(func(l *controller.Leader) controller.Job { return l.Deletions.DeleteTopics(c, req, resp) }); err != nil {
+		return err
+	}
+	for _, result := range resp.Topics {
+		if result.Topic != nil {
+			c.audit(*result.Topic, result.ErrorCode)
+		} else {
+			c.audit(uuid.UUID(result.TopicID).String(), result.ErrorCode)
+		}
+	}
+	return nil
+}

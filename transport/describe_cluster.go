@@ -1,0 +1,61 @@
+package transport
+
+import (
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/controllerd/controllerd/internal/protocol"
+)
+
+const (
+	brokerEndpoints     = 1
+	controllerEndpoints = 2
+)
+
+// DescribeCluster is how tools with --bootstrap-controller find the leader.
+// Any node answers it.
+func describeCluster() api {
+	return define(terms{max: 2, needs: kmsg.ACLOperationAlter}, serveDescribeCluster,
+		func(_ *kmsg.DescribeClusterRequest, resp *kmsg.DescribeClusterResponse, err error) {
+			resp.ErrorCode, resp.ErrorMessage = protocol.Outcome(err)
+		})
+}
+
+func serveDescribeCluster(c *call, req *kmsg.DescribeClusterRequest, resp *kmsg.DescribeClusterResponse) error {
+	switch {
+	case req.Version == 0:
+		return protocol.Refuse(kerr.InvalidRequest, "This is a controller, and version 0 of the request can ask only for brokers.")
+	case req.EndpointType == brokerEndpoints:
+		return protocol.Refuse(kerr.MismatchedEndpointType, "This is a controller, and the request is meant for a broker.")
+	case req.EndpointType != controllerEndpoints:
+		return protocol.Refuse(kerr.UnsupportedEndpointType, "Endpoint type %d does not exist.", req.EndpointType)
+	}
+	c.controller().Await(c.ctx) // to name the winner of an election that is under way
+	leader, _, _ := c.controller().Raft.Leader()
+	resp.EndpointType, resp.ClusterID, resp.ControllerID = controllerEndpoints, c.controller().Raft.ClusterID(), -1
+	for _, voter := range c.state().Voters {
+		if e, ok := c.endpointOf(voter); ok {
+			resp.Brokers = append(resp.Brokers, kmsg.DescribeClusterResponseBroker{NodeID: voter.ID, Host: e.Host, Port: int32(e.Port)})
+			if voter.ID == leader {
+				resp.ControllerID = leader
+			}
+		}
+	}
+	if req.IncludeClusterAuthorizedOperations {
+		resp.ClusterAuthorizedOperations = c.clusterRights()
+	}
+	return nil
+}
+
+// clusterRights returns a bit for each operation that the caller may do on the cluster.
+func (c *call) clusterRights() (bits int32) {
+	for _, op := range []kmsg.ACLOperation{
+		kmsg.ACLOperationCreate, kmsg.ACLOperationAlter, kmsg.ACLOperationDescribe, kmsg.ACLOperationClusterAction,
+		kmsg.ACLOperationDescribeConfigs, kmsg.ACLOperationAlterConfigs, kmsg.ACLOperationIdempotentWrite,
+	} {
+		if c.May(op, kmsg.ACLResourceTypeCluster, protocol.ClusterResource) {
+			bits |= 1 << op
+		}
+	}
+	return bits
+}

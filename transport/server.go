@@ -1,0 +1,94 @@
+// Package transport is the controller listener. It authenticates connections,
+// decodes Kafka's requests, checks the caller's rights and hands each request
+// to the writer or answers it from the state; a file holds each request. Peers
+// and operator commands come through the same port and the same checks.
+//
+// It imports internal/controller and the rule packages, and decides nothing
+// that changes the state.
+package transport
+
+import (
+	"context"
+	"errors"
+	"net"
+	"sync"
+	"time"
+
+	"github.com/hashicorp/go-hclog"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/controllerd/controllerd/internal/acl"
+	"github.com/controllerd/controllerd/internal/auth"
+	"github.com/controllerd/controllerd/internal/config"
+	"github.com/controllerd/controllerd/internal/controller"
+	"github.com/controllerd/controllerd/internal/logging"
+	"github.com/controllerd/controllerd/internal/operator"
+)
+
+// Config wires a Server.
+type Config struct {
+	Controller *controller.Controller
+	Authorizer acl.Authorizer
+	Commands   []operator.Handler
+	Network    config.Network
+	Loggers    *logging.Loggers
+}
+
+// Server answers the controller listeners of one node.
+type Server struct {
+	config     Config
+	log, audit hclog.Logger
+	apis       map[kmsg.Key]api
+	strangers  strangers
+	complaints logging.Throttle
+
+	slots    chan struct{} // one for each open connection
+	decoding sync.Mutex    // held while a large request is decoded
+}
+
+// NewServer returns a server that has no listener yet.
+func NewServer(config Config) *Server {
+	s := &Server{
+		config: config, log: config.Loggers.Named("transport"), audit: config.Loggers.Named("audit"),
+		apis: make(map[kmsg.Key]api), slots: make(chan struct{}, config.Network.MaxConnections),
+	}
+	for _, a := range served() {
+		s.apis[a.key] = a
+	}
+	return s
+}
+
+// Serve accepts connections until the context ends. It then closes the
+// listener and its connections, and waits for them.
+func (s *Server) Serve(ctx context.Context, listener net.Listener, name string, guard *auth.Server) {
+	var connections sync.WaitGroup
+	defer connections.Wait()
+	defer context.AfterFunc(ctx, func() { _ = listener.Close() })()
+	for {
+		raw, err := listener.Accept()
+		if errors.Is(err, net.ErrClosed) {
+			return
+		} else if err != nil {
+			s.complain("accept", "cannot accept a connection", "listener", name, "error", err)
+			time.Sleep(10 * time.Millisecond) // out of file handles, most likely
+			continue
+		}
+		select {
+		case s.slots <- struct{}{}:
+			connections.Go(func() {
+				defer func() { <-s.slots }()
+				s.serveConn(ctx, raw, name, guard)
+			})
+		default:
+			s.complain("full", "refusing a connection: max.connections are open", "client", raw.RemoteAddr())
+			_ = raw.Close()
+		}
+	}
+}
+
+// complain logs a warning, unless one with the same key was logged lately.
+func (s *Server) complain(key, message string, args ...any) {
+	if s.complaints.Allow(key, time.Now()) {
+		s.log.Warn(message, args...)
+	}
+}
