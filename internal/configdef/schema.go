@@ -34,6 +34,9 @@ type Extension struct {
 	// ValidateTopic, if set, judges a topic's whole config after Kafka's checks
 	// have passed. Its error becomes an INVALID_CONFIG.
 	ValidateTopic func(config map[string]string) error
+	// ValidateBroker is the same for the dynamic config of a node, or with an
+	// empty name for the cluster's defaults. BrokerKeys have passed their types.
+	ValidateBroker func(name string, config map[string]string) error
 }
 
 // New builds the schema of a node from its static properties. It refuses bad
@@ -106,7 +109,8 @@ func (s *Schema) setting(name string) string {
 // the one that it has now (nil for a new resource). The error is an *Error.
 //
 // A broker's values are not judged, as in Kafka: the broker that forwards the
-// request has done so. Whether the resource exists is for the caller to check.
+// request has done so. It knows nothing of extensions, so their keys are.
+// Whether the resource exists is for the caller to check.
 func (s *Schema) Validate(resource Resource, name string, config, old map[string]string) error {
 	for key, value := range config {
 		if len(key) > MaxValueBytes || len(value) > MaxValueBytes {
@@ -124,9 +128,26 @@ func (s *Schema) Validate(resource Resource, name string, config, old map[string
 	case ClientMetrics:
 		return s.validateClientMetrics(config)
 	case Broker:
-		return nil
+		return s.validateExtendedBroker(name, config)
 	}
 	return invalidRequest("", fmt.Sprintf("Unknown resource type %d", resource))
+}
+
+func (s *Schema) validateExtendedBroker(name string, config map[string]string) error {
+	for _, extension := range s.extensions {
+		for _, key := range extension.BrokerKeys {
+			if value, set := config[key.Name]; set && key.fault(value) != "" {
+				return key.validate(value)
+			}
+		}
+		if extension.ValidateBroker == nil {
+			continue
+		}
+		if err := extension.ValidateBroker(name, config); err != nil {
+			return invalidConfig("", err.Error())
+		}
+	}
+	return nil
 }
 
 func validateName(resource Resource, name string) error {

@@ -1,6 +1,6 @@
 // Package features holds the rules of feature levels: which ones controllerd
-// implements, and those that a cluster starts with. It imports metadata, kraft
-// and protocol.
+// implements, those that a cluster starts with, and how they change. It imports
+// statemachine, metadata, kraft and protocol.
 package features
 
 import (

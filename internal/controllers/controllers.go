@@ -1,0 +1,53 @@
+// Package controllers holds the rules of controller registrations, from which
+// tools learn the quorum's addresses and UpdateFeatures what its members support.
+//
+// It knows nothing of Raft, sockets or the clock. It imports metadata, kraft
+// and protocol.
+package controllers
+
+import (
+	"reflect"
+	"slices"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/controllerd/controllerd/internal/kraft"
+	"github.com/controllerd/controllerd/internal/metadata"
+	"github.com/controllerd/controllerd/internal/protocol"
+)
+
+// Register writes those of the members' registrations that are news.
+func Register(d *metadata.Draft, members []*kraft.RegisterController) {
+	for _, r := range members {
+		if !reflect.DeepEqual(r, d.Controller(r.ControllerID)) {
+			d.Publish(r)
+		}
+	}
+}
+
+// Unregister removes a registration. That of a node which is still a member comes back.
+func Unregister(d *metadata.Draft, id int32) error {
+	switch {
+	case id == d.Leader:
+		return protocol.Refuse(kerr.InvalidRequest, "Controller %d is the active one, and cannot be unregistered.", id)
+	case d.Level() < kraft.LevelUnregisterController:
+		return protocol.Refuse(kerr.UnsupportedVersion, "Unregistering a controller needs metadata.version %s.", kraft.LevelUnregisterController)
+	case d.Controller(id) == nil:
+		return protocol.Refuse(kerr.ControllerIDNotRegistered, "Controller %d is not registered.", id)
+	}
+	d.Publish(&kraft.UnregisterController{ControllerID: id})
+	return nil
+}
+
+// Describe lists the registered members that have a listener of the given name.
+// A node that has left the quorum is not listed, so that no tool waits for it.
+func Describe(s *metadata.State, members []int32, listener string) (nodes []kmsg.DescribeClusterResponseBroker) {
+	for _, r := range s.Controllers() {
+		i := slices.IndexFunc(r.Endpoints, func(e kraft.Endpoint) bool { return e.Name == listener })
+		if i >= 0 && slices.Contains(members, r.ControllerID) {
+			nodes = append(nodes, kmsg.DescribeClusterResponseBroker{NodeID: r.ControllerID, Host: r.Endpoints[i].Host, Port: int32(r.Endpoints[i].Port)})
+		}
+	}
+	return nodes
+}
