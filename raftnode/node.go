@@ -148,7 +148,9 @@ func (n *Node) Shutdown(ctx context.Context) error {
 		for errors.Is(err, ErrChangePending) && pause(ctx, time.Millisecond, nil) {
 			err = n.TransferLeadership(ctx, NoNode)
 		}
-		if err != nil && !errors.Is(err, ErrNotLeader) {
+		if err == nil {
+			n.log.Info("stopping after handing the leadership over")
+		} else if !errors.Is(err, ErrNotLeader) {
 			n.log.Warn("stopping without a successor", "error", err)
 		}
 	}

@@ -49,3 +49,18 @@ func Names(prefix string, count int) []string {
 	}
 	return names
 }
+
+// AwaitMetric waits until every live node shows a series at a value.
+func AwaitMetric(t testing.TB, q *Quorum, name string, want float64) {
+	t.Helper()
+	Eventually(t, func(ctx context.Context) error {
+		for _, n := range q.Live() {
+			if got, err := n.Metric(ctx, name); err != nil {
+				return err
+			} else if got != want {
+				return fmt.Errorf("node %d shows %s at %v, want %v", n.ID, name, got, want)
+			}
+		}
+		return nil
+	})
+}
