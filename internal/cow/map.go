@@ -1,15 +1,12 @@
 // Package cow holds the ordered copy-on-write map that replicated state is
 // made of. It imports nothing of ours.
+//
+// The map is a B+ tree with the few operations that the state needs. Go
+// compiles every method of a generic type again in each package that can reach
+// it, and with a full-featured library that came to seconds for each package.
 package cow
 
-import (
-	"iter"
-
-	"github.com/tidwall/btree"
-)
-
-// degree keeps a node near one kilobyte: a change copies one node per level.
-const degree = 16
+import "iter"
 
 // Owner names one editor of a value. An editor must differ from every editor
 // of the values that it was copied from, and is never zero.
@@ -22,78 +19,72 @@ type Key[K any] interface{ Compare(K) int }
 // with the original until an editor changes them, so the original stays valid
 // for concurrent readers. The zero Map is empty.
 type Map[K Key[K], V any] struct {
-	tree  *btree.BTreeG[entry[K, V]]
-	owner Owner
-}
-
-type entry[K Key[K], V any] struct {
-	value V // first, so that an empty value needs no padding
-	key   K
+	root *node[K, V]
+	size int
 }
 
 // Len returns the number of keys.
-func (m Map[K, V]) Len() int {
-	if m.tree == nil {
-		return 0
-	}
-	return m.tree.Len()
-}
+func (m Map[K, V]) Len() int { return m.size }
 
 // Get returns the value of a key.
 func (m Map[K, V]) Get(key K) (value V, ok bool) {
-	if m.tree == nil {
+	n := m.root
+	if n == nil {
 		return value, false
 	}
-	found, ok := m.tree.Get(entry[K, V]{key: key})
-	return found.value, ok
+	for n.children != nil {
+		n = n.children[childFor(n.keys, key)]
+	}
+	if i, found := search(n.keys, key); found {
+		return n.values[i], true
+	}
+	return value, false
 }
 
 // All visits the entries in order. The map must not change meanwhile.
 func (m Map[K, V]) All() iter.Seq2[K, V] {
-	return func(yield func(K, V) bool) {
-		if m.tree != nil {
-			m.tree.Scan(func(e entry[K, V]) bool { return yield(e.key, e.value) })
-		}
-	}
+	return func(yield func(K, V) bool) { ascend(m.root, nil, yield) }
 }
 
 // From is like All, but starts at the first key that is not below start.
 func (m Map[K, V]) From(start K) iter.Seq2[K, V] {
-	return func(yield func(K, V) bool) {
-		if m.tree != nil {
-			m.tree.Ascend(entry[K, V]{key: start}, func(e entry[K, V]) bool { return yield(e.key, e.value) })
-		}
-	}
+	return func(yield func(K, V) bool) { ascend(m.root, &start, yield) }
 }
 
 // Next returns the first entry whose key is not below start. Unlike From, it
 // suits a loop that changes the map.
 func (m Map[K, V]) Next(start K) (key K, value V, ok bool) {
-	for key, value := range m.From(start) {
-		return key, value, true
-	}
-	return key, value, false
+	ascend(m.root, &start, func(k K, v V) bool {
+		key, value, ok = k, v, true
+		return false
+	})
+	return key, value, ok
 }
 
 // Set gives a key its value.
 func (m *Map[K, V]) Set(editor Owner, key K, value V) {
-	m.own(editor).Set(entry[K, V]{key: key, value: value})
+	if m.root == nil {
+		m.root = &node[K, V]{owner: editor}
+	}
+	root := own(&m.root, editor)
+	if set(root, key, value) {
+		m.size++
+	}
+	if len(root.keys) > maxKeys {
+		right := split(root)
+		m.root = &node[K, V]{owner: editor, keys: []K{root.keys[0], right.keys[0]}, children: []*node[K, V]{root, right}}
+	}
 }
 
 // Delete removes a key, if it is there.
 func (m *Map[K, V]) Delete(editor Owner, key K) {
-	m.own(editor).Delete(entry[K, V]{key: key})
-}
-
-func (m *Map[K, V]) own(editor Owner) *btree.BTreeG[entry[K, V]] {
-	switch {
-	case m.tree == nil:
-		less := func(a, b entry[K, V]) bool { return a.key.Compare(b.key) < 0 }
-		m.tree = btree.NewBTreeGOptions(less, btree.Options{Degree: degree, NoLocks: true})
-	case m.owner != editor:
-		shared := *m.tree // Copy writes to its receiver, which others may be reading
-		m.tree = shared.Copy()
+	if m.root == nil || !remove(own(&m.root, editor), key) {
+		return
 	}
-	m.owner = editor
-	return m.tree
+	for m.size--; len(m.root.children) == 1; {
+		m.root = m.root.children[0]
+	}
+	if m.size == 0 {
+		m.root = nil
+	}
 }
