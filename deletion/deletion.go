@@ -58,6 +58,9 @@ func (r Rules) RemoveDue(d *metadata.Draft) (more bool) {
 // Review brings a deletion in line with the state of its brokers: it starts
 // what can start, suspends what cannot, and drops what no broker will answer for.
 func (r Rules) Review(d *metadata.Draft, del *metadata.Deletion) {
+	if del == nil {
+		return // a topic with no replica, or a draft that has failed
+	}
 	r.advance(d, del, 0, func(share metadata.Share) metadata.ReplicaState {
 		switch obstacleTo(&d.State, share) {
 		case none:

@@ -88,10 +88,12 @@ type Throttle struct {
 	drafted []change
 	stale   bool
 
-	mu         sync.Mutex
-	committed  metadata.Offset
-	released   metadata.Offset
-	held       map[metadata.PartitionID]struct{}
+	mu        sync.Mutex
+	committed metadata.Offset
+	released  metadata.Offset
+	held      map[metadata.PartitionID]struct{}
+	// overtaken: a snapshot was built since the last Commit, and may hold the draft in hand.
+	overtaken  bool
 	quietUntil time.Time // the earliest that changes go out again of their own accord
 }
 
@@ -124,11 +126,13 @@ func (t *Throttle) Commit(end metadata.Offset, now time.Time) {
 		early = OtherRecord
 	case t.stale:
 		early = StaleEpoch
+	case t.overtaken:
+		early = Snapshot
 	case end-t.released > maxHeld:
 		early = Size
 	}
 	changes := len(t.drafted)
-	t.committed, t.drafted, t.stale = end, t.drafted[:0], false
+	t.committed, t.drafted, t.stale, t.overtaken = end, t.drafted[:0], false, false
 	if early != "" || !now.Before(t.quietUntil) {
 		t.release(early, now)
 	}
@@ -139,6 +143,7 @@ func (t *Throttle) Commit(end metadata.Offset, now time.Time) {
 func (t *Throttle) ReleaseForSnapshot(now time.Time) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
+	t.overtaken = true
 	t.release(Snapshot, now)
 }
 

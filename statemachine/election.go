@@ -33,9 +33,8 @@ func (e *Edit) elect() {
 		return
 	case unclean:
 		e.clear(metadata.InISR | metadata.InELR)
-		to.Recovering, e.change.Unclean = true, true
-		e.machine.log.Warn("unclean election: committed messages may be lost",
-			"topic", e.topic.Name, "partition", e.change.ID.Index, "leader", leader.Broker)
+		to.Recovering = true
+		e.noteUnclean(leader.Broker)
 	}
 	to.Leader = leader.Broker
 	if !leader.Is(metadata.InISR) {
@@ -46,6 +45,12 @@ func (e *Edit) elect() {
 		}
 	}
 	e.clear(metadata.LastLeader)
+}
+
+func (e *Edit) noteUnclean(leader metadata.BrokerID) {
+	e.change.Unclean = true
+	e.machine.log.Warn("unclean election: committed messages may be lost",
+		"topic", e.topic.Name, "partition", e.change.ID.Index, "leader", leader)
 }
 
 // candidate returns the replica that should lead, or nil.

@@ -47,6 +47,7 @@ func (e *Edit) Revert() bool {
 	e.drop(metadata.Adding)
 	if to.Count(metadata.InISR) == 0 && !e.draft.ELREnabled() {
 		to.Replicas[0].Set(metadata.InISR, true)
+		e.noteUnclean(to.Replicas[0].Broker)
 	}
 	return true
 }

@@ -37,12 +37,23 @@ func (r *Rules) Register(d *metadata.Draft, req *kmsg.BrokerRegistrationRequest,
 	clean := before != nil && req.Version >= 3 && req.PreviousBrokerEpoch == before.Epoch
 	if before != nil {
 		r.unsettle(d, id, func(s *metadata.BrokerStatus) { s.Leaving, s.Unclean = metadata.ToFence, s.Unclean || !clean })
+		if !d.Broker(id).Fenced {
+			return -1, stillFencing(id)
+		}
 	}
 	record.BrokerEpoch = int64(d.End)
 	d.Publish(record)
-	r.Sessions.renew(d.Broker(id), -1, false, now)
+	if b := d.Broker(id); b != nil { // nil only in a draft that has failed
+		r.Sessions.renew(b, -1, false, now)
+	}
 	r.Log.Info("broker registered", "broker", id, "epoch", record.BrokerEpoch, "clean_restart", clean)
 	return record.BrokerEpoch, nil
+}
+
+// stillFencing makes a broker wait until its earlier life leads nothing. The
+// metadata with which it opens its logs may be any since its last fencing.
+func stillFencing(id metadata.BrokerID) error {
+	return protocol.Refuse(kerr.DuplicateBrokerRegistration, "An earlier process of broker %d is still being fenced.", id)
 }
 
 func registrationOf(req *kmsg.BrokerRegistrationRequest) *kraft.RegisterBroker {
@@ -77,6 +88,9 @@ func (r *Rules) admit(s *metadata.State, req *kmsg.BrokerRegistrationRequest, re
 		session, _ := r.Sessions.Of(before)
 		if before.Leaving == metadata.ToUnregister || before.Incarnation != record.IncarnationID && now.Before(session.Expires) {
 			return protocol.Refuse(kerr.DuplicateBrokerRegistration, "Another process is registered as broker %d, and its session has not expired.", id)
+		}
+		if before.Leaving == metadata.ToFence && before.Incarnation != record.IncarnationID {
+			return stillFencing(id)
 		}
 	}
 	if req.IsMigratingZkBroker {
