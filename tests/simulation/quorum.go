@@ -1,0 +1,239 @@
+package simulation
+
+import (
+	"bytes"
+	"errors"
+	"hash/crc32"
+	"io"
+	"strconv"
+	"time"
+
+	"github.com/hashicorp/go-hclog"
+	"github.com/hashicorp/raft"
+
+	"github.com/controllerd/controllerd/deletion"
+	"github.com/controllerd/controllerd/fsm"
+	"github.com/controllerd/controllerd/internal/configdef"
+	"github.com/controllerd/controllerd/internal/core"
+	"github.com/controllerd/controllerd/internal/feed"
+	"github.com/controllerd/controllerd/internal/kraft"
+	"github.com/controllerd/controllerd/internal/metadata"
+)
+
+// quorum is three controllers around a Raft log that is only a slice.
+type quorum struct {
+	*world
+	nodes  []*node
+	leader *leader
+	voters []kraft.Voter
+	log    []*raft.Log
+	term   uint64
+}
+
+type node struct {
+	shared  *core.Shared
+	fsm     *fsm.FSM
+	applied int
+}
+
+// leader is one spell of leadership.
+type leader struct {
+	*node
+	*core.Core
+	since   time.Time
+	encoder feed.Encoder
+	readers feed.Readers
+	jobs    []job
+}
+
+// job is a request in the writer's queue.
+type job struct {
+	decide func(*metadata.Draft) (done bool)
+	reply  func(ok bool) // not ok: the controller moved, and the outcome is unknown
+}
+
+// fate is what Raft does with a draft's entries. All but the first end the leadership.
+type fate uint8
+
+const (
+	committed     fate = iota
+	lost               // none reached a majority
+	committedLate      // all did, but the leader never learnt that
+	halfStaged         // all but the last did
+	overtaken          // they were appended in a later term
+)
+
+func (f fate) String() string {
+	return [...]string{"committed", "lost", "committed-late", "half-staged", "overtaken"}[f]
+}
+
+func newQuorum(w *world) *quorum {
+	q := &quorum{world: w}
+	schema, err := configdef.New(map[string]string{"min.insync.replicas": strconv.Itoa(w.minISR)})
+	w.must(err)
+	for id := int32(101); id <= 103; id++ {
+		settings := core.Settings{
+			NodeID: id, Schema: schema, DefaultPartitions: 1, DefaultReplicationFactor: 1,
+			Deletion:       deletion.Settings{Enable: w.deleteEnabled, WaitForReassignment: w.deletionWaits},
+			SessionTimeout: sessionTimeout, ISRReportInterval: w.isrInterval, MaxIdleInterval: tickLength,
+			RebalanceInterval: w.electionTimer, UncleanInterval: w.electionTimer,
+		}
+		shared := core.NewShared(settings, hclog.NewNullLogger(), hclog.NewNullLogger())
+		q.nodes = append(q.nodes, &node{shared: shared, fsm: fsm.New(w.retention, w.must)})
+		q.voters = append(q.voters, kraft.Voter{ID: id, MaxKRaftVersion: 1, Endpoints: []kraft.VoterEndpoint{{Name: "CONTROLLER", Host: "localhost", Port: 9093}}})
+	}
+	return q
+}
+
+// submit queues a request that takes one draft.
+func (q *quorum) submit(decide func(*metadata.Draft), reply func(ok bool)) {
+	q.submitSliced(func(d *metadata.Draft) bool {
+		decide(d)
+		return true
+	}, reply)
+}
+
+func (q *quorum) submitSliced(decide func(*metadata.Draft) bool, reply func(ok bool)) {
+	q.leader.jobs = append(q.leader.jobs, job{decide, reply})
+}
+
+// elect hands the lead to the next node.
+func (q *quorum) elect() {
+	q.term++
+	n := q.nodes[q.term%uint64(len(q.nodes))]
+	q.catchUp(n)
+	q.logf("controller %d leads", n.shared.NodeID)
+	q.leader = &leader{node: n, since: q.now, Core: core.New(n.shared, clusterID, n.fsm.Image().State, q.now, q.source)}
+	base, d := q.draft()
+	q.leader.Open(d, q.term, q.voters)
+	q.append(q.propose(base, d))
+	q.leader.Committed(d.End, q.now)
+}
+
+func (q *quorum) draft() (*fsm.Image, *metadata.Draft) {
+	base := q.leader.fsm.Image()
+	return base, metadata.NewDraft(base.State, q.now.UnixMilli(), q.limits)
+}
+
+func (q *quorum) propose(base *fsm.Image, d *metadata.Draft) [][]byte {
+	entries, err := q.leader.fsm.Propose(q.term, base, d)
+	q.must(err)
+	return entries
+}
+
+// turn decides one batch as the writer does, and reports whether work is left.
+func (q *quorum) turn(f fate) (more bool) {
+	l := q.leader
+	base, d := q.draft()
+	var batch, unfinished []job
+	for len(l.jobs) > 0 && !d.Full() {
+		j := l.jobs[0]
+		if l.jobs = l.jobs[1:]; j.decide(d) {
+			batch = append(batch, j)
+		} else {
+			unfinished = append(unfinished, j)
+		}
+	}
+	l.jobs = append(l.jobs, unfinished...)
+	more = l.Chores(d, q.now)
+	if q.bug.draft != nil {
+		q.bug.draft(q.world, d)
+	}
+	if f != committed {
+		q.failOver(f, q.propose(base, d), append(batch, l.jobs...))
+		return true
+	}
+	if len(batch) > 0 || !d.Empty() {
+		q.append(q.propose(base, d))
+	}
+	l.Committed(d.End, q.now)
+	for _, j := range batch {
+		j.reply(true)
+	}
+	return more || len(l.jobs) > 0
+}
+
+func (q *quorum) failOver(f fate, entries [][]byte, cutOff []job) {
+	q.report.Failovers++
+	switch f {
+	case committedLate:
+		q.append(entries)
+	case halfStaged:
+		q.append(entries[:len(entries)-1])
+	case committed, lost, overtaken:
+	}
+	q.leader.Close()
+	q.elect()
+	if f == overtaken {
+		q.append(entries)
+	}
+	for _, j := range cutOff {
+		j.reply(false)
+	}
+}
+
+// append commits entries. The leader and the audit apply them at once, and the
+// other nodes when they get round to it.
+func (q *quorum) append(entries [][]byte) {
+	for _, data := range entries {
+		entry := &raft.Log{Index: uint64(len(q.log) + 1), Term: q.term, Data: data}
+		q.log = append(q.log, entry)
+		q.report.Entries++
+		q.report.Digest = crc32.Update(q.report.Digest, crc32.IEEETable, data)
+		q.apply(q.audit.fsm, entry)
+	}
+	q.catchUp(q.leader.node)
+	q.audit.check()
+}
+
+func (q *quorum) apply(f *fsm.FSM, entry *raft.Log) {
+	if err, _ := f.Apply(entry).(error); !errors.Is(err, fsm.ErrSkipped) {
+		q.must(err)
+	}
+}
+
+func (q *quorum) catchUp(n *node) {
+	for ; n.applied < len(q.log); n.applied++ {
+		q.apply(n.fsm, q.log[n.applied])
+	}
+}
+
+func (q *quorum) snapshot(n *node) []byte {
+	var out bytes.Buffer
+	q.must(n.fsm.Image().Write(&out))
+	return out.Bytes()
+}
+
+// compare brings a node up to date, and holds it against the leader.
+func (q *quorum) compare(n *node) {
+	q.catchUp(n)
+	if n.fsm.Image().Counts != q.state().Counts || !bytes.Equal(q.snapshot(n), q.snapshot(q.leader.node)) {
+		q.violate(NodesAgree, "controller %d differs from the leader at position %d", n.shared.NodeID, n.fsm.Image().Position)
+	}
+}
+
+// restore restarts a follower from a snapshot of a node, perhaps its own.
+func (q *quorum) restore(n, from *node) {
+	q.report.Restores++
+	before, written := from.fsm.Image(), q.snapshot(from)
+	stored := written
+	if q.bug.snapshot != nil {
+		stored = q.bug.snapshot(bytes.Clone(written))
+	}
+	n.fsm, n.applied = fsm.New(q.retention, q.must), from.applied
+	if err := n.fsm.Restore(io.NopCloser(bytes.NewReader(stored))); err != nil {
+		q.violate(Restores, "%v", err)
+	}
+	if n.fsm.Image().Counts != before.Counts || !bytes.Equal(q.snapshot(n), written) {
+		q.violate(Restores, "the state at position %d came back different", before.Position)
+	}
+}
+
+// released returns the offset below which brokers may read.
+func (q *quorum) released() metadata.Offset {
+	released := q.leader.ISR.Throttle.Released()
+	if q.bug.released != nil {
+		return q.bug.released(q.world, released)
+	}
+	return released
+}
