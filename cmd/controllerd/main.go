@@ -3,13 +3,14 @@ package main
 
 import (
 	"context"
-	"fmt"
 	"os"
 	"os/signal"
 	"runtime/debug"
 	"syscall"
 
 	"github.com/spf13/cobra"
+
+	"github.com/controllerd/controllerd/internal/cli"
 )
 
 // version is set by the release build.
@@ -18,21 +19,19 @@ var version string
 func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, stop) // a second signal ends the process at once
-	if err := rootCommand().ExecuteContext(ctx); err != nil {
-		fmt.Fprintln(os.Stderr, "controllerd:", err)
-		os.Exit(1)
-	}
+	os.Exit(cli.Execute(ctx, rootCommand()))
 }
 
 func rootCommand() *cobra.Command {
 	root := &cobra.Command{
-		Use:           "controllerd",
-		Short:         "A controller quorum for unmodified Apache Kafka brokers",
-		Version:       release(),
-		SilenceUsage:  true,
-		SilenceErrors: true,
+		Use:     "controllerd",
+		Short:   "A controller quorum for unmodified Apache Kafka brokers",
+		Version: release(),
 	}
-	root.AddCommand(serveCommand())
+	root.AddCommand(
+		serveCommand(),
+		topicsCommand(),
+	)
 	return root
 }
 

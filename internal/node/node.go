@@ -78,7 +78,7 @@ func (n *Node) start() (err error) {
 		return err
 	}
 	server := transport.NewServer(transport.Config{
-		Controller: n.Controller, Authorizer: security.authorizer, Network: cfg.Network, Loggers: n.options.Loggers,
+		Controller: n.Controller, Authorizer: security.authorizer, Commands: n.commands(), Network: cfg.Network, Loggers: n.options.Loggers,
 	})
 	for i, listener := range n.ports.controller {
 		n.running.Go(func() { server.Serve(n.ctx, listener, cfg.Listeners[i].Name, security.guards[i]) })

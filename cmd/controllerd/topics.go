@@ -1,0 +1,68 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/controllerd/controllerd/internal/cli"
+	"github.com/controllerd/controllerd/internal/console"
+)
+
+func topicsCommand() *cobra.Command {
+	return cli.Group("topics", "List, describe, create and delete topics",
+		createTopicsCommand(),
+		deleteTopicsCommand(),
+	)
+}
+
+func createTopicsCommand() *cobra.Command {
+	var shape kmsg.CreateTopicsRequestTopic
+	var configs []string
+	command := &cobra.Command{
+		Use: "create TOPIC...", Short: "Create topics",
+		Args: cobra.MinimumNArgs(1), ValidArgsFunction: cobra.NoFileCompletions,
+		PreRunE: func(*cobra.Command, []string) error {
+			for _, config := range configs {
+				key, value, ok := strings.Cut(config, "=")
+				if !ok {
+					return fmt.Errorf("--config %q is not key=value", config)
+				}
+				shape.Configs = append(shape.Configs, kmsg.CreateTopicsRequestTopicConfig{Name: key, Value: &value})
+			}
+			return nil
+		},
+	}
+	flags := command.Flags()
+	flags.Int32Var(&shape.NumPartitions, "partitions", -1, "how many partitions, or -1 for the controller's num.partitions")
+	flags.Int16Var(&shape.ReplicationFactor, "replication-factor", -1, "how many replicas, or -1 for the controller's default.replication.factor")
+	flags.StringArrayVar(&configs, "config", nil, "a topic setting as `key=value`")
+	return cli.Online(command, func(ctx context.Context, s cli.Session) error {
+		outcomes, err := console.CreateTopics(ctx, s, shape, s.Args...)
+		return printOutcomes(s, outcomes, err)
+	})
+}
+
+func deleteTopicsCommand() *cobra.Command {
+	return cli.Online(&cobra.Command{
+		Use: "delete TOPIC...", Short: "Delete topics, and all their messages",
+		Long: `Delete topics, and all their messages. A name is taken as it is, never as a pattern.
+
+Brokers then give their replicas up, which 'controllerd deletions' follows.`,
+		Args: cobra.MinimumNArgs(1), ValidArgsFunction: cobra.NoFileCompletions,
+	}, func(ctx context.Context, s cli.Session) error {
+		outcomes, err := console.DeleteTopics(ctx, s, s.Args...)
+		return printOutcomes(s, outcomes, err)
+	})
+}
+
+func printOutcomes(s cli.Session, outcomes console.Outcomes, err error) error {
+	if outcomes == nil {
+		return err
+	}
+	return errors.Join(err, s.Print(outcomes, outcomes.Draw))
+}

@@ -1,0 +1,125 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/hashicorp/go-hclog"
+	"github.com/spf13/cobra"
+
+	"github.com/controllerd/controllerd/internal/auth"
+	"github.com/controllerd/controllerd/internal/config"
+	"github.com/controllerd/controllerd/internal/operator"
+	"github.com/controllerd/controllerd/internal/wire"
+)
+
+// DevControllers is where `controllerd dev` listens unless told otherwise.
+const DevControllers = "127.0.0.1:19091,127.0.0.1:19092,127.0.0.1:19093"
+
+// Connection is the flags that say how to reach a quorum.
+type Connection struct {
+	Bootstrap     string
+	CommandConfig string
+	Timeout       time.Duration // for each request; 0 is no limit
+}
+
+// AddFlags adds the connection's flags to a command.
+func (c *Connection) AddFlags(command *cobra.Command) {
+	flags := command.Flags()
+	flags.StringVarP(&c.Bootstrap, "bootstrap-controller", "b", cmp.Or(os.Getenv("CONTROLLERD_BOOTSTRAP_CONTROLLER"), DevControllers),
+		"`HOST:PORT` of any controllers, with commas; or set CONTROLLERD_BOOTSTRAP_CONTROLLER")
+	flags.StringVar(&c.CommandConfig, "command-config", os.Getenv("CONTROLLERD_COMMAND_CONFIG"),
+		"a `FILE` of Kafka client properties, for TLS and SASL; or set CONTROLLERD_COMMAND_CONFIG")
+	flags.DurationVar(&c.Timeout, "timeout", cmp.Or(c.Timeout, 15*time.Second), "how long to wait for each answer, or 0 for ever")
+}
+
+// Addresses returns the controllers that the user named.
+func (c *Connection) Addresses() ([]string, error) {
+	addresses := strings.Split(c.Bootstrap, ",")
+	for i, address := range addresses {
+		addresses[i] = strings.TrimSpace(address)
+		if _, port, err := net.SplitHostPort(addresses[i]); err != nil || port == "" {
+			return nil, Usagef("--bootstrap-controller: %q is not HOST:PORT", address)
+		}
+	}
+	return addresses, nil
+}
+
+// Dialer returns a dialer with the security of --command-config.
+func (c *Connection) Dialer() (dialer wire.Dialer, err error) {
+	var properties map[string]string
+	if c.CommandConfig != "" {
+		if properties, err = config.ReadProperties(c.CommandConfig); err != nil {
+			return dialer, fmt.Errorf("--command-config: %w", err)
+		}
+	}
+	client, err := auth.NewClient(properties, hclog.NewNullLogger())
+	if err != nil {
+		return dialer, fmt.Errorf("--command-config: %w", err)
+	}
+	return wire.Dialer{Dial: client.Dial, ClientID: "controllerd-cli"}, nil
+}
+
+// Open learns the quorum's members from the first controller that answers. If
+// none can be reached, or the login is refused, it fails at once.
+func (c *Connection) Open(ctx context.Context) (*Client, error) {
+	addresses, err := c.Addresses()
+	if err != nil {
+		return nil, err
+	}
+	client := &Client{timeout: c.Timeout}
+	if client.Dialer, err = c.Dialer(); err != nil {
+		return nil, err
+	}
+	members, err := client.locate(ctx, addresses)
+	if err != nil {
+		return nil, WithExit(ExitUnavailable, fmt.Errorf("%w%s", err, c.advice(err)))
+	}
+	client.Addresses = slices.Compact(slices.Sorted(slices.Values(append(addresses, members...))))
+	client.Quorum = wire.NewQuorum(client.Dialer, client.Addresses)
+	return client, nil
+}
+
+func (c *Connection) advice(err error) string {
+	failure, ok := errors.AsType[*net.OpError](err)
+	undialled := ok && failure.Op == "dial"
+	switch {
+	case undialled && c.Bootstrap == DevControllers:
+		return "\nName your controllers with --bootstrap-controller, or start a quorum with 'controllerd dev'"
+	case c.CommandConfig == "" && !undialled:
+		return "\nIf the listener uses TLS or SASL, give --command-config"
+	}
+	return ""
+}
+
+func (c *Client) locate(ctx context.Context, addresses []string) ([]string, error) {
+	type answer struct {
+		members []string
+		err     error
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	answers := make(chan answer, len(addresses))
+	for _, address := range addresses {
+		go func() {
+			members, err := CallNode(ctx, c, address, operator.Locate, struct{}{})
+			answers <- answer{members, err}
+		}()
+	}
+	failures := []error{errors.New("no controller answered")}
+	for range addresses {
+		a := <-answers
+		if a.err == nil || isDenial(a.err) {
+			return a.members, a.err
+		}
+		failures = append(failures, fmt.Errorf("  %w", a.err))
+	}
+	return nil, errors.Join(failures...)
+}

@@ -1,0 +1,21 @@
+package node
+
+import (
+	"context"
+
+	"github.com/controllerd/controllerd/internal/operator"
+	"github.com/controllerd/controllerd/internal/protocol"
+)
+
+// commands returns the operator commands that the node serves.
+func (n *Node) commands() (handlers []operator.Handler) {
+	handlers = append(handlers, operator.Locate.Handle(n.locate))
+	return handlers
+}
+
+func (n *Node) locate(context.Context, protocol.Caller, struct{}) (addresses []string, _ error) {
+	for _, member := range n.Controller.Raft.Members() {
+		addresses = append(addresses, member.Address)
+	}
+	return addresses, nil
+}
