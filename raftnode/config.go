@@ -40,6 +40,8 @@ type Profile struct {
 	HTTPAddress string
 	// Directory is Kafka's id of the node's metadata directory.
 	Directory uuid.UUID
+	// Registration is what the application wants a leader to record of the node.
+	Registration string `json:",omitempty"`
 }
 
 // Config describes one node.

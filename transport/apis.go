@@ -17,6 +17,12 @@ func served() []api {
 
 		createTopics(), deleteTopics(), createPartitions(),
 		alterReassignments(), listReassignments(), electLeaders(),
+
+		describeConfigs(), incrementalAlterConfigs(), alterConfigs(), alterClientQuotas(),
+		updateFeatures(), unregisterController(),
+
+		describeACLs(), createACLs(), deleteACLs(), alterScramCredentials(),
+		createDelegationToken(), renewDelegationToken(), expireDelegationToken(),
 	}
 }
 

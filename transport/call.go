@@ -28,6 +28,7 @@ type call struct {
 	header    wire.Header
 	origin    origin
 	forwarded bool
+	quota     mutationQuota
 }
 
 // dispatch answers a request. An error closes the connection, or if the
@@ -58,6 +59,7 @@ func (c *call) dispatch(body []byte) (kmsg.Response, error) {
 		}
 		return c.refuse(a, req, err)
 	}
+	c.quota.report(resp)
 	return resp, nil
 }
 
@@ -112,7 +114,7 @@ func (c *call) writeInSlices(job func(*controller.Leader) controller.Job) error 
 	if err != nil {
 		return err
 	}
-	return leader.Do(job(leader))
+	return leader.Do(c.metered(leader, job(leader)))
 }
 
 // audit logs the outcome of an admin change to one resource.

@@ -20,9 +20,6 @@ func (c *call) May(op kmsg.ACLOperation, kind kmsg.ACLResourceType, name string)
 	return c.check(op, acl.Resource{Type: kind, Name: name}) == acl.Allowed
 }
 
-// Charge implements protocol.Caller.
-func (c *call) Charge(int) error { return nil }
-
 func (c *call) check(op kmsg.ACLOperation, resource acl.Resource) acl.Decision {
 	var acls *acl.Set
 	if c.controller().Raft.CaughtUp() {
@@ -45,4 +42,13 @@ func (c *call) require(op kmsg.ACLOperation) error {
 		c.audit(acl.ClusterName, kerr.ClusterAuthorizationFailed.Code)
 		return protocol.Refuse(kerr.ClusterAuthorizationFailed, "%s lacks the right %s on the cluster.", c.Name(), op)
 	}
+}
+
+// requireACLs is for a request that any node answers, and that checks each item:
+// one that cannot be judged yet must not be reported as denied.
+func (c *call) requireACLs() error {
+	if c.check(kmsg.ACLOperationDescribe, acl.Cluster()) == acl.NotLoaded {
+		return errNotLoaded
+	}
+	return nil
 }

@@ -91,6 +91,7 @@ func (c *conn) serve(ctx context.Context) error {
 			return err
 		}
 		c.in = keep(frame)
+		request.quota.wait(ctx)
 	}
 }
 

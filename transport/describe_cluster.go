@@ -1,9 +1,12 @@
 package transport
 
 import (
+	"slices"
+
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/controllerd/controllerd/internal/controllers"
 	"github.com/controllerd/controllerd/internal/protocol"
 )
 
@@ -33,13 +36,9 @@ func serveDescribeCluster(c *call, req *kmsg.DescribeClusterRequest, resp *kmsg.
 	c.controller().Await(c.ctx) // to name the winner of an election that is under way
 	leader, _, _ := c.controller().Raft.Leader()
 	resp.EndpointType, resp.ClusterID, resp.ControllerID = controllerEndpoints, c.controller().Raft.ClusterID(), -1
-	for _, voter := range c.state().Voters {
-		if e, ok := c.endpointOf(voter); ok {
-			resp.Brokers = append(resp.Brokers, kmsg.DescribeClusterResponseBroker{NodeID: voter.ID, Host: e.Host, Port: int32(e.Port)})
-			if voter.ID == leader {
-				resp.ControllerID = leader
-			}
-		}
+	resp.Brokers = controllers.Describe(c.state(), c.controller().MemberIDs(), c.listener)
+	if slices.ContainsFunc(resp.Brokers, func(node kmsg.DescribeClusterResponseBroker) bool { return node.NodeID == leader }) {
+		resp.ControllerID = leader
 	}
 	if req.IncludeClusterAuthorizedOperations {
 		resp.ClusterAuthorizedOperations = c.clusterRights()

@@ -12,6 +12,7 @@ import (
 
 func serveCommand() *cobra.Command {
 	sources := config.Sources{Environ: os.Environ()}
+	options := node.Options{Release: release()}
 	command := &cobra.Command{
 		Use:   "serve [FILE.properties]",
 		Short: "Run one controller",
@@ -24,22 +25,24 @@ There is no format step. SIGTERM hands the leadership over before stopping.`,
 			if len(args) == 1 {
 				sources.File = args[0]
 			}
-			return serve(command, sources)
+			return serve(command, sources, options)
 		},
 	}
 	flags := command.Flags()
 	flags.StringArrayVar(&sources.Overrides, "override", nil, "a setting as `key=value`, which wins over the file and the environment")
 	flags.BoolVar(&sources.Standalone, "standalone", false, "found a quorum with this node as its only voter")
 	flags.StringVar(&sources.InitialControllers, "initial-controllers", "", "found a quorum of these `voters`, as for kafka-storage format")
+	flags.StringArrayVar(&options.AddScram, "add-scram", nil, "a first `user` of a new cluster, such as SCRAM-SHA-512=[name=alice,password=secret]")
 	return command
 }
 
-func serve(command *cobra.Command, sources config.Sources) error {
+func serve(command *cobra.Command, sources config.Sources, options node.Options) error {
 	cfg, err := config.Load(sources)
 	if err != nil {
 		return err
 	}
-	n, err := node.Start(cfg, node.Options{Release: release(), Loggers: logging.New(command.ErrOrStderr(), cfg.Log.Level, cfg.Log.JSON)})
+	options.Loggers = logging.New(command.ErrOrStderr(), cfg.Log.Level, cfg.Log.JSON)
+	n, err := node.Start(cfg, options)
 	if err != nil {
 		return err
 	}

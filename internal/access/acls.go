@@ -28,10 +28,7 @@ func CreateACLs(d *metadata.Draft, random *rand.ChaCha8, req *kmsg.CreateACLsReq
 	var change metadata.Change
 	added := map[acl.Binding]bool{}
 	for _, ask := range req.Creations {
-		b := acl.Binding{
-			ResourceType: ask.ResourceType, Name: ask.ResourceName, PatternType: ask.ResourcePatternType,
-			Principal: ask.Principal, Host: ask.Host, Operation: ask.Operation, Permission: ask.PermissionType,
-		}
+		b := Binding(ask)
 		err := checkBinding(b, d.Level())
 		if _, exists := d.ACLs.Find(b); err == nil && !exists && !added[b] {
 			err = change.Add(metadata.ACLRecord(uuid.From(random), b))
@@ -42,6 +39,14 @@ func CreateACLs(d *metadata.Draft, random *rand.ChaCha8, req *kmsg.CreateACLsReq
 		resp.Results = append(resp.Results, result)
 	}
 	change.Write(d)
+}
+
+// Binding returns the ACL that a request asks for.
+func Binding(ask kmsg.CreateACLsRequestCreation) acl.Binding {
+	return acl.Binding{
+		ResourceType: ask.ResourceType, Name: ask.ResourceName, PatternType: ask.ResourcePatternType,
+		Principal: ask.Principal, Host: ask.Host, Operation: ask.Operation, Permission: ask.PermissionType,
+	}
 }
 
 func checkBinding(b acl.Binding, level kraft.Level) error {

@@ -153,9 +153,10 @@ func (t *Tokens) Chores(d *metadata.Draft) (more bool) {
 	return false
 }
 
-func (t *Tokens) find(s *metadata.State, hmac []byte) (*kraft.DelegationToken, error) {
+// ID returns the id of the token that has an HMAC, or "".
+func (t *Tokens) ID(s *metadata.State, hmac []byte) string {
 	if t.settings.SecretKey == "" {
-		return nil, kerr.DelegationTokenAuthDisabled
+		return ""
 	}
 	if t.ids == nil {
 		t.ids = map[[sha256.Size]byte]string{}
@@ -163,7 +164,14 @@ func (t *Tokens) find(s *metadata.State, hmac []byte) (*kraft.DelegationToken, e
 			t.ids[t.digest(token.TokenID)] = token.TokenID
 		}
 	}
-	if token := s.DelegationToken(t.ids[sha256.Sum256(hmac)]); token != nil {
+	return t.ids[sha256.Sum256(hmac)]
+}
+
+func (t *Tokens) find(s *metadata.State, hmac []byte) (*kraft.DelegationToken, error) {
+	if t.settings.SecretKey == "" {
+		return nil, kerr.DelegationTokenAuthDisabled
+	}
+	if token := s.DelegationToken(t.ID(s, hmac)); token != nil {
 		return token, nil
 	}
 	return nil, kerr.DelegationTokenNotFound

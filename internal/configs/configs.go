@@ -2,7 +2,8 @@
 // groups and client metrics are altered and described, and a node's log levels.
 //
 // It writes records to a draft and knows nothing of Raft, sockets or the
-// clock. It imports statemachine, metadata, configdef, features and protocol.
+// clock. It imports statemachine, metadata, configdef, features, logging and
+// protocol.
 package configs
 
 import (

@@ -7,6 +7,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/controllerd/controllerd/internal/configdef"
+	"github.com/controllerd/controllerd/internal/logging"
 	"github.com/controllerd/controllerd/internal/metadata"
 	"github.com/controllerd/controllerd/internal/protocol"
 )
@@ -23,7 +24,7 @@ type setting struct {
 }
 
 // DescribeConfigs answers from one node's state. Any goroutine may call it.
-func (r Rules) DescribeConfigs(s *metadata.State, loggers *Loggers, caller protocol.Caller, req *kmsg.DescribeConfigsRequest, resp *kmsg.DescribeConfigsResponse) {
+func (r Rules) DescribeConfigs(s *metadata.State, loggers *logging.Loggers, caller protocol.Caller, req *kmsg.DescribeConfigsRequest, resp *kmsg.DescribeConfigsResponse) {
 	v := view{Rules: r, state: s, loggers: loggers, layers: configdef.Layers{
 		Node: s.Config(metadata.NodeResource(r.NodeID)).Get, ClusterDefault: s.Config(metadata.ClusterDefault).Get,
 	}}
@@ -74,7 +75,7 @@ func (s setting) describe(withSynonyms bool) kmsg.DescribeConfigsResponseResourc
 type view struct {
 	Rules
 	state   *metadata.State
-	loggers *Loggers
+	loggers *logging.Loggers
 	layers  configdef.Layers
 }
 
@@ -94,7 +95,7 @@ func (v view) settings(r metadata.Resource) ([]setting, error) {
 		if err := v.checkSelf(r.Name); err != nil {
 			return nil, err
 		}
-		return v.loggers.settings(), nil
+		return logLevels(v.loggers), nil
 	case kmsg.ConfigResourceTypeGroupConfig:
 		return v.named(r, configdef.SourceGroup)
 	case kmsg.ConfigResourceTypeClientMetrics:

@@ -33,6 +33,7 @@ func (w *writer) open() error {
 	base, d := w.draft(time.Now())
 	w.membership = w.controller.Raft.Changed()
 	w.Open(d, w.reign.Term(), w.controller.Voters(d.Voters))
+	w.RegisterMembers(d)
 	return w.commit(base, d)
 }
 
@@ -121,6 +122,7 @@ func (w *writer) followMembership(d *metadata.Draft) {
 	case <-w.membership:
 		w.membership = w.controller.Raft.Changed()
 		core.SetVoters(d, w.controller.Voters(d.Voters))
+		w.RegisterMembers(d)
 	default:
 	}
 }

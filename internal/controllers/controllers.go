@@ -6,6 +6,7 @@
 package controllers
 
 import (
+	"encoding/base64"
 	"reflect"
 	"slices"
 
@@ -17,12 +18,29 @@ import (
 	"github.com/controllerd/controllerd/internal/protocol"
 )
 
-// Register writes those of the members' registrations that are news.
-func Register(d *metadata.Draft, members []*kraft.RegisterController) {
-	for _, r := range members {
-		if !reflect.DeepEqual(r, d.Controller(r.ControllerID)) {
-			d.Publish(r)
-		}
+// Encode returns a registration as the text that a node gives its peers.
+func Encode(r *kraft.RegisterController) (string, error) {
+	data, err := kraft.Marshal(r)
+	return base64.RawStdEncoding.EncodeToString(data), err
+}
+
+// Decode is the reverse of Encode. Text that is no registration gives nil.
+func Decode(text string) *kraft.RegisterController {
+	data, err := base64.RawStdEncoding.DecodeString(text)
+	if err != nil {
+		return nil
+	}
+	record, err := kraft.Unmarshal(data)
+	if r, ok := record.(*kraft.RegisterController); ok && err == nil {
+		return r
+	}
+	return nil
+}
+
+// Register writes a registration, if it is news.
+func Register(d *metadata.Draft, r *kraft.RegisterController) {
+	if !reflect.DeepEqual(r, d.Controller(r.ControllerID)) {
+		d.Publish(r)
 	}
 }
 

@@ -31,6 +31,7 @@ type Settings struct {
 	DefaultPartitions        int32
 	DefaultReplicationFactor int16
 	Deletion                 deletion.Settings
+	Admin                    AdminSettings
 
 	SessionTimeout    time.Duration
 	ISRReportInterval time.Duration
@@ -71,6 +72,7 @@ type Core struct {
 	Topics    *topics.Rules
 	Deletions deletion.Rules
 	ISR       isr.Rules
+	AdminRules
 
 	timers []*topics.ElectionTimer
 	end    metadata.Offset // of the committed log
@@ -90,6 +92,7 @@ func New(shared *Shared, clusterID string, s *metadata.State, now time.Time, ran
 		NodeID: c.NodeID, Partitions: c.DefaultPartitions, ReplicationFactor: c.DefaultReplicationFactor,
 		Schema: c.Schema, Machine: c.Machine, Random: random,
 	}
+	c.AdminRules = shared.adminRules(random)
 	c.timers = append(c.timers, topics.NewElectionTimer(statemachine.AsConfigured, c.UncleanInterval, now))
 	if c.RebalanceInterval > 0 {
 		c.timers = append(c.timers, topics.NewElectionTimer(statemachine.Preferred, c.RebalanceInterval, now))
@@ -103,6 +106,7 @@ func (c *Core) Chores(d *metadata.Draft, now time.Time) (more bool) {
 	d.NewSlice()
 	more = c.Brokers.Chores(d, now)
 	more = c.Deletions.RemoveDue(d) || more
+	more = c.Tokens.Chores(d) || more
 	for _, timer := range c.timers {
 		more = timer.Chores(c.Machine, d, now) || more
 	}

@@ -3,6 +3,7 @@
 package logging
 
 import (
+	"cmp"
 	"io"
 	"sync"
 	"time"
@@ -14,14 +15,15 @@ import (
 type Loggers struct {
 	root hclog.Logger
 
-	mu    sync.Mutex
-	named map[string]hclog.Logger
+	mu     sync.Mutex
+	named  map[string]hclog.Logger
+	pinned map[string]bool // given a level of their own
 }
 
 // New returns loggers that write to out. The fields, if any, are on every line.
 func New(out io.Writer, level hclog.Level, json bool, fields ...any) *Loggers {
 	root := hclog.New(&hclog.LoggerOptions{Output: out, Level: level, JSONFormat: json, IndependentLevels: true})
-	return &Loggers{root: root.With(fields...), named: make(map[string]hclog.Logger)}
+	return &Loggers{root: root.With(fields...), named: make(map[string]hclog.Logger), pinned: make(map[string]bool)}
 }
 
 // Named returns the logger with a name, and makes it on first use.
@@ -34,18 +36,36 @@ func (l *Loggers) Named(name string) hclog.Logger {
 	return l.named[name]
 }
 
-// Default returns the level that loggers start with.
-func (l *Loggers) Default() hclog.Level { return l.root.GetLevel() }
+// Root names the level of every logger that has not been given its own.
+const Root = "root"
 
-// Levels returns the level of each logger, by name.
+// Levels returns the level of each logger, and of Root, by name.
 func (l *Loggers) Levels() map[string]hclog.Level {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	levels := make(map[string]hclog.Level, len(l.named))
+	levels := map[string]hclog.Level{Root: l.root.GetLevel()}
 	for name, logger := range l.named {
 		levels[name] = logger.GetLevel()
 	}
 	return levels
+}
+
+// SetLevel changes the level of a logger, or of Root. With hclog.NoLevel a
+// logger follows Root again.
+func (l *Loggers) SetLevel(name string, level hclog.Level) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if name == Root {
+		l.root.SetLevel(level)
+	} else if logger := l.named[name]; logger != nil {
+		l.pinned[name] = level != hclog.NoLevel
+		logger.SetLevel(cmp.Or(level, l.root.GetLevel()))
+	}
+	for name, logger := range l.named {
+		if !l.pinned[name] {
+			logger.SetLevel(l.root.GetLevel())
+		}
+	}
 }
 
 // Throttle keeps a message that a client can provoke from flooding the log.

@@ -32,6 +32,9 @@ const handOverTimeout = 2 * time.Second
 type Options struct {
 	Release string
 	Loggers *logging.Loggers
+	// AddScram holds the first SCRAM users of a cluster that this node founds,
+	// each as for kafka-storage format.
+	AddScram []string
 }
 
 // Node is a running controller.
@@ -96,18 +99,26 @@ func (n *Node) openController(dial func(context.Context, string) (net.Conn, erro
 	if err != nil {
 		return err
 	}
+	settings := coreSettings(cfg, formatted)
+	if settings.Founding, err = withScramUsers(settings.Founding, n.options.AddScram); err != nil {
+		return err
+	}
+	profile, err := n.profile()
+	if err != nil {
+		return err
+	}
 	machine := fsm.New(int(cfg.Metadata.MaxRetentionBytes), n.stop)
 	raft, err := raftnode.Open(raftnode.Config{
 		NodeID: cfg.Node.ID, Dir: n.dir.RaftDir(), ClusterID: n.dir.ClusterID(), Address: n.Address(),
 		Founders: founders(cfg, formatted), Seeds: seeds(cfg), AutoJoin: cfg.Quorum.AutoJoin,
-		Profile: raftnode.Profile{Release: n.options.Release, Format: fsm.Format, HTTPAddress: n.HTTPAddress(), Directory: n.dir.DirectoryID()},
+		Profile: profile,
 		Dial:    dial, Timeout: cfg.Quorum.HeartbeatTimeout, Logger: loggers.Named("raft"), Fatal: n.stop,
 	}, machine)
 	if err != nil {
 		return err
 	}
 	n.Controller = controller.New(controller.Config{
-		Shared: core.NewShared(coreSettings(cfg, formatted), loggers.Named("controller"), loggers.Named("state.change")),
+		Shared: core.NewShared(settings, loggers.Named("controller"), loggers.Named("state.change")),
 		Raft:   raft, FSM: machine, Voters: votersOf(raft, cfg.Listeners[0].Name),
 		Limits: metadata.DefaultLimits(), QueueSize: cfg.Network.MaxQueuedRequests, ScratchDir: n.dir.ScratchDir(),
 	})

@@ -1,0 +1,41 @@
+package transport
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/controllerd/controllerd/internal/access"
+	"github.com/controllerd/controllerd/internal/controller"
+	"github.com/controllerd/controllerd/internal/metadata"
+	"github.com/controllerd/controllerd/internal/protocol"
+)
+
+func alterScramCredentials() api {
+	return define(terms{needs: kmsg.ACLOperationAlter, forwarded: true, audited: true}, serveAlterScramCredentials,
+		func(req *kmsg.AlterUserSCRAMCredentialsRequest, resp *kmsg.AlterUserSCRAMCredentialsResponse, err error) {
+			var users []string
+			for _, ask := range req.Deletions {
+				users = append(users, ask.Name)
+			}
+			for _, ask := range req.Upsertions {
+				users = append(users, ask.Name)
+			}
+			slices.Sort(users)
+			code, message := protocol.Outcome(err)
+			for _, user := range slices.Compact(users) {
+				resp.Results = append(resp.Results, kmsg.AlterUserSCRAMCredentialsResponseResult{User: user, ErrorCode: code, ErrorMessage: message})
+			}
+		})
+}
+
+func serveAlterScramCredentials(c *call, req *kmsg.AlterUserSCRAMCredentialsRequest, resp *kmsg.AlterUserSCRAMCredentialsResponse) error {
+	if err := c.write(func(_ *controller.Leader, d *metadata.Draft) { access.AlterScramCredentials(d, req, resp) }); err != nil {
+		return err
+	}
+	for _, result := range resp.Results {
+		c.audit(fmt.Sprintf("user %.300s", result.User), result.ErrorCode)
+	}
+	return nil
+}

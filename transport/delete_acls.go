@@ -1,0 +1,42 @@
+package transport
+
+import (
+	"slices"
+
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/controllerd/controllerd/internal/access"
+	"github.com/controllerd/controllerd/internal/acl"
+	"github.com/controllerd/controllerd/internal/controller"
+	"github.com/controllerd/controllerd/internal/metadata"
+	"github.com/controllerd/controllerd/internal/protocol"
+)
+
+func deleteACLs() api {
+	return define(terms{min: 1, max: 3, needs: kmsg.ACLOperationAlter, forwarded: true, audited: true}, serveDeleteACLs,
+		func(req *kmsg.DeleteACLsRequest, resp *kmsg.DeleteACLsResponse, err error) {
+			code, message := protocol.Outcome(err)
+			resp.Results = slices.Repeat([]kmsg.DeleteACLsResponseResult{{ErrorCode: code, ErrorMessage: message}}, len(req.Filters))
+		})
+}
+
+func serveDeleteACLs(c *call, req *kmsg.DeleteACLsRequest, resp *kmsg.DeleteACLsResponse) error {
+	if !c.server.config.Authorizer.Enabled() {
+		return errNoAuthorizer
+	}
+	if err := c.write(func(_ *controller.Leader, d *metadata.Draft) { access.DeleteACLs(d, req, resp) }); err != nil {
+		return err
+	}
+	for _, result := range resp.Results {
+		if len(result.MatchingACLs) == 0 {
+			c.audit("no ACL", result.ErrorCode)
+		}
+		for _, m := range result.MatchingACLs {
+			c.audit(aclSubject(acl.Binding{
+				ResourceType: m.ResourceType, Name: m.ResourceName, PatternType: m.ResourcePatternType,
+				Principal: m.Principal, Host: m.Host, Operation: m.Operation, Permission: m.PermissionType,
+			}), m.ErrorCode)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,68 @@
+package transport
+
+import (
+	"slices"
+
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/controllerd/controllerd/internal/controller"
+	"github.com/controllerd/controllerd/internal/metadata"
+	"github.com/controllerd/controllerd/internal/protocol"
+)
+
+// IncrementalAlterConfigs goes to the writer, but for log levels: each node
+// changes its own, leader or not.
+func incrementalAlterConfigs() api {
+	return define(terms{max: 1, forwarded: true, audited: true}, serveIncrementalAlterConfigs,
+		func(req *kmsg.IncrementalAlterConfigsRequest, resp *kmsg.IncrementalAlterConfigsResponse, err error) {
+			for _, r := range req.Resources {
+				resp.Resources = append(resp.Resources, incrementResult(r, err))
+			}
+		})
+}
+
+func incrementResult(r kmsg.IncrementalAlterConfigsRequestResource, err error) kmsg.IncrementalAlterConfigsResponseResource {
+	code, message := protocol.Outcome(err)
+	return kmsg.IncrementalAlterConfigsResponseResource{ResourceType: r.ResourceType, ResourceName: r.ResourceName, ErrorCode: code, ErrorMessage: message}
+}
+
+func serveIncrementalAlterConfigs(c *call, req *kmsg.IncrementalAlterConfigsRequest, resp *kmsg.IncrementalAlterConfigsResponse) error {
+	if err := c.requireACLs(); err != nil {
+		return err
+	}
+	isLogger := func(r kmsg.IncrementalAlterConfigsRequestResource) bool {
+		return r.ResourceType == kmsg.ConfigResourceTypeBrokerLogger
+	}
+	rules, replicated := c.controller().Shared.Configs(), *req
+	if replicated.Resources = slices.DeleteFunc(slices.Clone(req.Resources), isLogger); len(replicated.Resources) > 0 {
+		err := c.write(func(_ *controller.Leader, d *metadata.Draft) {
+			rules.IncrementalAlterConfigs(d, c, c.forwarded, &replicated, resp)
+		})
+		if err != nil {
+			return err
+		}
+	}
+	for _, r := range req.Resources {
+		if isLogger(r) {
+			resp.Resources = append(resp.Resources, incrementResult(r, rules.AlterLoggers(c.server.config.Loggers, c, r, req.ValidateOnly)))
+		}
+	}
+	auditIncrements(c, req, resp)
+	return nil
+}
+
+func auditIncrements(c *call, req *kmsg.IncrementalAlterConfigsRequest, resp *kmsg.IncrementalAlterConfigsResponse) {
+	keys := map[metadata.Resource][]string{}
+	for _, r := range req.Resources {
+		resource := metadata.Resource{Type: r.ResourceType, Name: r.ResourceName}
+		for _, entry := range r.Configs {
+			keys[resource] = append(keys[resource], entry.Name)
+		}
+	}
+	for _, r := range resp.Resources {
+		if resource := (metadata.Resource{Type: r.ResourceType, Name: r.ResourceName}); !req.ValidateOnly || r.ErrorCode != 0 {
+			c.audit(configSubject(resource, keys[resource]), r.ErrorCode)
+			delete(keys, resource) // loggers may be named, and answered, many times
+		}
+	}
+}

@@ -1,0 +1,32 @@
+package transport
+
+import (
+	"fmt"
+
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/controllerd/controllerd/internal/controller"
+	"github.com/controllerd/controllerd/internal/controllers"
+	"github.com/controllerd/controllerd/internal/metadata"
+	"github.com/controllerd/controllerd/internal/protocol"
+)
+
+// UnregisterController clears away a node that has left the quorum. A member
+// is registered again at once.
+func unregisterController() api {
+	return define(terms{needs: kmsg.ACLOperationAlter, forwarded: true, audited: true}, serveUnregisterController,
+		func(_ *kmsg.UnregisterControllerRequest, resp *kmsg.UnregisterControllerResponse, err error) {
+			resp.ErrorCode, resp.ErrorMessage = protocol.Outcome(err)
+		})
+}
+
+func serveUnregisterController(c *call, req *kmsg.UnregisterControllerRequest, resp *kmsg.UnregisterControllerResponse) error {
+	err := c.write(func(l *controller.Leader, d *metadata.Draft) {
+		resp.ErrorCode, resp.ErrorMessage = protocol.Outcome(controllers.Unregister(d, req.ControllerID))
+		l.RegisterMembers(d)
+	})
+	if err == nil {
+		c.audit(fmt.Sprintf("controller %d", req.ControllerID), resp.ErrorCode)
+	}
+	return err
+}

@@ -1,0 +1,38 @@
+package transport
+
+import (
+	"fmt"
+
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/controllerd/controllerd/internal/controller"
+	"github.com/controllerd/controllerd/internal/metadata"
+	"github.com/controllerd/controllerd/internal/protocol"
+)
+
+// UpdateFeatures is all or nothing. Below version 2 a success is repeated for each feature.
+func updateFeatures() api {
+	return define(terms{max: 2, needs: kmsg.ACLOperationAlter, forwarded: true, audited: true}, serveUpdateFeatures,
+		func(_ *kmsg.UpdateFeaturesRequest, resp *kmsg.UpdateFeaturesResponse, err error) {
+			resp.ErrorCode, resp.ErrorMessage = protocol.Outcome(err)
+		})
+}
+
+func serveUpdateFeatures(c *call, req *kmsg.UpdateFeaturesRequest, resp *kmsg.UpdateFeaturesResponse) error {
+	err := c.write(func(l *controller.Leader, d *metadata.Draft) {
+		l.RegisterMembers(d) // one that has just come back may run another release
+		resp.ErrorCode, resp.ErrorMessage = protocol.Outcome(l.Features().Update(d, c.controller().MemberIDs(), req))
+	})
+	if err != nil {
+		return err
+	}
+	for _, update := range req.FeatureUpdates {
+		if resp.ErrorCode == 0 {
+			resp.Results = append(resp.Results, kmsg.UpdateFeaturesResponseResult{Feature: update.Feature})
+		}
+		if !req.ValidateOnly || resp.ErrorCode != 0 {
+			c.audit(fmt.Sprintf("%.200s=%d", update.Feature, update.MaxVersionLevel), resp.ErrorCode)
+		}
+	}
+	return nil
+}
