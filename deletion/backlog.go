@@ -50,17 +50,62 @@ type Wait struct {
 // oldest first. Describing one costs nothing until its function is called.
 func Backlog(s *metadata.State, now time.Time) iter.Seq2[string, func() Pending] {
 	return func(yield func(string, func() Pending) bool) {
-		for t := range s.QueuedTopics() {
-			if !yield(t.Name, func() Pending { return describeQueued(t, now) }) {
-				return
-			}
-		}
-		for _, del := range s.Deletions(0) {
-			if !yield(del.Name, func() Pending { return describeRemoved(s, del, now) }) {
+		for entry := range BacklogFrom(s, Place{}) {
+			if !yield(entry.Name, func() Pending { return entry.Describe(s, now) }) {
 				return
 			}
 		}
 	}
+}
+
+// Place is a position in the backlog. The zero value is its start.
+type Place struct {
+	Queued  uuid.UUID       `json:"queued,omitzero"`
+	Removed metadata.Offset `json:"removed,omitzero"` // if not zero, it is past every queued topic
+}
+
+// Entry is a topic in the backlog, before the work of describing it.
+type Entry struct {
+	Name  string
+	Place Place
+
+	queued  *metadata.Topic // or else
+	removed *metadata.Deletion
+}
+
+// BacklogFrom visits the backlog from a place on. A topic only ever moves
+// towards the end, so one who reads on from where they stopped misses none.
+func BacklogFrom(s *metadata.State, from Place) iter.Seq[Entry] {
+	return func(yield func(Entry) bool) {
+		if from.Removed == 0 {
+			for t := range s.QueuedTopicsFrom(from.Queued) {
+				if !yield(Entry{Name: t.Name, Place: Place{Queued: t.ID}, queued: t}) {
+					return
+				}
+			}
+		}
+		for offset, del := range s.Deletions(from.Removed) {
+			if !yield(Entry{Name: del.Name, Place: Place{Removed: offset}, removed: del}) {
+				return
+			}
+		}
+	}
+}
+
+// Describe says what the topic waits for.
+func (e Entry) Describe(s *metadata.State, now time.Time) Pending {
+	if e.queued != nil {
+		return describeQueued(e.queued, now)
+	}
+	return describeRemoved(s, e.removed, now)
+}
+
+// Cost returns how many partitions or shares Describe looks at.
+func (e Entry) Cost() int {
+	if e.queued != nil {
+		return int(e.queued.Size())
+	}
+	return len(e.removed.Shares)
 }
 
 // OldestAge returns how long the oldest pending deletion has waited.
@@ -101,8 +146,11 @@ func describeQueued(t *metadata.Topic, now time.Time) Pending {
 			})
 		}
 	}
-	for i := range pending.Waits {
-		pending.Waits[i].Command = cancelCommand(t)
+	if len(pending.Waits) > 0 {
+		command := cancelCommand(t)
+		for i := range pending.Waits {
+			pending.Waits[i].Command = command
+		}
 	}
 	return pending
 }
@@ -126,18 +174,15 @@ func cancelCommand(t *metadata.Topic) string {
 func describeRemoved(s *metadata.State, del *metadata.Deletion, now time.Time) Pending {
 	pending := newPending(del.Name, del.Topic, del.Request, now)
 	for _, share := range del.Shares {
-		wait := Wait{Broker: int32(share.Broker), Replicas: len(share.Partitions)}
-		switch obstacleTo(s, share) {
-		case brokerFenced:
-			wait.Reason = BrokerFenced
+		wait := Wait{Broker: int32(share.Broker), Replicas: len(share.Partitions), Reason: reasonFor(s, share)}
+		switch wait.Reason {
+		case BrokerFenced:
 			wait.Detail = fmt.Sprintf("broker %d is fenced: start it, or unregister it if it is gone for good", share.Broker)
 			wait.Command = fmt.Sprintf(`kafka-cluster.sh unregister --bootstrap-server "$BOOTSTRAP" --id %d`, share.Broker)
-		case dirFailed:
-			wait.Reason = DirectoryFailed
+		case DirectoryFailed:
 			wait.Detail = fmt.Sprintf("log directory %s has failed: restart broker %d with it repaired, or without it", s.DirID(share.Dir), share.Broker)
 			wait.Command = fmt.Sprintf("kafka-server-stop.sh --node-id=%d && kafka-server-start.sh -daemon server.properties", share.Broker)
-		case none, gone:
-			wait.Reason = Acknowledgement
+		default:
 			wait.Detail = fmt.Sprintf("broker %d has not yet reported offset %d", share.Broker, del.Offset)
 		}
 		pending.Replicas += wait.Replicas

@@ -126,9 +126,12 @@ func (s *State) NextGrowth(from Offset) (Growth, bool) {
 }
 
 // QueuedTopics visits the topics whose deletion waits for a reassignment.
-func (s *State) QueuedTopics() iter.Seq[*Topic] {
+func (s *State) QueuedTopics() iter.Seq[*Topic] { return s.QueuedTopicsFrom(uuid.UUID{}) }
+
+// QueuedTopicsFrom is QueuedTopics from an id on.
+func (s *State) QueuedTopicsFrom(start uuid.UUID) iter.Seq[*Topic] {
 	return func(yield func(*Topic) bool) {
-		for id := range s.topics.queued.All() {
+		for id := range s.topics.queued.From(start) {
 			if !yield(s.Topic(id)) {
 				return
 			}

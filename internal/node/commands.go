@@ -10,6 +10,7 @@ import (
 // commands returns the operator commands that the node serves.
 func (n *Node) commands() (handlers []operator.Handler) {
 	handlers = append(handlers, operator.Locate.Handle(n.locate))
+	handlers = append(handlers, n.Views.Commands()...)
 	return handlers
 }
 

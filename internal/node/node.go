@@ -20,7 +20,9 @@ import (
 	"github.com/controllerd/controllerd/internal/logging"
 	"github.com/controllerd/controllerd/internal/metadata"
 	"github.com/controllerd/controllerd/internal/metrics"
+	"github.com/controllerd/controllerd/internal/views"
 	"github.com/controllerd/controllerd/internal/web"
+	"github.com/controllerd/controllerd/internal/wire"
 	"github.com/controllerd/controllerd/raftnode"
 	"github.com/controllerd/controllerd/transport"
 )
@@ -40,6 +42,7 @@ type Options struct {
 // Node is a running controller.
 type Node struct {
 	Controller *controller.Controller
+	Views      *views.Reader
 
 	config  *config.Config
 	options Options
@@ -80,9 +83,11 @@ func (n *Node) start() (err error) {
 	if err := n.openController(transport.PeerDialer(security.peers.Dial)); err != nil {
 		return err
 	}
+	n.Views = &views.Reader{Controller: n.Controller, Release: n.options.Release, Peers: wire.Dialer{Dial: security.peers.Dial}}
 	server := transport.NewServer(transport.Config{
 		Controller: n.Controller, Authorizer: security.authorizer, Commands: n.commands(), Network: cfg.Network, Loggers: n.options.Loggers,
 	})
+	n.Views.Strangers = server.Strangers
 	for i, listener := range n.ports.controller {
 		n.running.Go(func() { server.Serve(n.ctx, listener, cfg.Listeners[i].Name, security.guards[i]) })
 	}
@@ -132,7 +137,8 @@ func (n *Node) serveHTTP(server *transport.Server) {
 	registry := metrics.NewRegistry(metrics.Sources{
 		Controller: n.Controller, Release: n.options.Release, Strangers: func() int { return len(server.Strangers()) },
 	})
-	handler := web.Handler(web.Config{Controller: n.Controller, Registry: registry, Health: n.Err, Pprof: n.config.HTTP.Pprof})
+	handler := web.Handler(web.Config{Controller: n.Controller, Views: n.Views, Registry: registry, Health: n.Err, Pprof: n.config.HTTP.Pprof})
+	n.running.Go(func() { n.Views.Run(n.ctx) })
 	n.running.Go(func() {
 		if err := web.Serve(n.ctx, n.ports.http, handler, n.config.HTTP.WebConfigFile, n.options.Loggers.Named("http")); err != nil {
 			n.stop(err)

@@ -1,43 +1,78 @@
 package web
 
 import (
+	"context"
 	"encoding/json"
+	"errors"
 	"net/http"
-	"strconv"
-	"time"
 
-	"github.com/controllerd/controllerd/deletion"
-	"github.com/controllerd/controllerd/internal/controller"
+	"github.com/twmb/franz-go/pkg/kerr"
+
+	"github.com/controllerd/controllerd/internal/protocol"
+	"github.com/controllerd/controllerd/internal/views"
 )
 
-const defaultLimit = 100
-
-type api struct{ controller *controller.Controller }
-
-func (a api) route(mux *http.ServeMux) {
-	mux.HandleFunc("GET /v1/deletions", a.deletions)
+func routeAPI(mux *http.ServeMux, v *views.Reader) {
+	mux.Handle("GET /v1/status", endpoint(v.Status, noQuery))
+	mux.Handle("GET /v1/quorum", endpoint(v.Quorum, noQuery))
+	mux.Handle("GET /v1/brokers", endpoint(v.Brokers, (*params).page))
+	mux.Handle("GET /v1/isr", endpoint(v.ISR, noQuery))
+	mux.Handle("GET /v1/deletions", endpoint(v.Deletions, deletionQuery))
+	mux.Handle("GET /v1/deletions/history", endpoint(v.History, deletionQuery))
+	mux.Handle("GET /v1/deletions/trend", endpoint(v.Trend, noQuery))
+	mux.Handle("GET /v1/reassignments", endpoint(v.Reassignments, (*params).page))
+	mux.Handle("GET /v1/topics", endpoint(v.Topics, func(p *params) views.TopicQuery {
+		return views.TopicQuery{Query: p.page(), Search: p.text("search")}
+	}))
+	mux.Handle("GET /v1/topics/{name}/partitions", endpoint(v.Partitions, func(p *params) views.PartitionQuery {
+		return views.PartitionQuery{Query: p.page(), Topic: p.request.PathValue("name")}
+	}))
+	mux.HandleFunc("GET /v1/", func(w http.ResponseWriter, _ *http.Request) {
+		reply(w, http.StatusNotFound, failure{"There is no such endpoint."})
+	})
 }
 
-func (a api) deletions(w http.ResponseWriter, r *http.Request) {
-	if !a.controller.Raft.CaughtUp() {
-		http.Error(w, a.controller.Raft.Status().Reason, http.StatusServiceUnavailable)
-		return
-	}
-	limit, err := strconv.Atoi(r.URL.Query().Get("limit"))
-	if err != nil {
-		limit = defaultLimit
-	}
-	state := a.controller.FSM.Image().State
-	page := struct {
-		Gauges deletion.Gauges    `json:"gauges"`
-		Items  []deletion.Pending `json:"items"`
-	}{Gauges: deletion.Measure(state), Items: []deletion.Pending{}}
-	for _, describe := range deletion.Backlog(state, time.Now()) {
-		if len(page.Items) >= limit {
-			break
+func noQuery(*params) views.None { return views.None{} }
+
+func deletionQuery(p *params) views.DeletionQuery {
+	return views.DeletionQuery{Query: p.page(), Topic: p.text("topic")}
+}
+
+// endpoint serves a view as JSON. parse makes its query of the parameters, and
+// any that it does not ask for are refused.
+func endpoint[Query, View any](read func(context.Context, Query) (View, error), parse func(*params) Query) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		p := newParams(r)
+		query := parse(p)
+		if err := p.finish(); err != nil {
+			refuse(w, err)
+		} else if view, err := read(r.Context(), query); err != nil {
+			refuse(w, err)
+		} else {
+			reply(w, http.StatusOK, view)
 		}
-		page.Items = append(page.Items, describe())
 	}
+}
+
+type failure struct {
+	Error string `json:"error"`
+}
+
+func refuse(w http.ResponseWriter, err error) {
+	status := http.StatusInternalServerError
+	if errors.Is(err, kerr.InvalidRequest) {
+		status = http.StatusBadRequest
+	} else if errors.Is(err, kerr.UnknownTopicOrPartition) {
+		status = http.StatusNotFound
+	} else if _, refused := errors.AsType[*protocol.Refusal](err); refused {
+		status = http.StatusServiceUnavailable
+	}
+	reply(w, status, failure{err.Error()})
+}
+
+func reply[Body any](w http.ResponseWriter, status int, body Body) {
 	w.Header().Set("Content-Type", "application/json")
-	_ = json.NewEncoder(w).Encode(page) // it fails only if the client has gone
+	w.Header().Set("Cache-Control", "no-store")
+	w.WriteHeader(status)
+	_ = json.NewEncoder(w).Encode(body) // it fails only if the client has gone
 }

@@ -1,5 +1,5 @@
-// Package web is a node's HTTP port: health, metrics and the JSON API. It only
-// reads. It imports controller and the rule packages whose state it shows.
+// Package web is a node's HTTP port: health, metrics, the JSON API and the
+// status page. It only reads. It imports controller and views.
 package web
 
 import (
@@ -18,11 +18,13 @@ import (
 	toolkit "github.com/prometheus/exporter-toolkit/web"
 
 	"github.com/controllerd/controllerd/internal/controller"
+	"github.com/controllerd/controllerd/internal/views"
 )
 
 // Config wires the handler.
 type Config struct {
 	Controller *controller.Controller
+	Views      *views.Reader
 	Registry   *prometheus.Registry
 	// Health returns why the process should be restarted, or nil.
 	Health func() error
@@ -40,7 +42,7 @@ func Handler(config Config) http.Handler {
 		}
 		return config.Health()
 	}))
-	api{config.Controller}.route(mux)
+	routeAPI(mux, config.Views)
 	if config.Pprof {
 		mux.HandleFunc("GET /debug/pprof/", pprof.Index)
 		mux.HandleFunc("GET /debug/pprof/profile", pprof.Profile)

@@ -1,0 +1,78 @@
+package deletion
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/controllerd/controllerd/internal/metadata"
+	"github.com/controllerd/controllerd/statemachine"
+)
+
+// Blocker is all that the backlog awaits from one broker for one reason.
+type Blocker struct {
+	Broker   int32  `json:"broker"`
+	Reason   Reason `json:"reason"`
+	Topics   int    `json:"topics"`
+	Replicas int    `json:"replicas"`
+
+	last Place // of the topic counted last
+}
+
+// Blockers sums up the waits of the backlog, by broker and reason. It stops,
+// and reports partial, once the Cost of what it has counted reaches budget.
+func Blockers(s *metadata.State, budget int) (blockers []Blocker, partial bool) {
+	sums := tally{}
+	for entry := range BacklogFrom(s, Place{}) {
+		if budget <= 0 {
+			return sums, true
+		}
+		budget -= entry.Cost()
+		if entry.queued != nil {
+			sums.addQueued(entry)
+			continue
+		}
+		for _, share := range entry.removed.Shares {
+			sums.add(entry.Place, share.Broker, reasonFor(s, share), len(share.Partitions))
+		}
+	}
+	return sums, false
+}
+
+// tally is sorted by broker, then reason.
+type tally []Blocker
+
+func (t *tally) addQueued(entry Entry) {
+	for _, p := range entry.queued.Partitions() {
+		if p.Reassigning() {
+			for _, broker := range statemachine.Lagging(p) {
+				t.add(entry.Place, broker, Reassignment, 1)
+			}
+		}
+	}
+}
+
+func (t *tally) add(topic Place, broker metadata.BrokerID, reason Reason, replicas int) {
+	key := Blocker{Broker: int32(broker), Reason: reason}
+	i, found := slices.BinarySearchFunc(*t, key, func(a, b Blocker) int {
+		return cmp.Or(cmp.Compare(a.Broker, b.Broker), cmp.Compare(a.Reason, b.Reason))
+	})
+	if !found {
+		*t = slices.Insert(*t, i, key)
+	}
+	sum := &(*t)[i]
+	if !found || sum.last != topic {
+		sum.Topics, sum.last = sum.Topics+1, topic
+	}
+	sum.Replicas += replicas
+}
+
+func reasonFor(s *metadata.State, share metadata.Share) Reason {
+	switch obstacleTo(s, share) {
+	case brokerFenced:
+		return BrokerFenced
+	case dirFailed:
+		return DirectoryFailed
+	default:
+		return Acknowledgement
+	}
+}

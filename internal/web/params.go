@@ -1,0 +1,71 @@
+package web
+
+import (
+	"net/http"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+
+	"github.com/controllerd/controllerd/internal/protocol"
+	"github.com/controllerd/controllerd/internal/views"
+)
+
+// params reads a request's parameters, and keeps the first fault in them.
+type params struct {
+	request *http.Request
+	values  url.Values
+	known   []string
+	err     error
+}
+
+func newParams(r *http.Request) *params {
+	values, err := url.ParseQuery(r.URL.RawQuery)
+	p := &params{request: r, values: values}
+	if err != nil {
+		p.fail("The query is malformed: %v.", err)
+	}
+	return p
+}
+
+func (p *params) fail(format string, args ...any) {
+	if p.err == nil {
+		p.err = protocol.Refuse(kerr.InvalidRequest, format, args...)
+	}
+}
+
+func (p *params) text(name string) string {
+	p.known = append(p.known, name)
+	if len(p.values[name]) > 1 {
+		p.fail("The parameter %s is given more than once.", name)
+	}
+	return p.values.Get(name)
+}
+
+func (p *params) page() (q views.Query) {
+	if text := p.text("limit"); text != "" {
+		var err error
+		if q.Limit, err = strconv.Atoi(text); err != nil || q.Limit == 0 {
+			p.fail("The limit must be from 1 to %d, not %.40q.", views.MaxLimit, text)
+		}
+	}
+	q.Cursor = p.text("cursor")
+	return q
+}
+
+// finish refuses the parameters that nobody asked for: a misspelt filter would
+// otherwise select everything.
+func (p *params) finish() error {
+	takes := "none"
+	if len(p.known) > 0 {
+		takes = strings.Join(p.known, ", ")
+	}
+	for name := range p.values {
+		if !slices.Contains(p.known, name) {
+			p.fail("There is no parameter %.40q. This endpoint takes %s.", name, takes)
+		}
+	}
+	return p.err
+}
