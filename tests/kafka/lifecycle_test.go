@@ -4,6 +4,7 @@ package kafka
 
 import (
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -89,10 +90,9 @@ func mustDump(t *testing.T, pattern string, wants ...string) {
 			t.Errorf("the dump of %s lacks %s", pattern, want)
 		}
 	}
-	for _, bad := range []string{"isvalid: false", "Error", "Exception", "Non-consecutive", "invalid bytes"} {
-		if strings.Contains(dump, bad) {
-			t.Errorf("the dump of %s has %q:\n%s", pattern, bad, dump)
-		}
+	// The tool counts from -1, and so reports a gap before any log that follows a snapshot.
+	if bad := regexp.MustCompile(`.*(isvalid: false|Error|Exception|invalid bytes| \d+ is followed by).*`).FindAllString(dump, -1); bad != nil {
+		t.Errorf("the dump of %s has:\n%s", pattern, strings.Join(bad, "\n"))
 	}
 }
 
