@@ -30,6 +30,7 @@ func rootCommand() *cobra.Command {
 	}
 	root.AddCommand(
 		serveCommand(),
+		devCommand(),
 		topicsCommand(),
 	)
 	return root

@@ -22,6 +22,7 @@ type Program struct {
 	Name    string   // for messages
 	Args    []string // starting with the executable
 	Env     []string // added to the parent's
+	OnlyEnv bool     // the parent's is left out
 	LogPath string   // every run appends its output here
 
 	latest atomic.Pointer[run]
@@ -46,7 +47,9 @@ func (p *Program) Start() error {
 	defer func() { _ = log.Close() }()
 
 	cmd := exec.Command(p.Args[0], p.Args[1:]...)
-	cmd.Env = append(os.Environ(), p.Env...)
+	if cmd.Env = append([]string{}, p.Env...); !p.OnlyEnv {
+		cmd.Env = append(os.Environ(), p.Env...)
+	}
 	cmd.Stdout, cmd.Stderr = log, log
 	r := &run{done: make(chan struct{})}
 	started := make(chan error)

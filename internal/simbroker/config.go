@@ -38,6 +38,10 @@ type Config struct {
 	// broker keeps over restarts. If empty, the broker serves nobody, and
 	// registers no PLAINTEXT listener.
 	Listen string
+	// Advertise is the host that clients are sent to, if not that of Listen, and
+	// AdvertisePort likewise.
+	Advertise     string
+	AdvertisePort uint16
 	// Activity is the traffic that the broker pretends to have seen. Brokers of
 	// one cluster share it.
 	Activity *Activity

@@ -2,6 +2,7 @@ package simbroker
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"encoding/binary"
 	"errors"
@@ -44,7 +45,9 @@ func (s *server) listen() (net.Listener, error) {
 		return nil, err
 	}
 	bound := listener.Addr().(*net.TCPAddr)
-	s.endpoint = kmsg.BrokerRegistrationRequestListener{Name: listenerName, Host: bound.IP.String(), Port: uint16(bound.Port)}
+	s.endpoint = kmsg.BrokerRegistrationRequestListener{
+		Name: listenerName, Host: cmp.Or(s.config.Advertise, bound.IP.String()), Port: cmp.Or(s.config.AdvertisePort, uint16(bound.Port)),
+	}
 	s.address = bound.String()
 	return listener, nil
 }

@@ -1,0 +1,127 @@
+package dev
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"net"
+	"strconv"
+	"time"
+
+	"github.com/hashicorp/go-hclog"
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kmsg"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/controllerd/controllerd/internal/simbroker"
+	"github.com/controllerd/controllerd/internal/uuid"
+	"github.com/controllerd/controllerd/internal/wire"
+)
+
+// shutdownTimeout fits in the ten seconds that Docker gives a container.
+const shutdownTimeout = 5 * time.Second
+
+// Fleet describes simulated brokers for a quorum that runs elsewhere.
+type Fleet struct {
+	Controllers []string
+	Dialer      wire.Dialer
+	Count       int
+	FirstID     int32
+	// Listen and Advertise are those of the first broker. The others take the next ports.
+	Listen, Advertise string
+	Release           string
+	Log               hclog.Logger
+}
+
+// Run waits for the quorum, and runs the brokers until the context ends.
+func (f Fleet) Run(ctx context.Context) error {
+	configs, err := f.configs()
+	if err != nil {
+		return err
+	}
+	f.Log.Info("waiting for a leader", "controllers", f.Controllers)
+	clusterID, err := f.clusterID(ctx)
+	if err != nil {
+		return err
+	}
+	group, ctx := errgroup.WithContext(ctx)
+	for _, config := range configs {
+		config.ClusterID = clusterID
+		group.Go(func() error { return runBroker(ctx, config) })
+	}
+	return group.Wait()
+}
+
+func (f Fleet) configs() (configs []simbroker.Config, err error) {
+	host, port, err := f.split("--listen", f.Listen)
+	if err != nil {
+		return nil, err
+	}
+	advertised, advertisedPort := host, port
+	if f.Advertise != "" {
+		if advertised, advertisedPort, err = f.split("--advertise", f.Advertise); err != nil {
+			return nil, err
+		}
+	}
+	if advertised == "" || net.ParseIP(advertised).IsUnspecified() {
+		return nil, errors.New("clients cannot be sent to all interfaces: give --advertise a host")
+	}
+	activity := new(simbroker.Activity)
+	for i := range f.Count {
+		configs = append(configs, simbroker.Config{
+			ID: f.FirstID + int32(i), Bootstrap: f.Controllers, Dialer: f.Dialer, Release: f.Release,
+			Listen: net.JoinHostPort(host, strconv.Itoa(port+i)), Advertise: advertised, AdvertisePort: uint16(advertisedPort + i),
+			HeartbeatInterval: heartbeatInterval, Activity: activity, RejoinISR: true, Logger: f.Log,
+		})
+	}
+	return configs, nil
+}
+
+func (f Fleet) split(flag, address string) (host string, port int, err error) {
+	host, text, err := net.SplitHostPort(address)
+	if err == nil {
+		port, err = strconv.Atoi(text)
+	}
+	if err != nil || port < 1 || port > math.MaxUint16-f.Count+1 {
+		return "", 0, fmt.Errorf("%s: %q is not HOST:PORT with a port for each of %d brokers", flag, address, f.Count)
+	}
+	return host, port, nil
+}
+
+func (f Fleet) clusterID(ctx context.Context) (uuid.UUID, error) {
+	quorum := wire.NewQuorum(f.Dialer, f.Controllers)
+	defer quorum.Close()
+	const controllerEndpoints = 2
+	resp, err := (&kmsg.DescribeClusterRequest{EndpointType: controllerEndpoints}).RequestWith(ctx, quorum)
+	if err == nil {
+		err = kerr.ErrorForCode(resp.ErrorCode)
+	}
+	if err != nil {
+		return uuid.UUID{}, fmt.Errorf("ask for the cluster id: %w", err)
+	}
+	return uuid.Parse(resp.ClusterID)
+}
+
+func runBroker(ctx context.Context, config simbroker.Config) error {
+	b, err := simbroker.New(config)
+	if err != nil {
+		return err
+	}
+	if err := b.Start(); err != nil {
+		return err
+	}
+	defer b.Kill()
+	if b.AwaitReady(ctx) == nil {
+		config.Logger.Info("a simulated broker is serving; it stores no messages", "broker", b.ID(), "address", b.Address())
+	}
+	if err := b.Await(ctx, func(simbroker.Status) bool { return false }); ctx.Err() == nil {
+		return fmt.Errorf("broker %d: %w", b.ID(), err)
+	}
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), shutdownTimeout)
+	defer cancel()
+	if err := b.Shutdown(ctx); err != nil {
+		config.Logger.Warn("stopped without a controlled shutdown", "broker", b.ID(), "error", err)
+	}
+	return nil
+}
