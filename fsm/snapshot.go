@@ -150,6 +150,9 @@ func (r *blockReader) feed(state *metadata.State) (log feed.Log) {
 	for n := r.number(); n > 0 && r.err == nil; n-- {
 		s := feed.Segment{Part: metadata.Part{Start: end, End: end + metadata.Offset(r.number()), Level: kraft.Level(r.number())}}
 		s.Epoch, s.Time, s.Data = int32(r.number()), int64(r.number()), bytes.Clone(r.block())
+		if records := s.End - s.Start; records <= 0 || int64(records) > int64(len(s.Data)) {
+			r.fail(fmt.Errorf("the segment at offset %d has %d records in %d bytes", s.Start, records, len(s.Data)))
+		}
 		log, end = log.With(s), s.End
 	}
 	if r.err == nil && end != state.End {

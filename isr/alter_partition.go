@@ -70,7 +70,7 @@ func (r Rules) alter(d *metadata.Draft, sender metadata.BrokerID, id metadata.Pa
 	edit := r.Machine.Edit(d, id)
 	edit.Report(members, ask.LeaderRecoveryState == recovering)
 	if fields := edit.Commit(); fields != 0 && fields&^(metadata.FieldISR|metadata.FieldELR) == 0 {
-		r.Throttle.noteChange(change{partition: id, chained: expands && before.Reported})
+		r.Throttle.noteChange(change{partition: id, leader: sender, expands: expands, chained: expands && before.Reported})
 	}
 
 	after := d.Topic(id.Topic).Partition(id.Index)

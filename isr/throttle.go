@@ -10,6 +10,10 @@ import (
 // maxHeld bounds the held changes, at about 4 MiB of Kafka's records.
 const maxHeld = 1 << 16
 
+// reloadTime is how long after it was offered a snapshot a broker may still be
+// loading it, or repeating a request that it had sent by then.
+const reloadTime = 5 * time.Minute
+
 // Cause says why held changes went out before the interval ended.
 type Cause string
 
@@ -70,6 +74,8 @@ func (s *Stats) update(change func(*Counts)) {
 // change is one record that may be held.
 type change struct {
 	partition metadata.PartitionID
+	leader    metadata.BrokerID
+	expands   bool
 	// chained marks an expansion from a state that the leader learnt from our
 	// reply. If the record of that state has gone out, it may have reached the
 	// leader with this request in flight, which makes it forget the request.
@@ -94,13 +100,14 @@ type Throttle struct {
 	held      map[metadata.PartitionID]struct{}
 	// overtaken: a snapshot was built since the last Commit, and may hold the draft in hand.
 	overtaken  bool
-	quietUntil time.Time // the earliest that changes go out again of their own accord
+	reloading  map[metadata.BrokerID]time.Time // until when
+	quietUntil time.Time                       // the earliest that changes go out again of their own accord
 }
 
 // NewThrottle returns a throttle for a log that is committed up to end. An
 // interval of zero holds nothing.
 func NewThrottle(interval time.Duration, end metadata.Offset, stats *Stats) *Throttle {
-	return &Throttle{interval: interval, stats: stats, committed: end, released: end}
+	return &Throttle{interval: interval, stats: stats, committed: end, released: end, reloading: map[metadata.BrokerID]time.Time{}}
 }
 
 func (t *Throttle) noteChange(c change) { t.drafted = append(t.drafted, c) }
@@ -116,7 +123,7 @@ func (t *Throttle) Commit(end metadata.Offset, now time.Time) {
 		t.held = make(map[metadata.PartitionID]struct{}, len(t.drafted))
 	}
 	for _, c := range t.drafted {
-		if _, previousHeld := t.held[c.partition]; c.chained && !previousHeld {
+		if _, previousHeld := t.held[c.partition]; c.chained && !previousHeld || c.expands && now.Before(t.reloading[c.leader]) {
 			early = Expansion
 		}
 		t.held[c.partition] = struct{}{}
@@ -145,6 +152,17 @@ func (t *Throttle) ReleaseForSnapshot(now time.Time) {
 	defer t.mu.Unlock()
 	t.overtaken = true
 	t.release(Snapshot, now)
+}
+
+// NoteReload takes note that a broker has been sent to a snapshot. Loading one
+// makes a leader forget the requests that it has in flight, so for a while no
+// expansion from it is held. A fenced broker leads nothing.
+func (t *Throttle) NoteReload(b *metadata.Broker, now time.Time) {
+	if b != nil && !b.Fenced {
+		t.mu.Lock()
+		defer t.mu.Unlock()
+		t.reloading[b.ID] = now.Add(reloadTime)
+	}
 }
 
 func (t *Throttle) release(cause Cause, now time.Time) {

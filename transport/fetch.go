@@ -103,6 +103,7 @@ func (f *fetcher) asLeader(leader *controller.Leader) (answered bool, err error)
 	}
 	f.answer.LogStartOffset = int64(image.Feed.Start())
 	if provenance == metadata.Inherited || f.from < image.Feed.Start() {
+		leader.ISR.Throttle.NoteReload(image.Broker(f.broker), time.Now())
 		id, err := leader.OfferSnapshot(image)
 		f.answer.SnapshotID.EndOffset, f.answer.SnapshotID.Epoch = id.EndOffset, id.Epoch
 		return true, f.failed(err)

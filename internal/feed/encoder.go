@@ -1,6 +1,7 @@
 package feed
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"slices"
@@ -110,5 +111,5 @@ func encode(s *metadata.State, segment Segment, from, to metadata.Offset) (batch
 		}
 		translator.Translate(r, emit)
 	}
-	return w.Bytes(), err
+	return w.Bytes(), cmp.Or(err, translator.Err())
 }

@@ -196,7 +196,7 @@ func (r *RestoreDeletion) walk(c *codec) {
 
 func (r *RestoreDeletion) apply(s *State) error {
 	for _, share := range r.Shares {
-		if !share.State.valid() || share.Dir < 0 || int(share.Dir) >= len(s.dirs) {
+		if !share.State.valid() || !s.declared(share.Dir) {
 			return faultf("the deletion of %q has an impossible share", r.Name)
 		}
 	}

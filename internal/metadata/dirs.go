@@ -22,6 +22,8 @@ var reservedDirs = []uuid.UUID{DirMigrating: {}, DirUnassigned: {15: 1}, DirLost
 // DirID resolves a reference.
 func (s *State) DirID(ref DirRef) uuid.UUID { return s.dirs[ref] }
 
+func (s *State) declared(ref DirRef) bool { return ref >= 0 && int(ref) < len(s.dirs) }
+
 // DirRef returns the reference for a directory, and declares it on first use.
 func (d *Draft) DirRef(id uuid.UUID) DirRef {
 	if i := slices.Index(reservedDirs, id); i >= 0 {

@@ -41,6 +41,9 @@ var replicaStateNames = [...]string{
 
 func (s ReplicaState) String() string { return replicaStateNames[s] }
 
+// MarshalText gives the name, so that a JSON log reads like a plain one.
+func (s ReplicaState) MarshalText() ([]byte, error) { return []byte(s.String()), nil }
+
 func (s ReplicaState) valid() bool { return s >= ReplicaNew && s <= ReplicaNonExistent }
 
 // Role is a set of the lists of a partition that a replica is in. Keeping the
@@ -166,7 +169,7 @@ func (p Partition) check(s *State) error {
 		switch {
 		case r.State < ReplicaNew || r.State > ReplicaOffline:
 			return faultf("replica on broker %d is in state %d", r.Broker, r.State)
-		case r.Dir < 0 || int(r.Dir) >= len(s.dirs):
+		case !s.declared(r.Dir):
 			return faultf("replica on broker %d is in an undeclared directory", r.Broker)
 		case r.Is(InISR) && r.Is(InELR):
 			return faultf("broker %d is in both the ISR and the ELR", r.Broker)

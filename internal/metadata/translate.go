@@ -9,6 +9,7 @@ import (
 // depends on the record alone, so every node gives brokers the same log.
 type Translator struct {
 	state *State // resolves directories; any state that has applied the record
+	err   error
 
 	// Reused from record to record.
 	partition kraft.Partition
@@ -43,6 +44,10 @@ func (t *Translator) Translate(r Record, emit func(kraft.Record)) {
 		}
 	}
 }
+
+// Err reports a record that the state cannot have applied, as in a damaged
+// snapshot. Nothing that was translated may then be used.
+func (t *Translator) Err() error { return t.err }
 
 func (t *Translator) whole(id PartitionID, p Partition) *kraft.Partition {
 	t.ids = t.ids[:0]
@@ -110,6 +115,9 @@ func (t *Translator) brokers(p Partition) []int32 {
 func (t *Translator) directories(p Partition) []uuid.UUID {
 	t.dirs = t.dirs[:0]
 	for _, r := range p.Replicas {
+		if !t.state.declared(r.Dir) {
+			t.err, r.Dir = faultf("replica on broker %d is in an undeclared directory", r.Broker), DirLost
+		}
 		t.dirs = append(t.dirs, t.state.DirID(r.Dir))
 	}
 	return t.dirs

@@ -121,6 +121,7 @@ func (b *broker) loadSnapshot() {
 	w.report.BrokerSnapshots++
 	w.logf("broker %d loads a snapshot", b.id)
 	w.quorum.leader.ISR.Throttle.ReleaseForSnapshot(w.now)
+	w.quorum.leader.ISR.Throttle.NoteReload(s.Broker(metadata.BrokerID(b.id)), w.now)
 	var file bytes.Buffer
 	w.must(feed.WriteSnapshot(&file, s))
 	b.metadataCopy = metadataCopy{image: simbroker.NewImage(), end: s.End, applied: s.End, lastEpoch: s.Epoch()}

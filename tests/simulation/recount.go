@@ -31,7 +31,9 @@ func (a *audit) observeRemoval(offset metadata.Offset, id uuid.UUID) {
 	r := &removal{name: t.Name, offset: offset}
 	for _, p := range t.Partitions {
 		for i, broker := range p.Replicas {
-			r.replicas = append(r.replicas, place{broker, p.Directories[i]})
+			if a.truth.Brokers[broker] != nil { // nothing waits for one that is not registered
+				r.replicas = append(r.replicas, place{broker, p.Directories[i]})
+			}
 		}
 	}
 	a.removals = append(a.removals, r)
