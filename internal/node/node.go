@@ -3,6 +3,7 @@
 package node
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -37,6 +38,10 @@ type Options struct {
 	// AddScram holds the first SCRAM users of a cluster that this node founds,
 	// each as for kafka-storage format.
 	AddScram []string
+
+	// Tests set these, to reach with little data what otherwise takes much.
+	Limits   metadata.Limits // the defaults if zero
+	TuneRaft func(*raftnode.Config)
 }
 
 // Node is a running controller.
@@ -113,19 +118,23 @@ func (n *Node) openController(dial func(context.Context, string) (net.Conn, erro
 		return err
 	}
 	machine := fsm.New(int(cfg.Metadata.MaxRetentionBytes), n.stop)
-	raft, err := raftnode.Open(raftnode.Config{
+	raftConfig := raftnode.Config{
 		NodeID: cfg.Node.ID, Dir: n.dir.RaftDir(), ClusterID: n.dir.ClusterID(), Address: n.Address(),
 		Founders: founders(cfg, formatted), Seeds: seeds(cfg), AutoJoin: cfg.Quorum.AutoJoin,
 		Profile: profile,
 		Dial:    dial, Timeout: cfg.Quorum.HeartbeatTimeout, Logger: loggers.Named("raft"), Fatal: n.stop,
-	}, machine)
+	}
+	if n.options.TuneRaft != nil {
+		n.options.TuneRaft(&raftConfig)
+	}
+	raft, err := raftnode.Open(raftConfig, machine)
 	if err != nil {
 		return err
 	}
 	n.Controller = controller.New(controller.Config{
 		Shared: core.NewShared(settings, loggers.Named("controller"), loggers.Named("state.change")),
 		Raft:   raft, FSM: machine, Voters: votersOf(raft, cfg.Listeners[0].Name),
-		Limits: metadata.DefaultLimits(), QueueSize: cfg.Network.MaxQueuedRequests, ScratchDir: n.dir.ScratchDir(),
+		Limits: cmp.Or(n.options.Limits, metadata.DefaultLimits()), QueueSize: cfg.Network.MaxQueuedRequests, ScratchDir: n.dir.ScratchDir(),
 	})
 	return nil
 }

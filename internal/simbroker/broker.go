@@ -78,7 +78,9 @@ func (b *Broker) Start() error {
 			b.board.update(func(s *Status) { s.Phase, s.Fault = Stopped, err })
 		}
 	})
-	b.workers.Go(func() { b.heart.run(ctx) })
+	if !b.config.Observer {
+		b.workers.Go(func() { b.heart.run(ctx) })
+	}
 	if b.config.RejoinISR {
 		b.workers.Go(func() { newRejoiner(b).run(ctx) })
 	}

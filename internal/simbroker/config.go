@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/hashicorp/go-hclog"
+	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/controllerd/controllerd/internal/kraft"
 	"github.com/controllerd/controllerd/internal/uuid"
@@ -33,6 +34,7 @@ type Config struct {
 	Rack              string
 	LogDirs           []uuid.UUID   // one random id if empty
 	HeartbeatInterval time.Duration // Kafka's two seconds if zero
+	RequestTimeout    time.Duration // of fetches and heartbeats; Kafka's two seconds if zero
 
 	// Listen is the HOST:PORT for clients. Port 0 picks a free one, which the
 	// broker keeps over restarts. If empty, the broker serves nobody, and
@@ -52,6 +54,8 @@ type Config struct {
 	// to nothing at any size. It does not see transactions, and rules out Listen
 	// and RejoinISR.
 	Light bool
+	// Observer only follows the log, and never registers.
+	Observer bool
 
 	// OnRecord sees each committed record once, in order, before it is applied,
 	// control records and transaction markers too. It must not pause or stop the
@@ -59,13 +63,25 @@ type Config struct {
 	OnRecord func(Record)
 	// OnHeartbeat is told how long each heartbeat took, retries included.
 	OnHeartbeat func(time.Duration)
-	Logger      hclog.Logger
+	// OnExchange is told of each registration and heartbeat that was really
+	// sent, once it has been answered or given up.
+	OnExchange func(Exchange)
+	Logger     hclog.Logger
+}
+
+// Exchange is one request on one connection.
+type Exchange struct {
+	Address  string
+	Sent     time.Time
+	Request  kmsg.Request
+	Response kmsg.Response // nil if there was none
 }
 
 // Record is an entry of the log or of a snapshot. It is valid only during the
 // call that it is passed to; what Decode returns lasts.
 type Record struct {
 	kraft.Entry
+	Time int64 // of its batch in the log, in Unix ms
 	// Snapshot is nil in the log. Each snapshot loaded has its own pointer, and
 	// replaces all that came before; Offset then counts within the snapshot.
 	Snapshot *kraft.SnapshotID
@@ -82,6 +98,7 @@ func (c Config) complete() (Config, error) {
 	}
 	c.Dialer.ClientID = cmp.Or(c.Dialer.ClientID, fmt.Sprintf("simbroker-%d", c.ID))
 	c.HeartbeatInterval = cmp.Or(c.HeartbeatInterval, 2*time.Second)
+	c.RequestTimeout = cmp.Or(c.RequestTimeout, quorumTimeout)
 	if len(c.LogDirs) == 0 {
 		c.LogDirs = []uuid.UUID{uuid.New()}
 	}

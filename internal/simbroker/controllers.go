@@ -77,8 +77,9 @@ func (c *controllers) after(failed string, turn int) (address string, isLeader b
 // finds the leader. It is for one goroutine.
 type channel struct {
 	*controllers
-	timeout time.Duration
-	onError func(error) // told of each failed attempt
+	timeout    time.Duration
+	onError    func(error) // told of each failed attempt
+	onExchange func(Exchange)
 
 	conn     *wire.Conn
 	address  string
@@ -128,7 +129,12 @@ func (c *channel) connect(ctx context.Context) (err error) {
 func (c *channel) Request(ctx context.Context, req kmsg.Request) (resp kmsg.Response, err error) {
 	for {
 		err = c.try(ctx, func(ctx context.Context, conn *wire.Conn) error {
-			if resp, err = conn.Request(ctx, req); err != nil {
+			sent := time.Now()
+			resp, err = conn.Request(ctx, req)
+			if c.onExchange != nil {
+				c.onExchange(Exchange{Address: c.address, Sent: sent, Request: req, Response: resp})
+			}
+			if err != nil {
 				return err
 			}
 			return wire.LeaderError(resp)

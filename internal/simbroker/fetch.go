@@ -37,10 +37,10 @@ type fetcher struct {
 }
 
 func newFetcher(b *Broker) *fetcher {
-	f := &fetcher{Broker: b, channel: b.controllers.channel(quorumTimeout), req: kmsg.NewFetchRequest()}
+	f := &fetcher{Broker: b, channel: b.controllers.channel(b.config.RequestTimeout), req: kmsg.NewFetchRequest()}
 	f.req.ClusterID = new(b.config.ClusterID.String())
 	f.req.ReplicaID, f.req.ReplicaState.ID = b.ID(), b.ID()
-	f.req.MaxWaitMillis, f.req.MaxBytes = fetchWaitMillis, fetchBytes
+	f.req.MaxWaitMillis, f.req.MaxBytes = int32(min(fetchWaitMillis, b.config.RequestTimeout.Milliseconds()/4)), fetchBytes
 	partition := kmsg.NewFetchRequestTopicPartition()
 	partition.ReplicaDirectoryID = b.config.LogDirs[0]
 	f.req.Topics = []kmsg.FetchRequestTopic{

@@ -35,8 +35,8 @@ func newHeart(b *Broker) *heart {
 }
 
 func (h *heart) run(ctx context.Context) {
-	ch := h.controllers.channel(quorumTimeout)
-	ch.onError = h.report
+	ch := h.controllers.channel(h.config.RequestTimeout)
+	ch.onError, ch.onExchange = h.report, h.config.OnExchange
 	defer ch.close()
 	if h.Await(ctx, func(s Status) bool { return s.LeaderID >= 0 }) != nil || !h.register(ctx, ch) {
 		return

@@ -139,7 +139,7 @@ func (l *metadataLog) apply(batch kraft.Batch) (applied int64, err error) {
 			return 0, err
 		}
 		if l.onRecord != nil {
-			l.onRecord(Record{Entry: entry})
+			l.onRecord(Record{Entry: entry, Time: batch.Timestamp})
 		}
 		if !l.light {
 			if err := l.stage(entry, visible); err != nil {

@@ -7,6 +7,7 @@ import (
 	"runtime"
 
 	"github.com/controllerd/controllerd/internal/child"
+	"github.com/controllerd/controllerd/tests/harness"
 )
 
 // busyMachine counts false failovers while two spinning processes compete for
@@ -28,7 +29,9 @@ func busyMachine(ctx context.Context, t *trial) error {
 func distantNodes(ctx context.Context, t *trial) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	behindDelay := func(_ int32, address string) (string, error) { return startDelayLine(ctx, address, t.delay) }
+	var line harness.Line
+	line.Set(harness.Trouble{Delay: t.delay})
+	behindDelay := func(_ int32, address string) (string, error) { return line.Proxy(ctx, address) }
 	return t.withCluster(ctx, layout{brokers: usualBrokers, watchFences: true, advertise: behindDelay}, func(ctx context.Context, c *cluster) error {
 		return c.soakUnder(ctx, fmt.Sprintf("%v each way between nodes", t.delay))
 	})

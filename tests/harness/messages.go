@@ -12,12 +12,11 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 )
 
-// NewClient returns a Kafka client that ends with the test. It writes with
-// acks=all, and follows changes of leader without the usual back-off.
-func NewClient(t testing.TB, brokers Brokers, options ...kgo.Opt) *kgo.Client {
-	t.Helper()
-	client, err := kgo.NewClient(append([]kgo.Opt{
-		kgo.SeedBrokers(brokers.Addresses()...),
+// Client returns a Kafka client that writes with acks=all, and follows changes
+// of leader without the usual back-off.
+func (bs Brokers) Client(options ...kgo.Opt) (*kgo.Client, error) {
+	return kgo.NewClient(append([]kgo.Opt{
+		kgo.SeedBrokers(bs.Addresses()...),
 		kgo.RequiredAcks(kgo.AllISRAcks()),
 		kgo.RecordPartitioner(kgo.RoundRobinPartitioner()),
 		kgo.MetadataMinAge(100 * time.Millisecond),
@@ -25,6 +24,12 @@ func NewClient(t testing.TB, brokers Brokers, options ...kgo.Opt) *kgo.Client {
 		kgo.UnknownTopicRetries(-1),
 		kgo.FetchMaxWait(200 * time.Millisecond),
 	}, options...)...)
+}
+
+// NewClient returns a Client that ends with the test.
+func NewClient(t testing.TB, brokers Brokers, options ...kgo.Opt) *kgo.Client {
+	t.Helper()
+	client, err := brokers.Client(options...)
 	Check(t, err)
 	t.Cleanup(client.Close)
 	return client
@@ -95,34 +100,45 @@ func (l *Ledger) LongestWait() (longest time.Duration) {
 	return longest
 }
 
-// Verify reads the topic from its start, and fails the test unless it finds
-// every acknowledged message, and none twice.
-func (l *Ledger) Verify(t testing.TB, brokers Brokers, options ...kgo.Opt) {
-	t.Helper()
+// Audit is what a reading of a Ledger's topic has found.
+type Audit struct{ Acknowledged, Lost, Repeated int }
+
+// Audit reads the topic from its start, until it has found every acknowledged
+// message or ctx ends.
+func (l *Ledger) Audit(ctx context.Context, brokers Brokers, options ...kgo.Opt) (Audit, error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if len(l.acknowledged) == 0 {
-		t.Fatal("no message was acknowledged")
-	}
 	missing, seen := map[string]bool{}, map[string]bool{}
 	for _, value := range l.acknowledged {
 		missing[value] = true
 	}
-	ctx := Context(t)
-	client := NewClient(t, brokers, append(options, kgo.ConsumeTopics(l.Topic), kgo.FetchIsolationLevel(kgo.ReadCommitted()))...)
+	audit := Audit{Acknowledged: len(l.acknowledged)}
+	client, err := brokers.Client(append(options, kgo.ConsumeTopics(l.Topic), kgo.FetchIsolationLevel(kgo.ReadCommitted()))...)
+	if err != nil {
+		return audit, err
+	}
 	defer client.Close()
 	for len(missing) > 0 && ctx.Err() == nil {
 		for _, record := range client.PollFetches(ctx).Records() {
 			value := string(record.Value)
 			if seen[value] {
-				t.Fatalf("message %s of %s was read twice", value, l.Topic)
+				audit.Repeated++
 			}
 			seen[value] = true
 			delete(missing, value)
 		}
 	}
-	if len(missing) > 0 {
-		t.Fatalf("%d of the %d acknowledged messages of %s are lost", len(missing), len(l.acknowledged), l.Topic)
+	audit.Lost = len(missing)
+	return audit, nil
+}
+
+// Verify fails the test unless an Audit finds every acknowledged message, and none twice.
+func (l *Ledger) Verify(t testing.TB, brokers Brokers, options ...kgo.Opt) {
+	t.Helper()
+	audit, err := l.Audit(Context(t), brokers, options...)
+	Check(t, err)
+	if audit.Acknowledged == 0 || audit.Lost+audit.Repeated > 0 {
+		t.Fatalf("%s has %d acknowledged messages, of which %d are lost, and %d were read twice", l.Topic, audit.Acknowledged, audit.Lost, audit.Repeated)
 	}
 }
 

@@ -32,6 +32,7 @@ type Node struct {
 	HTTP       string // of /metrics; KRaft has none
 	DataDir    string
 	Properties Properties
+	Binary     string           // in place of this checkout's controllerd
 	ServeArgs  []string         // for controllerd, after the properties file
 	KRaft      *stockkafka.Node // nil for controllerd
 
@@ -40,20 +41,21 @@ type Node struct {
 }
 
 // Start starts the process, and does not wait until it serves.
-func (n *Node) Start(ctx context.Context) error {
+func (n *Node) Start(ctx context.Context) (err error) {
 	if n.KRaft != nil {
 		n.KRaft.Properties = n.Properties
 		return n.KRaft.Start(ctx)
 	}
-	binary, err := Binary()
-	if err != nil {
-		return err
+	if n.Binary == "" {
+		if n.Binary, err = Binary(); err != nil {
+			return err
+		}
 	}
 	path := filepath.Join(n.dir, "controller.properties")
 	if err := n.Properties.WriteFile(path); err != nil {
 		return err
 	}
-	n.Args = append([]string{binary, "serve", path}, n.ServeArgs...)
+	n.Args = append([]string{n.Binary, "serve", path}, n.ServeArgs...)
 	return n.Program.Start()
 }
 

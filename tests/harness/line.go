@@ -1,0 +1,129 @@
+package harness
+
+import (
+	"bytes"
+	"context"
+	"net"
+	"sync"
+	"time"
+
+	"github.com/controllerd/controllerd/internal/wire"
+)
+
+// Trouble is what a Line does to its connections. A cut holds bytes, and the
+// news of a close, until it ends: TCP does the same.
+type Trouble struct {
+	Delay   time.Duration // in each direction
+	CutOut  bool          // from the side that dialled
+	CutBack bool          // towards it
+}
+
+// Line is a stretch of network that can be slowed or cut. The zero value is sound.
+type Line struct {
+	mu      sync.Mutex
+	trouble Trouble
+	changed chan struct{} // nil while nobody waits
+}
+
+// Set changes the line, for its present connections too.
+func (l *Line) Set(trouble Trouble) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.trouble = trouble; l.changed != nil {
+		close(l.changed)
+		l.changed = nil
+	}
+}
+
+func (l *Line) watch() (Trouble, <-chan struct{}) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.changed == nil {
+		l.changed = make(chan struct{})
+	}
+	return l.trouble, l.changed
+}
+
+// Dial connects through the line. Unlike a proxy, it passes on a refusal, which
+// is how peers tell a dead node from a silent one.
+func (l *Line) Dial(ctx context.Context, dial wire.DialFunc, address string) (net.Conn, error) {
+	for trouble, changed := l.watch(); trouble.CutOut || trouble.CutBack; trouble, changed = l.watch() {
+		select {
+		case <-changed:
+		case <-ctx.Done():
+			return nil, ctx.Err()
+		}
+	}
+	far, err := dial(ctx, address)
+	if err != nil {
+		return nil, err
+	}
+	conn, near := net.Pipe()
+	l.join(near, far)
+	return conn, nil
+}
+
+// Proxy returns the address of a proxy that leads through the line to target.
+// It lasts until ctx ends.
+func (l *Line) Proxy(ctx context.Context, target string) (string, error) {
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		return "", err
+	}
+	context.AfterFunc(ctx, func() { _ = listener.Close() })
+	go func() {
+		for {
+			near, err := listener.Accept()
+			if err != nil {
+				return
+			}
+			far, err := net.Dial("tcp", target)
+			if err != nil {
+				_ = near.Close()
+				continue
+			}
+			l.join(near, far)
+		}
+	}()
+	return listener.Addr().String(), nil
+}
+
+func (l *Line) join(near, far net.Conn) {
+	go l.relay(near, far, func(t Trouble) bool { return t.CutOut })
+	go l.relay(far, near, func(t Trouble) bool { return t.CutBack })
+}
+
+// relay reads on while earlier bytes wait, so it adds latency and takes no bandwidth.
+func (l *Line) relay(from, to net.Conn, cut func(Trouble) bool) {
+	type packet struct {
+		data []byte
+		sent time.Time
+	}
+	inFlight := make(chan packet, 1024)
+	go func() {
+		defer close(inFlight)
+		for buf := make([]byte, 32<<10); ; {
+			n, err := from.Read(buf)
+			if err != nil {
+				return
+			}
+			inFlight <- packet{bytes.Clone(buf[:n]), time.Now()}
+		}
+	}()
+	for p := range inFlight {
+		time.Sleep(time.Until(p.sent.Add(l.awaitMended(cut).Delay)))
+		if _, err := to.Write(p.data); err != nil {
+			_ = from.Close()
+		}
+	}
+	l.awaitMended(cut)
+	_ = to.Close()
+}
+
+func (l *Line) awaitMended(cut func(Trouble) bool) Trouble {
+	trouble, changed := l.watch()
+	for ; cut(trouble); trouble, changed = l.watch() {
+		<-changed
+	}
+	return trouble
+}
