@@ -13,7 +13,12 @@ import (
 	"github.com/controllerd/controllerd/internal/protocol"
 )
 
-const cordonedKey = "cordoned.log.dirs"
+const (
+	cordonedKey = "cordoned.log.dirs"
+	// maxKeys bounds a resource's keys, and those in one change to it. A broker
+	// may have any key at all, and each record copies the whole configuration.
+	maxKeys = 2000
+)
 
 func checkType(kind kmsg.ConfigResourceType) error {
 	switch kind {
@@ -40,6 +45,9 @@ func (a *alteration) check(r metadata.Resource, current metadata.Config, values 
 		if delete(merged, key); value != nil {
 			merged[key] = *value
 		}
+	}
+	if len(values) > maxKeys || len(merged) > max(maxKeys, len(current)) {
+		return protocol.Refuse(kerr.PolicyViolation, "A resource may have at most %d keys, and a request may change as many.", maxKeys)
 	}
 	if err := a.Schema.Validate(configdef.Resource(r.Type), r.Name, merged, current.Map()); err != nil {
 		return err

@@ -161,6 +161,18 @@ func TestIncrementalAlterAndDescribe(t *testing.T) {
 	}
 }
 
+func TestKeysAreLimited(t *testing.T) {
+	f := newFixture(t, kraft.MaxLevel)
+	var edits []string
+	for i := range 2000 {
+		edits = append(edits, fmt.Sprintf("key%d=v", i))
+	}
+	code, _ := f.alter(true, resource(broker, "7", edits...))
+	metadatatest.Expect(t, "the most keys", code, nil)
+	code, _ = f.alter(true, resource(broker, "7", "more=v"))
+	metadatatest.Expect(t, "one more", code, kerr.PolicyViolation)
+}
+
 func TestAlterConfigsReplaces(t *testing.T) {
 	f := newFixture(t, kraft.MaxLevel)
 	f.alter(false, resource(topic, "a", "retention.ms=5"))

@@ -69,3 +69,22 @@ func TestUpdate(t *testing.T) {
 	c.AddTopic("offline", metadata.InELR)
 	update(elr, 0, downgrade, "offline-0 has an empty ISR")
 }
+
+func TestVersion0AndValidateOnly(t *testing.T) {
+	c := metadatatest.New(t, features.Defaults(kraft.MaxLevel)...)
+	for i, step := range []struct {
+		version           int16
+		downgrade, dryRun bool
+		want              error
+		level             int16
+	}{{0, false, false, kerr.InvalidUpdateVersion, 1}, {1, false, true, nil, 1}, {0, true, false, nil, 0}} {
+		req := &kmsg.UpdateFeaturesRequest{Version: step.version, ValidateOnly: step.dryRun, FeatureUpdates: []kmsg.UpdateFeaturesRequestFeatureUpdate{
+			{Feature: "group.version", AllowDowngrade: step.downgrade, UpgradeType: 2},
+		}}
+		var err error
+		c.Do(func(d *metadata.Draft) { err = features.Rules{}.Update(d, nil, req) })
+		if !errors.Is(err, step.want) || c.Feature("group.version") != step.level {
+			t.Errorf("step %d: %v, and level %d", i, err, c.Feature("group.version"))
+		}
+	}
+}
