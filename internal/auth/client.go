@@ -19,6 +19,7 @@ type Client struct {
 	tls       *tlsSide // nil without TLS
 	checkHost bool
 	sasl      sasl.Mechanism // nil without SASL
+	username  string
 }
 
 // NewClient reads the properties of an ordinary Kafka client: security.protocol,
@@ -48,8 +49,14 @@ func NewClient(properties map[string]string, log hclog.Logger) (*Client, error) 
 		return nil, fmt.Errorf("%s needs a username and a password in %s, or in the KafkaClient section of a JAAS file", name, jaasSetting)
 	}
 	c.sasl = clientMechanism(name, options)
+	if !options.isToken() {
+		c.username = options["username"]
+	}
 	return c, nil
 }
+
+// Username returns the user that NewClient logs in as, if SASL names one.
+func (c *Client) Username() string { return c.username }
 
 // NewPeerClient returns the client with which a node reaches listener l of its
 // peers: it has the listener's stores, and logs in by

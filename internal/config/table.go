@@ -219,16 +219,24 @@ func securitySettings() []setting {
 func inactivitySettings() []setting {
 	const prefix = "inactive.topics."
 	return []setting{
-		{name: prefix + "close.enable", doc: "Whether inactive topics are closed."},
+		{name: prefix + "close.enable", doc: "Whether inactive topics are closed. All defaults are in [inactive-topics.md](inactive-topics.md)."},
 		{name: prefix + "delete.enable", doc: "Whether they are deleted instead."},
 		{name: prefix + "mode", doc: "What counts as inactive."},
 		{name: prefix + "check.interval.ms", doc: "How often topics are checked."},
 		{name: prefix + "max.inactive.ms", doc: "How long a topic must be idle."},
 		{name: prefix + "close.brokers", doc: "The brokers that hold closed topics."},
 		{name: prefix + "delete.notice.ms", doc: "How long a topic is listed as due before it is deleted."},
-		{name: prefix + "dry.run", doc: "Judge and report, but do nothing."},
+		{name: prefix + "dry.run", doc: "Judge and report, but close and delete nothing."},
 		{name: prefix + "exclude", doc: "Patterns of names to leave alone."},
-		{name: prefix + "*", doc: "How the detector reaches the brokers."},
+		{name: prefix + "delete.max.per.sweep", doc: "The most topics that one sweep deletes."},
+		{name: prefix + "move.max.partitions", doc: "The most partitions moving aside or back at a time."},
+		{name: prefix + "move.timeout.ms", doc: "How long a partition's move may take before it is undone."},
+		{name: prefix + "metrics.max.topics", doc: "The most topics that get metrics of their own."},
+		{name: prefix + "client.listener.name", doc: "The brokers' listener that the detector asks."},
+		{name: prefix + "client.principal", doc: "Whom the brokers' ACLs take the detector for."},
+		{name: prefix + "client.security.protocol", doc: "That listener's protocol."},
+		{name: prefix + "client.ssl.*", doc: "TLS, as for a Kafka client."},
+		{name: prefix + "client.sasl.*", doc: "SASL, as for a Kafka client."},
 	}
 }
 

@@ -33,8 +33,10 @@ type server struct {
 // listen returns nil if the broker serves no clients.
 func (s *server) listen() (net.Listener, error) {
 	if s.config.Listen == "" {
-		// KRaft demands a port, and resigns over port 0. Nobody looks for this name.
-		s.endpoint = kmsg.BrokerRegistrationRequestListener{Name: "UNSERVED", Host: "127.0.0.1", Port: 1}
+		// KRaft demands a port, and resigns over port 0. Nobody looks for this name,
+		// and no client dials a SASL_SSL listener unless it is told to.
+		const saslSSL = 3
+		s.endpoint = kmsg.BrokerRegistrationRequestListener{Name: "UNSERVED", Host: "127.0.0.1", Port: 1, SecurityProtocol: saslSSL}
 		return nil, nil
 	}
 	if s.address != "" {
