@@ -19,20 +19,28 @@ type Config struct{ static map[string]string }
 func NewConfig(properties map[string]string) (Config, error) {
 	c := Config{static: maps.Clone(properties)}
 	maps.DeleteFunc(c.static, func(key, _ string) bool { return !strings.HasPrefix(key, prefix) })
-	return c, c.Validate(nil)
+	return c, c.validateBroker("", nil)
 }
 
-// Validate judges the whole set of cluster defaults that a change would leave.
-// A key of ours that would be ignored is refused: it may be a mistyped guard.
-func (c Config) Validate(clusterDefaults map[string]string) error {
+// validateBroker judges the whole config that a change would leave to a node,
+// or with no name to the cluster. A key of ours that would be ignored is
+// refused: it may be a mistyped guard.
+func (c Config) validateBroker(name string, config map[string]string) error {
 	fields := new(Settings).fields()
-	for _, key := range slices.Sorted(maps.Keys(clusterDefaults)) {
-		if strings.HasPrefix(key, prefix) && !slices.ContainsFunc(fields, func(f field) bool { return f.key == key }) {
+	for _, key := range slices.Sorted(maps.Keys(config)) {
+		switch {
+		case !strings.HasPrefix(key, prefix):
+		case !slices.ContainsFunc(fields, func(f field) bool { return f.key == key }):
 			return fmt.Errorf("%.100s is not a setting that can be changed at run time", key)
+		case name != "":
+			return fmt.Errorf("%s can be changed only as a cluster default", key)
 		}
 	}
+	if name != "" {
+		return nil
+	}
 	_, err := c.under(func(key string) (string, bool) {
-		value, ok := clusterDefaults[key]
+		value, ok := config[key]
 		return value, ok
 	})
 	return err
@@ -75,7 +83,7 @@ func (c Config) CloseBrokers(s *metadata.State) (ids []metadata.BrokerID) {
 }
 
 // Extension makes the keys known on topics and as cluster defaults.
-func Extension() configdef.Extension {
+func (c Config) Extension() configdef.Extension {
 	keys := func(fields []field) (keys []configdef.Key) {
 		for _, f := range fields {
 			keys = append(keys, configdef.Key{Name: f.key, Type: f.kind, NoDefault: true})
@@ -83,7 +91,7 @@ func Extension() configdef.Extension {
 		return keys
 	}
 	return configdef.Extension{
-		TopicKeys: keys(new(policy).fields()), BrokerKeys: keys(new(Settings).fields()),
+		TopicKeys: keys(new(policy).fields()), BrokerKeys: keys(new(Settings).fields()), ValidateBroker: c.validateBroker,
 		ValidateTopic: func(config map[string]string) error {
 			if len(config) == 0 {
 				return nil

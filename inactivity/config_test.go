@@ -24,7 +24,7 @@ func TestBadSettingsAreRefusedAtStartAndAtRunTime(t *testing.T) {
 		{excludeKey: "a{1,2}"},
 	} {
 		_, atStart := NewConfig(bad)
-		for _, err := range []error{atStart, Config{}.Validate(bad)} {
+		for _, err := range []error{atStart, change(t, nil, "", bad)} {
 			for key := range bad {
 				if err == nil || !strings.Contains(err.Error(), key) {
 					t.Errorf("%v: got %v, want an error that names %s", bad, err, key)
@@ -34,15 +34,23 @@ func TestBadSettingsAreRefusedAtStartAndAtRunTime(t *testing.T) {
 	}
 }
 
-func TestClusterDefaultsAreJudgedWithTheNodesOwnSettings(t *testing.T) {
-	config, err := NewConfig(properties{closeKey: "true"})
+func change(t *testing.T, static properties, node string, config properties) error {
+	schema, err := configdef.New(static, Config{static}.Extension())
 	if err != nil {
 		t.Fatal(err)
 	}
-	if config.Validate(properties{deleteKey: "true"}) == nil || config.Validate(properties{dryRunKey + "s": "true"}) == nil {
-		t.Error("a conflict or a mistyped key was accepted")
+	return schema.Validate(configdef.Broker, node, config, nil)
+}
+
+func TestClusterDefaultsAreJudgedWithTheNodesOwnSettings(t *testing.T) {
+	static := properties{closeKey: "true"}
+	if change(t, static, "", properties{deleteKey: "true"}) == nil {
+		t.Error("a conflict was accepted")
 	}
-	if err := config.Validate(properties{deleteKey: "true", closeKey: "false"}); err != nil {
+	if change(t, static, "", properties{dryRunKey + "s": "true"}) == nil || change(t, static, "1", properties{dryRunKey: "true"}) == nil {
+		t.Error("a key that would be ignored was accepted")
+	}
+	if err := change(t, static, "", properties{deleteKey: "true", closeKey: "false"}); err != nil {
 		t.Error(err)
 	}
 }
@@ -58,7 +66,7 @@ func TestSettingsInErrorDoNothing(t *testing.T) {
 }
 
 func TestTopicOverridesAreChecked(t *testing.T) {
-	schema, err := configdef.New(nil, Extension())
+	schema, err := configdef.New(nil, Config{}.Extension())
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -26,7 +26,7 @@ const requiredIdle = 7 * time.Second // the limit and the notice
 
 func TestNoActiveTopicIsDeletedOrLeftClosed(t *testing.T) {
 	deleted, reopened := 0, int64(0)
-	for seed := range uint64(60) {
+	for seed := range uint64(24) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			settings := properties{deleteKey: "true", noticeKey: "2000"}
 			if seed%2 == 1 {

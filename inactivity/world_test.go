@@ -97,7 +97,7 @@ func (w *world) failOver() {
 	var err error
 	w.state, _, err = d.Finish()
 	w.check(err)
-	schema, err := configdef.New(nil, Extension())
+	schema, err := configdef.New(nil, w.config.Extension())
 	w.check(err)
 	log := hclog.NewNullLogger()
 	machine := statemachine.New(statemachine.Defaults{MinISR: 1}, log)

@@ -17,6 +17,9 @@ func topicsCommand() *cobra.Command {
 	return cli.Group("topics", "List, describe, create and delete topics",
 		createTopicsCommand(),
 		deleteTopicsCommand(),
+		idleTopicsCommand(),
+		closeTopicsCommand(),
+		reopenTopicsCommand(),
 	)
 }
 

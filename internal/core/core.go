@@ -31,7 +31,9 @@ type Settings struct {
 	DefaultPartitions        int32
 	DefaultReplicationFactor int16
 	Deletion                 deletion.Settings
-	Admin                    AdminSettings
+	// Reserved, if set, names the brokers that automatic placement leaves out.
+	Reserved func(*metadata.State) []metadata.BrokerID
+	Admin    AdminSettings
 
 	SessionTimeout    time.Duration
 	ISRReportInterval time.Duration
@@ -90,7 +92,7 @@ func New(shared *Shared, clusterID string, s *metadata.State, now time.Time, ran
 	}, s, now)
 	c.Topics = &topics.Rules{
 		NodeID: c.NodeID, Partitions: c.DefaultPartitions, ReplicationFactor: c.DefaultReplicationFactor,
-		Schema: c.Schema, Machine: c.Machine, Random: random,
+		Schema: c.Schema, Machine: c.Machine, Random: random, Reserved: c.Reserved,
 	}
 	c.AdminRules = shared.adminRules(random)
 	c.timers = append(c.timers, topics.NewElectionTimer(statemachine.AsConfigured, c.UncleanInterval, now))

@@ -11,6 +11,7 @@ import (
 func (n *Node) commands() (handlers []operator.Handler) {
 	handlers = append(handlers, operator.Locate.Handle(n.locate))
 	handlers = append(handlers, n.Views.Commands()...)
+	handlers = append(handlers, n.sweeper.Commands()...)
 	return handlers
 }
 

@@ -21,6 +21,7 @@ import (
 	"github.com/controllerd/controllerd/internal/logging"
 	"github.com/controllerd/controllerd/internal/metadata"
 	"github.com/controllerd/controllerd/internal/metrics"
+	"github.com/controllerd/controllerd/internal/sweeper"
 	"github.com/controllerd/controllerd/internal/views"
 	"github.com/controllerd/controllerd/internal/web"
 	"github.com/controllerd/controllerd/internal/wire"
@@ -54,6 +55,7 @@ type Node struct {
 	log     hclog.Logger
 	dir     *datadir.Dir
 	ports   ports
+	sweeper *sweeper.Sweeper
 
 	ctx     context.Context //nolint:containedctx // it is the node's lifetime
 	stop    context.CancelCauseFunc
@@ -74,6 +76,9 @@ func (n *Node) start() (err error) {
 	cfg := n.config
 	security, err := newSecurity(cfg, n.options.Loggers, credentials{n})
 	if err != nil {
+		return err
+	}
+	if n.sweeper, err = newSweeper(cfg, n.options.Loggers, security.peers.Dial); err != nil {
 		return err
 	}
 	for _, warning := range append(cfg.Warnings, security.warnings...) {
@@ -113,6 +118,9 @@ func (n *Node) openController(dial func(context.Context, string) (net.Conn, erro
 	if settings.Founding, err = withScramUsers(settings.Founding, n.options.AddScram); err != nil {
 		return err
 	}
+	if err := n.admitInactivity(&settings); err != nil {
+		return err
+	}
 	profile, err := n.profile()
 	if err != nil {
 		return err
@@ -136,6 +144,7 @@ func (n *Node) openController(dial func(context.Context, string) (net.Conn, erro
 		Raft:   raft, FSM: machine, Voters: votersOf(raft, cfg.Listeners[0].Name),
 		Limits: cmp.Or(n.options.Limits, metadata.DefaultLimits()), QueueSize: cfg.Network.MaxQueuedRequests, ScratchDir: n.dir.ScratchDir(),
 	})
+	n.sweeper.Controller, n.Controller.Duties = n.Controller, append(n.Controller.Duties, n.sweeper.Lead)
 	return nil
 }
 
@@ -146,7 +155,8 @@ func (n *Node) serveHTTP(server *transport.Server) {
 	registry := metrics.NewRegistry(metrics.Sources{
 		Controller: n.Controller, Release: n.options.Release, Strangers: func() int { return len(server.Strangers()) },
 	})
-	handler := web.Handler(web.Config{Controller: n.Controller, Views: n.Views, Registry: registry, Health: n.Err, Pprof: n.config.HTTP.Pprof})
+	registry.MustRegister(n.sweeper)
+	handler := web.Handler(web.Config{Inactive: n.sweeper, Controller: n.Controller, Views: n.Views, Registry: registry, Health: n.Err, Pprof: n.config.HTTP.Pprof})
 	n.running.Go(func() { n.Views.Run(n.ctx) })
 	n.running.Go(func() {
 		if err := web.Serve(n.ctx, n.ports.http, handler, n.config.HTTP.WebConfigFile, n.options.Loggers.Named("http")); err != nil {

@@ -157,4 +157,3 @@ func ask[R kmsg.Response](ctx context.Context, v *visit, req kmsg.Request, oldes
 	}
 	return answer.(R), nil
 }
-

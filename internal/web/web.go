@@ -26,6 +26,7 @@ type Config struct {
 	Controller *controller.Controller
 	Views      *views.Reader
 	Registry   *prometheus.Registry
+	Inactive   http.Handler // the report of inactive topics
 	// Health returns why the process should be restarted, or nil.
 	Health func() error
 	Pprof  bool
@@ -43,6 +44,9 @@ func Handler(config Config) http.Handler {
 		return config.Health()
 	}))
 	routeAPI(mux, config.Views)
+	if config.Inactive != nil {
+		mux.Handle("GET /v1/topics/inactive", config.Inactive)
+	}
 	if config.Pprof {
 		mux.HandleFunc("GET /debug/pprof/", pprof.Index)
 		mux.HandleFunc("GET /debug/pprof/profile", pprof.Profile)

@@ -1,0 +1,91 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/controllerd/controllerd/inactivity"
+	"github.com/controllerd/controllerd/internal/cli"
+	"github.com/controllerd/controllerd/internal/operator"
+	"github.com/controllerd/controllerd/internal/sweeper"
+)
+
+func idleTopicsCommand() *cobra.Command {
+	var page inactivity.Page
+	command := &cobra.Command{
+		Use: "idle", Short: "Show how long each topic has been unused",
+		Long: `Show each topic's state, idle time and the reason for them.
+
+If neither closing nor deleting is on, topics are watched from the first time
+that someone asks, so idle times start at zero then.`,
+	}
+	command.Flags().StringSliceVar(&page.States, "state", nil, "show only topics in these `states`, such as due,closed")
+	return cli.Online(command, func(ctx context.Context, s cli.Session) error {
+		report, err := cli.Call(ctx, s.Client, sweeper.ReportCommand, page)
+		for err == nil && report.Next != "" {
+			earlier := report.Topics
+			page.From = report.Next
+			report, err = cli.Call(ctx, s.Client, sweeper.ReportCommand, page)
+			report.Topics = append(earlier, report.Topics...)
+		}
+		if err != nil {
+			return err
+		}
+		return s.Print(report, func(page *cli.Page) { drawIdleTopics(page, report) })
+	})
+}
+
+func drawIdleTopics(page *cli.Page, report inactivity.Report) {
+	span := func(ms int64) time.Duration { return (time.Duration(ms) * time.Millisecond).Truncate(time.Second) }
+	page.Row("TOPIC", "STATE", "IDLE", "LIMIT", "REASON")
+	for _, t := range report.Topics {
+		if t.DeleteInMs != nil {
+			t.Reason += ", in " + span(*t.DeleteInMs).String()
+		}
+		if t.Mishap != "" {
+			t.Reason += " (" + t.Mishap + ")"
+		}
+		page.Row(t.Name, t.State, span(t.IdleMs), span(t.MaxInactiveMs), t.Reason)
+	}
+	if report.DryRun {
+		report.Action += ", as a dry run"
+	}
+	page.Linef("Action: %s. Topics have been watched for %s.", report.Action, span(report.WatchedMs))
+	if report.Problem != "" {
+		page.Linef("No topic can be called idle: %s.", report.Problem)
+	}
+	if report.Warning != "" {
+		page.Linef("Warning: %s.", report.Warning)
+	}
+}
+
+func closeTopicsCommand() *cobra.Command {
+	return eachTopic(sweeper.CloseCommand, "close TOPIC...", "Set topics aside until they are written to or subscribed to")
+}
+
+func reopenTopicsCommand() *cobra.Command {
+	return eachTopic(sweeper.ReopenCommand, "reopen TOPIC...", "Bring closed topics back to their brokers")
+}
+
+func eachTopic(change operator.Command[string, inactivity.TopicReport], use, short string) *cobra.Command {
+	command := &cobra.Command{Use: use, Short: short, Args: cobra.MinimumNArgs(1), ValidArgsFunction: cobra.NoFileCompletions}
+	return cli.Online(command, func(ctx context.Context, s cli.Session) error {
+		var refusals error
+		changed := []inactivity.TopicReport{}
+		for _, name := range s.Args {
+			if topic, err := cli.Call(ctx, s.Client, change, name); err != nil {
+				refusals = errors.Join(refusals, err)
+			} else {
+				changed = append(changed, topic)
+			}
+		}
+		return errors.Join(refusals, s.Print(changed, func(page *cli.Page) {
+			for _, t := range changed {
+				page.Linef("%s is %s: %s.", t.Name, t.State, t.Reason)
+			}
+		}))
+	})
+}

@@ -1,0 +1,95 @@
+package sweeper
+
+import (
+	"context"
+	"slices"
+
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/controllerd/controllerd/inactivity"
+	"github.com/controllerd/controllerd/internal/controller"
+	"github.com/controllerd/controllerd/internal/metadata"
+	"github.com/controllerd/controllerd/internal/operator"
+	"github.com/controllerd/controllerd/internal/protocol"
+)
+
+// The operator's commands. Closing and reopening reassign a topic, and need
+// the same right.
+var (
+	ReportCommand = operator.Command[inactivity.Page, inactivity.Report]{Name: "topics.idle", Needs: kmsg.ACLOperationDescribe}
+	CloseCommand  = operator.Command[string, inactivity.TopicReport]{Name: "topics.close", Needs: kmsg.ACLOperationAlter}
+	ReopenCommand = operator.Command[string, inactivity.TopicReport]{Name: "topics.reopen", Needs: kmsg.ACLOperationAlter}
+
+	// watchCommand is how a follower tells the leader that the report is wanted.
+	watchCommand = operator.Command[struct{}, struct{}]{Name: "topics.watch", Needs: kmsg.ACLOperationClusterAction}
+)
+
+// Commands returns the handlers of the commands.
+func (s *Sweeper) Commands() []operator.Handler {
+	return []operator.Handler{
+		ReportCommand.Handle(s.serveReport), CloseCommand.Handle(s.close), ReopenCommand.Handle(s.reopen),
+		watchCommand.Handle(func(context.Context, protocol.Caller, struct{}) (struct{}, error) { return struct{}{}, s.want() }),
+	}
+}
+
+func (s *Sweeper) serveReport(ctx context.Context, caller protocol.Caller, page inactivity.Page) (inactivity.Report, error) {
+	if s.term.Load() == nil {
+		return inactivity.Report{}, controller.ErrMoved
+	}
+	report, err := s.Report(ctx, page, true)
+	report.Topics = slices.DeleteFunc(report.Topics, func(t inactivity.TopicReport) bool {
+		return !caller.May(kmsg.ACLOperationDescribe, kmsg.ACLResourceTypeTopic, t.Name)
+	})
+	return report, err
+}
+
+func (s *Sweeper) want() error {
+	t := s.term.Load()
+	if t == nil {
+		return controller.ErrMoved
+	}
+	err := t.leader.Do(controller.Once(t.rules.Want))
+	select {
+	case t.wake <- struct{}{}:
+	default:
+	}
+	return err
+}
+
+func (s *Sweeper) close(ctx context.Context, _ protocol.Caller, name string) (inactivity.TopicReport, error) {
+	return s.change(ctx, name, func(t *term) func(*metadata.Draft) error {
+		state := s.state()
+		v := &inactivity.Survey{Base: state}
+		if topic := state.TopicNamed(name); topic != nil {
+			v = t.take(ctx, state, []*metadata.Topic{topic})
+		}
+		return func(d *metadata.Draft) error { return t.rules.Close(d, name, v) }
+	})
+}
+
+func (s *Sweeper) reopen(ctx context.Context, _ protocol.Caller, name string) (inactivity.TopicReport, error) {
+	return s.change(ctx, name, func(t *term) func(*metadata.Draft) error {
+		return func(d *metadata.Draft) error { return t.rules.Reopen(d, name) }
+	})
+}
+
+// change prepares a decision about one topic, commits it, and describes the result.
+func (s *Sweeper) change(ctx context.Context, name string, prepare func(*term) func(*metadata.Draft) error) (report inactivity.TopicReport, err error) {
+	t := s.term.Load()
+	if t == nil {
+		return report, controller.ErrMoved
+	}
+	var refusal error
+	err = t.exclusively(ctx, func() error {
+		decide := prepare(t)
+		return t.leader.Do(controller.Once(func(d *metadata.Draft) {
+			if refusal = decide(d); refusal == nil {
+				report = s.Config.Report(&d.State, inactivity.Page{From: name, Limit: 1}).Topics[0]
+			}
+		}))
+	})
+	if err != nil {
+		return inactivity.TopicReport{}, err
+	}
+	return report, refusal
+}

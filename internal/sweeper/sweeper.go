@@ -1,0 +1,163 @@
+// Package sweeper runs the search for inactive topics. While its node leads, it
+// takes surveys and hands them to the rules on the writer's goroutine. On every
+// node it serves the report and the metrics, from replicated state.
+//
+// It imports inactivity, survey, controller and operator.
+package sweeper
+
+import (
+	"context"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/hashicorp/go-hclog"
+
+	"github.com/controllerd/controllerd/inactivity"
+	"github.com/controllerd/controllerd/internal/controller"
+	"github.com/controllerd/controllerd/internal/metadata"
+	"github.com/controllerd/controllerd/internal/survey"
+	"github.com/controllerd/controllerd/internal/uuid"
+	"github.com/controllerd/controllerd/internal/wire"
+)
+
+const (
+	// pollPeriod is how soon a change of settings is noticed.
+	pollPeriod = time.Second
+	// movePeriod is how soon a move that has ended gives its place to another.
+	movePeriod = 250 * time.Millisecond
+)
+
+// Sweeper belongs to one node.
+type Sweeper struct {
+	Config     inactivity.Config
+	Client     *survey.Client
+	Controller *controller.Controller
+	Peers      wire.Dialer // reaches the leader
+	Log        hclog.Logger
+
+	term atomic.Pointer[term]
+}
+
+// term is the sweeper's part in one leadership.
+type term struct {
+	*Sweeper
+	leader *controller.Leader
+	rules  *inactivity.Rules
+	began  time.Time
+	wake   chan struct{}
+	// looking is held from a survey to its last verdict, so that verdicts are
+	// written in the order of their evidence.
+	looking chan struct{}
+}
+
+func (s *Sweeper) state() *metadata.State { return s.Controller.FSM.Image().State }
+
+// settings leaves their errors to the rules and the report.
+func (s *Sweeper) settings(state *metadata.State) *inactivity.Settings {
+	settings, _ := s.Config.Settings(state)
+	return &settings
+}
+
+// Lead is the leader's duty. It returns when the context ends.
+func (s *Sweeper) Lead(ctx context.Context, leader *controller.Leader) {
+	t := &term{
+		Sweeper: s, leader: leader, began: time.Now(), wake: make(chan struct{}, 1), looking: make(chan struct{}, 1),
+		rules: &inactivity.Rules{Config: s.Config, Topics: leader.Topics, Deletions: leader.Deletions, Log: s.Log},
+	}
+	s.term.Store(t)
+	defer s.term.Store(nil)
+	var moves sync.WaitGroup
+	defer moves.Wait()
+	moves.Go(func() { t.keepMoving(ctx) })
+	t.keepSweeping(ctx)
+}
+
+// now reads the monotonic clock.
+func (t *term) now() time.Duration { return time.Since(t.began) }
+
+// The loops ignore what Do returns: it fails only as the context ends.
+
+func (t *term) keepSweeping(ctx context.Context) {
+	var last time.Time
+	for ctx.Err() == nil {
+		state := t.state()
+		settings, pause := t.settings(state), pollPeriod
+		switch left := settings.Interval - time.Since(last); {
+		case !settings.Watching(state, time.Now()):
+			if last = (time.Time{}); state.Watch().SweptAt != 0 {
+				_ = t.leader.Do(controller.Once(t.rules.Rest))
+			}
+		case left <= 0:
+			last = time.Now()
+			_ = t.exclusively(ctx, func() error { return t.sweep(ctx) })
+			pause = min(pause, settings.Interval/10) // brokers get a rest even if sweeps overrun
+		default:
+			pause = min(pause, left)
+		}
+		select {
+		case <-time.After(pause):
+		case <-t.wake:
+		case <-ctx.Done():
+		}
+	}
+}
+
+func (t *term) keepMoving(ctx context.Context) {
+	for ctx.Err() == nil {
+		pause := pollPeriod
+		if counts := t.state().StageCounts(); counts[metadata.StageClosing]+counts[metadata.StageReopening] > 0 {
+			_ = t.leader.Do(controller.Once(t.rules.Move))
+			pause = movePeriod
+		}
+		select {
+		case <-time.After(pause):
+		case <-ctx.Done():
+		}
+	}
+}
+
+func (t *term) exclusively(ctx context.Context, look func() error) error {
+	select {
+	case t.looking <- struct{}{}:
+		defer func() { <-t.looking }()
+		return look()
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+func (t *term) take(ctx context.Context, s *metadata.State, topics []*metadata.Topic) *inactivity.Survey {
+	began := t.now()
+	v := t.Client.Take(ctx, t.leader.ClusterID, s, topics)
+	v.Began = began
+	return v
+}
+
+func (t *term) sweep(ctx context.Context) error {
+	state := t.state()
+	v := t.take(ctx, state, t.settings(state).Subjects(state))
+	sweep := t.rules.Sweep(v, t.now())
+	if err := t.leader.Do(sweep.Step); err != nil || len(sweep.Expired) == 0 {
+		return err
+	}
+	return t.delete(ctx, sweep.Expired)
+}
+
+// delete looks once more at topics whose notice has run out.
+func (t *term) delete(ctx context.Context, expired []uuid.UUID) error {
+	state := t.state()
+	var topics []*metadata.Topic
+	for _, id := range expired {
+		if topic := state.Topic(id); topic != nil {
+			topics = append(topics, topic)
+		}
+	}
+	v := t.take(ctx, state, topics)
+	return t.leader.Do(func(d *metadata.Draft) bool {
+		for ; len(topics) > 0 && !d.Full(); topics = topics[1:] {
+			t.rules.Delete(d, topics[0].ID, v, t.now())
+		}
+		return len(topics) == 0
+	})
+}
