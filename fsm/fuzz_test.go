@@ -45,7 +45,10 @@ func FuzzRecords(f *testing.F) {
 	for _, segment := range base.Image().Feed.Segments() {
 		f.Add(segment.Data)
 	}
-	for block := range base.Image().Encode() {
+	for block, err := range base.Image().Encode() {
+		if err != nil {
+			f.Fatal(err)
+		}
 		f.Add(bytes.Clone(block))
 	}
 	f.Fuzz(func(t *testing.T, data []byte) {
