@@ -1,0 +1,32 @@
+package check
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/controllerd/controllerd/internal/kraft"
+	"github.com/controllerd/controllerd/internal/simbroker"
+	"github.com/controllerd/controllerd/tests/chaos/history"
+)
+
+func activeKept(h *history.History, log *metadataLog) (string, error) {
+	a := h.Activity
+	closed := func(t *simbroker.Topic) bool {
+		return slices.ContainsFunc(t.Partitions, func(p kraft.Partition) bool { return slices.Equal(p.Replicas, []int32{a.CloseBroker}) })
+	}
+	var problems []string
+	for _, active := range a.Active {
+		switch t := log.final.Topics[active.Name]; {
+		case t == nil && (active.LongestPause < a.Limit || a.CloseBroker != 0):
+			problems = append(problems, fmt.Sprintf("%s was deleted, though its use never paused for more than %v", active.Name, active.LongestPause))
+		case t != nil && closed(t):
+			problems = append(problems, fmt.Sprintf("%s is in use, and is still closed", active.Name))
+		}
+	}
+	found := 0
+	for _, name := range a.Idle {
+		t := log.final.Topics[name]
+		found += count(t == nil || closed(t))
+	}
+	return fmt.Sprintf("%d active topics, beside %d idle ones of which %d were closed or deleted", len(a.Active), len(a.Idle), found), firstOf(problems)
+}

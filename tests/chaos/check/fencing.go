@@ -1,0 +1,117 @@
+package check
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/controllerd/controllerd/internal/kraft"
+	"github.com/controllerd/controllerd/tests/chaos/history"
+)
+
+// fencingGrace is how long past a session one leader may take to fence a dead
+// broker. It is generous, because a starved leader gives brokers its lost time back.
+const fencingGrace = 20 * time.Second
+
+// spell is a time for which the log shows a broker as unfenced.
+type spell struct {
+	broker   int32
+	from, to time.Duration
+	ended    bool
+}
+
+// fairFencing goes by the heartbeats that were really sent: on a starved machine
+// a broker that runs may still be silent.
+func fairFencing(h *history.History, log *metadataLog) (string, error) {
+	var problems []string
+	reigns, dead, silent := log.reigns(h.Length), 0, 0
+	for _, s := range log.spells(h.Length) {
+		i := slices.IndexFunc(h.Outages, func(o history.Outage) bool {
+			return o.Broker == s.broker && s.from <= o.At && o.At <= s.to+time.Millisecond
+		})
+		switch {
+		case i >= 0:
+			dead++
+			if r := longestReign(reigns, h.Outages[i].At, s.to); r.To-r.From > h.Session+fencingGrace {
+				problems = append(problems, fmt.Sprintf("broker %d died at %v, and node %d led for %v without fencing it", s.broker, h.Outages[i].At, r.Node, r.To-r.From))
+			}
+		case s.ended:
+			silent++
+			// A leader starts its sessions a moment before its first record.
+			if silence := longestSilence(h.Heartbeats, reigns, s); silence < h.Session*3/4 {
+				problems = append(problems, fmt.Sprintf("broker %d was fenced at %v, though no leader went more than %v without its heartbeats", s.broker, s.to, silence))
+			}
+		}
+	}
+	return fmt.Sprintf("%d leaders, %d heartbeats, %d brokers stopped, %d fenced while running", len(reigns), len(h.Heartbeats), dead, silent), firstOf(problems)
+}
+
+func (l *metadataLog) spells(end time.Duration) (spells []spell) {
+	open := map[int32]int{}
+	set := func(broker int32, fenced bool, at time.Duration) {
+		if i, unfenced := open[broker]; unfenced && fenced {
+			spells[i].to, spells[i].ended = at, true
+			delete(open, broker)
+		} else if !unfenced && !fenced {
+			open[broker] = len(spells)
+			spells = append(spells, spell{broker: broker, from: at, to: end})
+		}
+	}
+	for _, r := range l.records {
+		switch change := r.Record.(type) {
+		case *kraft.RegisterBroker:
+			set(change.BrokerID, change.Fenced, r.at)
+		case *kraft.BrokerRegistrationChange:
+			if change.Fenced != 0 {
+				set(change.BrokerID, change.Fenced == kraft.Fence, r.at)
+			}
+		}
+	}
+	return spells
+}
+
+func (r Reign) within(from, to time.Duration) Reign {
+	return Reign{r.Node, max(r.From, from), min(r.To, to)}
+}
+
+func longestReign(reigns []Reign, from, to time.Duration) (longest Reign) {
+	for _, r := range reigns {
+		if r = r.within(from, to); r.To-r.From > longest.To-longest.From {
+			longest = r
+		}
+	}
+	return longest
+}
+
+// longestSilence returns the longest that any one leader can have gone without
+// hearing the broker. Fencing runs in slices, so a later leader may finish it.
+func longestSilence(heartbeats []history.Heartbeat, reigns []Reign, s spell) (longest time.Duration) {
+	for _, r := range reigns {
+		if r.To < s.from || r.From > s.to {
+			continue
+		}
+		r.To = min(r.To, s.to)
+		var beats []history.Heartbeat
+		for _, beat := range heartbeats {
+			if beat.Broker == s.broker && beat.Node == r.Node && r.From <= beat.Sent && beat.Sent <= r.To {
+				beats = append(beats, beat)
+			}
+		}
+		heard := r.From // at the earliest
+		for i, beat := range beats {
+			// Without an answer, it had arrived once the node had let the broker connect again.
+			arrived := beat.Answered
+			if arrived == 0 && i+1 < len(beats) {
+				arrived = beats[i+1].Sent
+			}
+			if arrived != 0 && arrived <= r.To {
+				if arrived >= s.from {
+					longest = max(longest, arrived-heard)
+				}
+				heard = beat.Sent
+			}
+		}
+		longest = max(longest, r.To-heard)
+	}
+	return longest
+}

@@ -1,0 +1,44 @@
+package experiment
+
+import (
+	"context"
+
+	"github.com/controllerd/controllerd/tests/chaos/history"
+)
+
+func (r *round) takeBrokerDown(ctx context.Context, cleanly bool) int32 {
+	outage := history.Outage{Broker: 1 + r.random.Int32N(servingBrokers), At: r.now()}
+	r.record(func(h *history.History) { h.Outages = append(h.Outages, outage) })
+	r.brokers.stop(ctx, outage.Broker, cleanly)
+	r.mending = append(r.mending, r.brokers.start)
+	return outage.Broker
+}
+
+// killBroker leaves half of the simulated ones with no metadata log, so that they need a snapshot.
+func (r *round) killBroker(ctx context.Context) ([]int32, error) {
+	id := r.takeBrokerDown(ctx, false)
+	r.witness.awaitFenced(ctx, id)
+	if sim, ok := r.brokers.(*simBrokers); ok && r.random.IntN(2) == 0 {
+		r.retire(sim.slots[id-1].Load())
+		return []int32{id}, sim.replace(id)
+	}
+	return []int32{id}, nil
+}
+
+func (r *round) stopBroker(ctx context.Context) ([]int32, error) {
+	return []int32{r.takeBrokerDown(ctx, true)}, nil
+}
+
+func (r *round) lagBroker(context.Context) ([]int32, error) {
+	sim, ok := r.brokers.(*simBrokers)
+	if !ok {
+		return nil, nil
+	}
+	b := sim.slots[r.random.IntN(servingBrokers)].Load()
+	b.PauseFetch()
+	r.mending = append(r.mending, func(context.Context) error {
+		b.ResumeFetch()
+		return nil
+	})
+	return []int32{b.ID()}, nil
+}

@@ -1,0 +1,74 @@
+package experiment
+
+import (
+	"context"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/controllerd/controllerd/tests/chaos/history"
+	"github.com/controllerd/controllerd/tests/harness"
+)
+
+const ledgerTopic = "messages"
+
+// stockBrokers are Kafka's own, under a producer that waits for all replicas.
+type stockBrokers struct {
+	*run
+	brokers harness.Brokers
+	ledger  harness.Ledger
+}
+
+func (s *stockBrokers) start(ctx context.Context) (err error) {
+	if s.brokers != nil {
+		return s.brokers.Start(ctx)
+	}
+	s.brokers, err = s.quorum.NewBrokers(harness.BrokerConfig{Version: s.Kafka, Count: servingBrokers, Properties: harness.Properties{
+		"broker.heartbeat.interval.ms": "500", "broker.session.timeout.ms": "4000", "replica.lag.time.max.ms": "5000",
+		"controller.quorum.request.timeout.ms": "1000", "log.segment.delete.delay.ms": "1000", "log.index.size.max.bytes": "65536",
+	}})
+	if err == nil {
+		err = s.brokers.Start(ctx)
+	}
+	if err != nil {
+		return err
+	}
+	s.ledger.Topic = ledgerTopic
+	return s.admin.create(ctx, ledgerTopic, 6, servingBrokers, kmsg.CreateTopicsRequestTopicConfig{Name: "min.insync.replicas", Value: new("2")})
+}
+
+func (s *stockBrokers) serve(ctx context.Context) {
+	client, err := s.brokers.Client()
+	if err != nil {
+		return // then no message is acknowledged, which is a violation
+	}
+	context.AfterFunc(ctx, client.Close)
+	for sleep(ctx, 50*time.Millisecond) {
+		_ = s.ledger.Write(ctx, client, 12) // the ledger counts only those that succeed
+	}
+}
+
+func (s *stockBrokers) stop(ctx context.Context, id int32, cleanly bool) {
+	b := s.brokers[id-1]
+	if cleanly {
+		ctx, cancel := context.WithTimeout(ctx, patience)
+		defer cancel()
+		_ = b.Stop(ctx) // or else it is killed, as a supervisor would
+	}
+	b.Kill()
+}
+
+func (s *stockBrokers) finish(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	audit, err := s.ledger.Audit(ctx, s.brokers)
+	if err != nil {
+		s.quorum.incident("read the messages: " + err.Error())
+	}
+	s.record(func(h *history.History) {
+		h.Messages = new(history.Messages(audit))
+		h.Activity.Active = []history.ActiveTopic{{Name: ledgerTopic}} // it holds records, so it is safe however long writes pause
+	})
+}
+
+func (s *stockBrokers) kill() { s.brokers.Kill() }
