@@ -10,7 +10,7 @@ func served() []api {
 	return []api{
 		apiVersions(), saslHandshake(), saslAuthenticate(), envelope(), operatorCommand(),
 
-		fetch(), fetchSnapshot(), describeQuorum(), describeCluster(),
+		fetch(), fetchSnapshot(), describeQuorum(), describeCluster(), addRaftVoter(), removeRaftVoter(),
 
 		brokerRegistration(), brokerHeartbeat(), unregisterBroker(),
 		alterPartition(), assignReplicasToDirs(), allocateProducerIDs(),

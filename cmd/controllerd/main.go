@@ -31,7 +31,8 @@ func rootCommand() *cobra.Command {
 	root.AddCommand(
 		serveCommand(),
 		devCommand(),
-		topicsCommand(),
+		statusCommand(), quorumCommand(), brokersCommand(), topicsCommand(), deletionsCommand(),
+		configCommand(), healthCommand(), versionCommand(),
 	)
 	return root
 }

@@ -15,12 +15,27 @@ import (
 
 func topicsCommand() *cobra.Command {
 	return cli.Group("topics", "List, describe, create and delete topics",
+		listTopicsCommand(),
+		cli.Complete(describeTopicCommand(), console.TopicNames),
 		createTopicsCommand(),
-		deleteTopicsCommand(),
+		cli.Complete(deleteTopicsCommand(), console.TopicNames),
 		idleTopicsCommand(),
-		closeTopicsCommand(),
-		reopenTopicsCommand(),
+		cli.Complete(closeTopicsCommand(), console.TopicNames),
+		cli.Complete(reopenTopicsCommand(), console.TopicNames),
 	)
+}
+
+func listTopicsCommand() *cobra.Command {
+	return cli.Online(&cobra.Command{
+		Use: "list [TEXT]", Short: "List the topics, or those whose names contain a text",
+		Args: cobra.MaximumNArgs(1), ValidArgsFunction: cobra.NoFileCompletions,
+	}, func(ctx context.Context, s cli.Session) error { return console.ListTopics(ctx, s, optional(s.Args)) })
+}
+
+func describeTopicCommand() *cobra.Command {
+	return cli.Online(&cobra.Command{
+		Use: "describe TOPIC", Short: "Show a topic's partitions, and the state of each replica", Args: cobra.ExactArgs(1),
+	}, func(ctx context.Context, s cli.Session) error { return console.DescribeTopic(ctx, s, s.Args[0]) })
 }
 
 func createTopicsCommand() *cobra.Command {
@@ -56,7 +71,7 @@ func deleteTopicsCommand() *cobra.Command {
 		Long: `Delete topics, and all their messages. A name is taken as it is, never as a pattern.
 
 Brokers then give their replicas up, which 'controllerd deletions' follows.`,
-		Args: cobra.MinimumNArgs(1), ValidArgsFunction: cobra.NoFileCompletions,
+		Args: cobra.MinimumNArgs(1),
 	}, func(ctx context.Context, s cli.Session) error {
 		outcomes, err := console.DeleteTopics(ctx, s, s.Args...)
 		return printOutcomes(s, outcomes, err)

@@ -17,6 +17,7 @@ type Client struct {
 	Quorum    *wire.Quorum
 	Dialer    wire.Dialer
 	Addresses []string // those that the user named, and the members'
+	Contact   string   // the controller that answered first
 
 	timeout time.Duration
 }
@@ -26,21 +27,21 @@ func (c *Client) Close() { c.Quorum.Close() }
 
 // Request sends one of Kafka's requests to the leader. It implements kmsg.Requestor.
 func (c *Client) Request(ctx context.Context, req kmsg.Request) (kmsg.Response, error) {
-	ctx, cancel := c.bound(ctx)
+	ctx, cancel := c.Bound(ctx)
 	defer cancel()
 	return c.Quorum.Request(ctx, req)
 }
 
 // Call runs an operator command on the leader.
 func Call[Args, Result any](ctx context.Context, c *Client, command operator.Command[Args, Result], args Args) (Result, error) {
-	ctx, cancel := c.bound(ctx)
+	ctx, cancel := c.Bound(ctx)
 	defer cancel()
 	return command.CallLeader(ctx, c.Quorum, args)
 }
 
 // CallNode runs an operator command on one node, whether or not it leads.
 func CallNode[Args, Result any](ctx context.Context, c *Client, address string, command operator.Command[Args, Result], args Args) (result Result, err error) {
-	ctx, cancel := c.bound(ctx)
+	ctx, cancel := c.Bound(ctx)
 	defer cancel()
 	conn, err := c.Dialer.Connect(ctx, address)
 	if err != nil {
@@ -50,7 +51,8 @@ func CallNode[Args, Result any](ctx context.Context, c *Client, address string, 
 	return command.Call(ctx, conn, args)
 }
 
-func (c *Client) bound(ctx context.Context) (context.Context, context.CancelFunc) {
+// Bound returns a context that ends after the time that the user allowed.
+func (c *Client) Bound(ctx context.Context) (context.Context, context.CancelFunc) {
 	if c.timeout <= 0 {
 		return context.WithCancel(ctx)
 	}
@@ -90,6 +92,22 @@ func Offline(command *cobra.Command, run func(ctx context.Context, printer *Prin
 	command.RunE = func(command *cobra.Command, args []string) error {
 		printer.Out, printer.Err = command.OutOrStdout(), command.ErrOrStderr()
 		return run(command.Context(), printer, args)
+	}
+	return command
+}
+
+// Complete has the shell complete an Online command's arguments with what
+// candidates finds on the quorum.
+func Complete(command *cobra.Command, candidates func(context.Context, *Client, string) ([]string, error)) *cobra.Command {
+	command.ValidArgsFunction = func(command *cobra.Command, _ []string, prefix string) (found []string, _ cobra.ShellCompDirective) {
+		ctx, cancel := context.WithTimeout(command.Context(), 2*time.Second)
+		defer cancel()
+		connection := Connection{Bootstrap: command.Flag("bootstrap-controller").Value.String(), CommandConfig: command.Flag("command-config").Value.String()}
+		if client, err := connection.Open(ctx); err == nil {
+			defer client.Close()
+			found, _ = candidates(ctx, client, prefix) // a shell has no place for an error
+		}
+		return found, cobra.ShellCompDirectiveNoFileComp
 	}
 	return command
 }

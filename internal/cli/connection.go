@@ -91,6 +91,7 @@ func (c *Connection) advice(err error) string {
 	failure, ok := errors.AsType[*net.OpError](err)
 	undialled := ok && failure.Op == "dial"
 	switch {
+	case isDenial(err):
 	case undialled && c.Bootstrap == DevControllers:
 		return "\nName your controllers with --bootstrap-controller, or start a quorum with 'controllerd dev'"
 	case c.CommandConfig == "" && !undialled:
@@ -101,6 +102,7 @@ func (c *Connection) advice(err error) string {
 
 func (c *Client) locate(ctx context.Context, addresses []string) ([]string, error) {
 	type answer struct {
+		address string
 		members []string
 		err     error
 	}
@@ -110,16 +112,25 @@ func (c *Client) locate(ctx context.Context, addresses []string) ([]string, erro
 	for _, address := range addresses {
 		go func() {
 			members, err := CallNode(ctx, c, address, operator.Locate, struct{}{})
-			answers <- answer{members, err}
+			answers <- answer{address, members, err}
 		}()
 	}
 	failures := []error{errors.New("no controller answered")}
 	for range addresses {
 		a := <-answers
-		if a.err == nil || isDenial(a.err) {
-			return a.members, a.err
+		switch {
+		case isDenial(a.err):
+			return nil, a.err
+		case a.err != nil:
+			failures = append(failures, fmt.Errorf("  %w", a.err))
+			continue
 		}
-		failures = append(failures, fmt.Errorf("  %w", a.err))
+		if c.Contact = a.address; len(a.members) > 0 {
+			return a.members, nil
+		}
+	}
+	if c.Contact != "" {
+		return nil, nil // it has yet to find its quorum, and can say why
 	}
 	return nil, errors.Join(failures...)
 }

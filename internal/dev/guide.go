@@ -42,7 +42,7 @@ func (c *Cluster) Guide(page *cli.Page) {
 		page.Row("  controllerd topics create orders --partitions 3")
 		page.Row("  controllerd dev stop 1", "# a broker; also: dev kill leader, dev start 1")
 		page.Row("  controllerd topics delete orders", "# now it waits for broker 1")
-		page.Row("  controllerd deletions --watch", "# until broker 1 is back")
+		page.Row("  controllerd deletions --wait", "# until broker 1 is back")
 		page.Row("  kcat -L -b "+c.Ports.broker(0), "# or kafka-topics.sh --bootstrap-server")
 	}
 	c.guideToBroker(page)

@@ -3,6 +3,7 @@ package node
 import (
 	"context"
 
+	"github.com/controllerd/controllerd/internal/membership"
 	"github.com/controllerd/controllerd/internal/operator"
 	"github.com/controllerd/controllerd/internal/protocol"
 )
@@ -12,6 +13,7 @@ func (n *Node) commands() (handlers []operator.Handler) {
 	handlers = append(handlers, operator.Locate.Handle(n.locate))
 	handlers = append(handlers, n.Views.Commands()...)
 	handlers = append(handlers, n.sweeper.Commands()...)
+	handlers = append(handlers, membership.Commands(n.Controller.Raft)...)
 	return handlers
 }
 

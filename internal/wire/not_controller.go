@@ -8,6 +8,9 @@ import (
 // LeaderError returns kerr.NotController if resp comes from a controller that
 // does not lead, and nil otherwise.
 func LeaderError(resp kmsg.Response) error {
+	if isVoterChange(resp) && hasCode(resp, kerr.NotLeaderForPartition.Code) {
+		return kerr.NotController
+	}
 	if hasCode(resp, kerr.NotController.Code) {
 		return kerr.NotController
 	}
@@ -18,6 +21,10 @@ func LeaderError(resp kmsg.Response) error {
 		}
 	}
 	return nil
+}
+
+func isVoterChange(resp kmsg.Response) bool {
+	return resp.Key() == kmsg.AddRaftVoter.Int16() || resp.Key() == kmsg.RemoveRaftVoter.Int16()
 }
 
 // hasCode looks where each of a controller's APIs puts an error that concerns
@@ -43,6 +50,10 @@ func hasCode(resp kmsg.Response, code int16) bool {
 	case *kmsg.ListPartitionReassignmentsResponse:
 		return r.ErrorCode == code
 	case *kmsg.ElectLeadersResponse:
+		return r.ErrorCode == code
+	case *kmsg.AddRaftVoterResponse:
+		return r.ErrorCode == code
+	case *kmsg.RemoveRaftVoterResponse:
 		return r.ErrorCode == code
 	case *kmsg.UpdateFeaturesResponse:
 		return r.ErrorCode == code

@@ -1,0 +1,49 @@
+package main
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/controllerd/controllerd/internal/cli"
+	"github.com/controllerd/controllerd/internal/console"
+)
+
+func deletionsCommand() *cobra.Command {
+	command := &cobra.Command{
+		Use:   "deletions [TOPIC]",
+		Short: "Show how far topic deletion has come, and what blocks it",
+		Args:  cobra.MaximumNArgs(1), ValidArgsFunction: cobra.NoFileCompletions,
+	}
+	flags := command.Flags()
+	watch := flags.Bool("watch", false, "print progress and an estimate, until interrupted")
+	wait := flags.Bool("wait", false, "print progress, and exit once every broker has given the replicas up")
+	maxWait := flags.Duration("max-wait", 0, "give up waiting after this long")
+	history := flags.Bool("history", false, "list the latest completed deletions, and who asked for them")
+	command.MarkFlagsMutuallyExclusive("history", "watch")
+	command.MarkFlagsMutuallyExclusive("history", "wait")
+	return cli.Online(command, func(ctx context.Context, s cli.Session) error {
+		if *maxWait > 0 {
+			var cancel context.CancelFunc
+			ctx, cancel = context.WithTimeoutCause(ctx, *maxWait, cli.WithExit(cli.ExitUnavailable, fmt.Errorf("gave up after %v", *maxWait)))
+			defer cancel()
+		}
+		switch topic := optional(s.Args); {
+		case *history:
+			return console.DeletionHistory(ctx, s, topic)
+		case *watch || *wait:
+			return console.WatchDeletions(ctx, s, topic, *wait)
+		default:
+			return console.Deletions(ctx, s, topic)
+		}
+	})
+}
+
+// optional returns a command's only argument, or "" if it was left out.
+func optional(args []string) string {
+	if len(args) == 0 {
+		return ""
+	}
+	return args[0]
+}

@@ -1,0 +1,16 @@
+package main
+
+import (
+	"github.com/spf13/cobra"
+
+	"github.com/controllerd/controllerd/internal/cli"
+	"github.com/controllerd/controllerd/internal/console"
+)
+
+func statusCommand() *cobra.Command {
+	return cli.Online(&cobra.Command{Use: "status", Short: "Sum up the quorum, brokers, topics and deletions"}, console.Status)
+}
+
+func brokersCommand() *cobra.Command {
+	return cli.Online(&cobra.Command{Use: "brokers", Short: "List the brokers, and how well each keeps up"}, console.Brokers)
+}

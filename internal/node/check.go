@@ -1,0 +1,56 @@
+package node
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"net"
+	"slices"
+	"strings"
+
+	"github.com/hashicorp/go-hclog"
+
+	"github.com/controllerd/controllerd/internal/auth"
+	"github.com/controllerd/controllerd/internal/config"
+	"github.com/controllerd/controllerd/internal/logging"
+	"github.com/controllerd/controllerd/internal/views"
+	"github.com/controllerd/controllerd/internal/wire"
+)
+
+// Check makes Start's checks of the settings, keys and logins, and returns its
+// warnings. It opens no port and no data directory.
+func Check(cfg *config.Config) (warnings []string, err error) {
+	security, err := newSecurity(cfg, logging.New(io.Discard, hclog.Off, false), credentials{})
+	return slices.Concat(cfg.Warnings, security.warnings), err
+}
+
+// Probe asks the node that runs on this host with these settings how it is. It
+// logs in as that node's peers do, and so needs no HTTP and no login of its own.
+func Probe(ctx context.Context, cfg *config.Config) (status views.Status, err error) {
+	l := cfg.Listeners[0]
+	client, err := auth.NewPeerClient(cfg.Properties, auth.Listener{Name: l.Name, Protocol: l.Protocol}, hclog.NewNullLogger())
+	if err != nil {
+		return status, err
+	}
+	conn, err := wire.Dialer{Dial: client.Dial, ClientID: "controllerd-health"}.Connect(ctx, ownAddress(l).String())
+	if err != nil {
+		return status, err
+	}
+	defer conn.Close()
+	status, err = views.StatusCommand.Call(ctx, conn, views.None{})
+	if err == nil && status.NodeID != cfg.Node.ID {
+		err = fmt.Errorf("%s is node %d, not node %d", ownAddress(l), status.NodeID, cfg.Node.ID)
+	}
+	return status, err
+}
+
+// ownAddress needs no name to resolve, unless a certificate must match one.
+func ownAddress(l config.Listener) config.Address {
+	switch {
+	case strings.HasSuffix(l.Protocol, "SSL"):
+		return l.Advertised
+	case l.Bind.Host == "" || net.ParseIP(l.Bind.Host).IsUnspecified():
+		return config.Address{Host: "127.0.0.1", Port: l.Bind.Port}
+	}
+	return l.Bind
+}
