@@ -104,7 +104,7 @@ func (w *Sweep) judge(d *metadata.Draft, settings *Settings, t *metadata.Topic) 
 func (w *Sweep) finish(d *metadata.Draft) {
 	r := w.rules
 	r.recent, r.watched, r.sweptAt = w.recent, w.blind == "", w.now
-	if w.blind != "" && d.Watch().Problem == "" {
+	if before := d.Watch(); w.blind != "" && (before.Problem == "" || before.SweptAt == 0) {
 		r.Log.Warn("no topic will be closed or deleted until a sweep sees every group", "cause", w.blind)
 	}
 	editWatch(d, func(watch *metadata.Watch) {

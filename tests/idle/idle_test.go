@@ -28,7 +28,8 @@ func quick(settings ...string) harness.Properties {
 	return properties
 }
 
-// awaitStates waits until a node reports topics, each followed by its state.
+// awaitStates waits until a node reports topics, each followed by its state
+// or its reason.
 func awaitStates(t *testing.T, n *harness.Node, states ...string) {
 	t.Helper()
 	harness.Eventually(t, func(ctx context.Context) error {
@@ -38,11 +39,11 @@ func awaitStates(t *testing.T, n *harness.Node, states ...string) {
 			return fmt.Errorf("no report: %s: %w", body, err)
 		}
 		for want := range slices.Chunk(states, 2) {
-			got := "deleted"
+			got := inactivity.TopicReport{State: "deleted"}
 			if i := slices.IndexFunc(report.Topics, func(t inactivity.TopicReport) bool { return t.Name == want[0] }); i >= 0 {
-				got = report.Topics[i].State
+				got = report.Topics[i]
 			}
-			if got != want[1] {
+			if got.State != want[1] && got.Reason != want[1] {
 				return fmt.Errorf("%s is not %s: %s", want[0], want[1], body)
 			}
 		}
