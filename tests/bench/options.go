@@ -74,6 +74,9 @@ func parseOptions(args []string) (*options, error) {
 	if min(o.repeats, o.largeRepeats, o.partitions) < 1 || min(o.duration, o.heartbeat, o.soak) <= 0 {
 		return nil, errors.New("repeats, partitions and durations must be positive")
 	}
+	if o.profileDir != "" {
+		o.properties["http.pprof.enable"] = "true"
+	}
 	return o, errors.Join(o.chooseWorkloads(*names), o.chooseSystems(*systems))
 }
 
