@@ -172,7 +172,7 @@ func changedFields(from, to metadata.Partition) (fields metadata.Field) {
 	if from.Recovering != to.Recovering {
 		fields |= metadata.FieldRecovery
 	}
-	if !slices.EqualFunc(from.Replicas, to.Replicas, func(a, b metadata.Replica) bool { return a.Broker == b.Broker }) {
+	if !from.SameBrokers(to) {
 		fields |= metadata.FieldReplicas | metadata.FieldDirs
 	}
 	var roles metadata.Role

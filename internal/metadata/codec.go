@@ -124,7 +124,9 @@ func list[T any](c *codec, items *[]T, walk func(*T)) {
 		return
 	}
 	const trusted = 64 // a longer list grows as its items arrive
-	*items = make([]T, 0, min(n, trusted))
+	if *items = (*items)[:0]; *items == nil {
+		*items = make([]T, 0, min(n, trusted))
+	}
 	for ; n > 0 && c.err == nil; n-- {
 		var zero T
 		*items = append(*items, zero)

@@ -75,6 +75,12 @@ func (s *State) countPartition(t *Topic, p Partition, sign int) {
 	}
 	for _, r := range p.Replicas {
 		s.countReplica(t, r.State, sign)
+	}
+}
+
+// countLoad does the same for the brokers' loads, which most changes leave alone.
+func (s *State) countLoad(p Partition, sign int) {
+	for _, r := range p.Replicas {
 		load := s.ownLoad(r.Broker)
 		load.Replicas += sign
 		if r.Broker == p.Leader {

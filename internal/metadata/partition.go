@@ -119,6 +119,11 @@ func (p Partition) Count(roles Role) (n int) {
 	return n
 }
 
+// SameBrokers reports whether two partitions have the same brokers, in the same order.
+func (p Partition) SameBrokers(other Partition) bool {
+	return slices.EqualFunc(p.Replicas, other.Replicas, func(a, b Replica) bool { return a.Broker == b.Broker })
+}
+
 // Reassigning reports whether a reassignment is under way.
 func (p Partition) Reassigning() bool { return p.Count(Adding|Removing) > 0 }
 

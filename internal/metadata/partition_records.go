@@ -42,6 +42,7 @@ func (r *AddPartitions) apply(s *State) error {
 				return fmt.Errorf("add %s-%d: %w", t.Name, id.Index, err)
 			}
 			s.countPartition(t, p, +1)
+			s.countLoad(p, +1)
 			s.noteMove(id, false, p.Reassigning())
 		}
 		t.extend(r.Partitions)
@@ -109,6 +110,10 @@ func (r *ChangePartition) apply(s *State) error {
 		s.noteMove(r.ID, from.Reassigning(), to.Reassigning())
 		s.countPartition(t, from, -1)
 		s.countPartition(t, to, +1)
+		if from.Leader != to.Leader || !from.SameBrokers(to) {
+			s.countLoad(from, -1)
+			s.countLoad(to, +1)
+		}
 		t.put(r.ID.Index, to)
 		return nil
 	})

@@ -75,17 +75,21 @@ func (c *codec) write(r Record) {
 }
 
 // Decode visits the records in one part of a draft or snapshot, and stops
-// after the first error.
+// after the first error. A ChangePartition is valid only until the next.
 func Decode(data []byte) iter.Seq2[Record, error] {
 	return func(yield func(Record, error) bool) {
 		c := codec{buf: data, reading: true}
+		var change ChangePartition // they come by the hundred thousand
 		for len(c.buf) > 0 {
 			k := c.take(1)[0]
 			if int(k) >= len(blanks) {
 				yield(nil, fmt.Errorf("record kind %d is unknown to this release", k))
 				return
 			}
-			r := blanks[k]()
+			var r Record = &change
+			if kind(k) != kindChangePartition {
+				r = blanks[k]()
+			}
 			if r.walk(&c); c.err != nil {
 				yield(nil, fmt.Errorf("decode %T: %w", r, c.err))
 				return

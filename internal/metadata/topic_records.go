@@ -66,6 +66,7 @@ func (r *RemoveTopic) apply(s *State) error {
 	emptied := *t // earlier states share t
 	for index, p := range t.Partitions() {
 		s.countPartition(&emptied, p, -1)
+		s.countLoad(p, -1)
 		s.noteMove(PartitionID{t.ID, index}, p.Reassigning(), false)
 	}
 	s.addDeletion(&Deletion{Topic: t.ID, Name: t.Name, Offset: s.End, Request: r.Request, Shares: sharesOf(t)})
