@@ -11,7 +11,7 @@ LINT := $(LINT_DIR)/golangci-lint
 
 GO_BUILD = CGO_ENABLED=0 go build -trimpath -ldflags '-s -w -X main.version=$(VERSION)'
 
-.PHONY: build test test-race test-kafka lint release clean help
+.PHONY: build test test-race test-kafka chaos chaos-ci lint release clean help
 
 build: ## build bin/controllerd
 	$(GO_BUILD) -o bin/controllerd ./cmd/controllerd
@@ -25,6 +25,16 @@ test-race: ## run them under the race detector, which needs a C compiler
 test-kafka: ## run the tests against stock Kafka, which need Java 17 and Maven
 	scripts/fetch-kafka $(KAFKA_VERSIONS)
 	scripts/test-tagged kafka -count=1 -timeout 30m
+
+chaos: ## run the chaos tests; CHAOS='-help' lists their flags
+	go run ./tests/chaos $(CHAOS)
+
+chaos-ci: ## run about three minutes of all their levels, which needs Java 17 and Maven
+	scripts/fetch-kafka $(firstword $(KAFKA_VERSIONS))
+	go run ./tests/chaos -level simulation -duration 20s
+	go run ./tests/chaos -nodes 3 -duration 35s
+	go run ./tests/chaos -nodes 5 -duration 35s
+	go run ./tests/chaos -level kafka -duration 45s
 
 lint: $(LINT) ## check formatting, and run go vet and golangci-lint
 	@unformatted=$$(gofmt -l $$(git ls-files --cached --others --exclude-standard '*.go') </dev/null) && \

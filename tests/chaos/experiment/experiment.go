@@ -60,6 +60,8 @@ type run struct {
 	brokers brokers
 	admin   *admin
 	monitor *monitor
+
+	brokersKilled int
 }
 
 // Run returns an error if the experiment could not be carried out.

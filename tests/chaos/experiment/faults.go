@@ -48,8 +48,8 @@ func allKinds() []kind {
 		{"wipe", 2, wholeQuorum, (*round).wipe, "a node comes back with an empty disk"},
 		{"damage", 2, wholeQuorum, (*round).damage, "bytes of a node's log or snapshot are changed"},
 		{"membership", 2, wholeQuorum, (*round).removeVoter, "a voter is removed, and later added again"},
-		{"broker-kill", 1, allBrokers, (*round).killBroker, "a broker is killed, and stays away until it is fenced"},
-		{"broker-stop", 1, allBrokers, (*round).stopBroker, "a broker shuts down cleanly, and returns"},
+		{"broker-kill", 2, allBrokers, (*round).killBroker, "a broker is killed, and returns before or after it is fenced"},
+		{"broker-stop", 2, allBrokers, (*round).stopBroker, "a broker shuts down cleanly, and returns"},
 		{"broker-lag", 2, allBrokers, (*round).lagBroker, "a simulated broker stops fetching"},
 	}
 }

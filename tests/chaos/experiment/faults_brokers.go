@@ -14,10 +14,14 @@ func (r *round) takeBrokerDown(ctx context.Context, cleanly bool) int32 {
 	return outage.Broker
 }
 
-// killBroker leaves half of the simulated ones with no metadata log, so that they need a snapshot.
+// killBroker leaves half of the simulated ones with no metadata log, so that they
+// need a snapshot. After the first, half come back before they have been fenced.
 func (r *round) killBroker(ctx context.Context) ([]int32, error) {
 	id := r.takeBrokerDown(ctx, false)
-	r.witness.awaitFenced(ctx, id)
+	if r.random.IntN(2) == 0 || r.brokersKilled == 0 {
+		r.witness.awaitFenced(ctx, id)
+	}
+	r.brokersKilled++
 	if sim, ok := r.brokers.(*simBrokers); ok && r.random.IntN(2) == 0 {
 		r.retire(sim.slots[id-1].Load())
 		return []int32{id}, sim.replace(id)

@@ -34,7 +34,7 @@ func (t *traffic) run(ctx context.Context, r *run) {
 	}
 	var created []string
 	for _, name := range append(active, idleTopic) {
-		if r.admin.create(ctx, name, 1, servingBrokers) == nil {
+		if r.admin.create(ctx, name, 1, 1) == nil { // one replica, which the one broker for closed topics can take
 			created = append(created, name)
 		}
 	}
