@@ -61,6 +61,8 @@ type Config struct {
 	// AutoJoin makes a new node a voter as soon as it has caught up.
 	AutoJoin bool
 	Profile  Profile
+	// Offer is the state of an earlier quorum that this node can carry on from.
+	Offer Offer
 
 	// Dial returns a connection whose other end is passed to [Node.ServePeer].
 	// The context bounds the dialling only. A refused connection must match

@@ -54,7 +54,7 @@ func (n *Node) findCharter() (*store.Charter, error) {
 	contacts := n.survey(n.acquaintances())
 	for _, c := range contacts {
 		if c.err == nil && c.greeting.Charter != nil {
-			return c.greeting.Charter, nil
+			return c.greeting.Charter, n.checkOrigin(c.greeting.Charter)
 		}
 	}
 	founders := n.cfg.founderIDs()
@@ -89,7 +89,8 @@ func (n *Node) drawCharter(others []contact) (*store.Charter, error) {
 	if len(missing) > 0 {
 		return nil, fmt.Errorf("waiting for first voters %v, because a quorum forms only when all have answered%s", missing, troubles(others))
 	}
-	return &store.Charter{ClusterID: cmp.Or(clusterID, uuid.New().String()), Quorum: uuid.New(), Founders: members.configuration()}, nil
+	charter := &store.Charter{ClusterID: cmp.Or(clusterID, uuid.New().String()), Quorum: uuid.New(), Founders: members.configuration()}
+	return charter, n.chooseOrigin(charter, others)
 }
 
 // troubles describes the contacts that failed, as the end of a sentence.

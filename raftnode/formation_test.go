@@ -181,10 +181,10 @@ func TestRecoverCarriesOnFromOneNode(t *testing.T) {
 	c.holds(words...)
 	clusterID := c.node(2).ClusterID()
 	c.kill(1, 2, 3)
-	if _, err := Recover(t.TempDir()); err == nil {
+	if _, err := Recover(t.TempDir(), nil); err == nil {
 		t.Error("recovered an empty directory")
 	}
-	found, err := Recover(c.dirOf(2))
+	found, err := Recover(c.dirOf(2), nil)
 	if must(t, err); found.NodeID != 2 || found.ClusterID != clusterID || len(found.Members) != 3 || found.LastIndex < 20 {
 		t.Errorf("found %+v", found)
 	}

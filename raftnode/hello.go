@@ -23,6 +23,7 @@ type greeting struct {
 	Charter *store.Charter
 	// Founders are the first voters as the sender is configured.
 	Founders []int32
+	Offer    Offer
 	// Leading is set by the leader. Others may know its address.
 	Leading       bool
 	LeaderAddress string
@@ -37,7 +38,7 @@ type greeting struct {
 func (n *Node) greeting(to int32, disk uuid.UUID) *greeting {
 	g := &greeting{
 		Version: wireVersion, From: n.self, ClusterID: n.cfg.ClusterID, Charter: n.store.State().Charter,
-		Founders: n.cfg.founderIDs(), Stopped: n.ctx.Err() != nil, To: to, ToDisk: disk,
+		Founders: n.cfg.founderIDs(), Offer: n.cfg.Offer, Stopped: n.ctx.Err() != nil, To: to, ToDisk: disk,
 	}
 	if g.Charter != nil {
 		g.ClusterID = g.Charter.ClusterID

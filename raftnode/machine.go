@@ -32,10 +32,14 @@ type machine struct {
 // a different leader may have written in between.
 func (m *machine) Apply(entry *raft.Log) any {
 	defer m.advance(entry.Index)
-	if len(entry.Extensions) != 8 || binary.BigEndian.Uint64(entry.Extensions) != entry.Term {
+	if !appendedInItsTerm(entry) {
 		return ErrControllerMoved
 	}
 	return m.fsm.Apply(entry)
+}
+
+func appendedInItsTerm(entry *raft.Log) bool {
+	return len(entry.Extensions) == 8 && binary.BigEndian.Uint64(entry.Extensions) == entry.Term
 }
 
 func (m *machine) StoreConfiguration(index uint64, configuration raft.Configuration) {

@@ -107,7 +107,7 @@ func (n *Node) checkOwner(state store.State) error {
 	if c := state.Charter; c != nil && n.cfg.ClusterID != "" && c.ClusterID != n.cfg.ClusterID {
 		return fmt.Errorf("%w: %s belongs to cluster %s, and the configured cluster id is %s", ErrMismatch, n.cfg.Dir, c.ClusterID, n.cfg.ClusterID)
 	}
-	return nil
+	return n.checkOrigin(state.Charter)
 }
 
 func (n *Node) startRaft() error {

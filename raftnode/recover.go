@@ -3,6 +3,7 @@ package raftnode
 import (
 	"errors"
 	"fmt"
+	"io"
 
 	"github.com/hashicorp/raft"
 
@@ -27,6 +28,34 @@ func Inspect(dir string) (Stored, error) {
 	return offline(dir, func(*store.Store, roster) error { return nil })
 }
 
+// Replay is Inspect, and also gives fsm the node's snapshot and every entry after
+// it, committed or not. It does not look at the results of Apply.
+func Replay(dir string, fsm raft.FSM) (Stored, error) {
+	return offline(dir, func(s *store.Store, _ roster) error {
+		snapshot := s.Snapshot()
+		if snapshot.ID != "" {
+			source, err := s.OpenSnapshot(snapshot.ID)
+			if err != nil {
+				return err
+			}
+			if err := errors.Join(fsm.Restore(io.NopCloser(source)), source.Close()); err != nil {
+				return err
+			}
+		}
+		last, _ := s.Last()
+		for index := snapshot.Index + 1; index <= last; index++ {
+			var entry raft.Log
+			if err := s.Read(index, &entry); err != nil {
+				return err
+			}
+			if entry.Type == raft.LogCommand && appendedInItsTerm(&entry) {
+				fsm.Apply(&entry)
+			}
+		}
+		return nil
+	})
+}
+
 // Recover makes a stopped node the only voter of its quorum, for when a majority
 // is lost for good. It returns the directory as it found it.
 //
@@ -35,7 +64,9 @@ func Inspect(dir string) (Stored, error) {
 // node only, the one with the most complete log. The other nodes' directories
 // are refused from then on. Started empty, the former voters get their seats
 // back by themselves.
-func Recover(dir string) (Stored, error) {
+//
+// If next is not nil, it replaces the FSM's state in the same step.
+func Recover(dir string, next raft.FSMSnapshot) (Stored, error) {
 	return offline(dir, func(s *store.Store, members roster) error {
 		state := s.State()
 		if present, _ := members.seat(card{ID: state.Node, Disk: state.Disk}); !present {
@@ -47,11 +78,21 @@ func Recover(dir string) (Stored, error) {
 		}
 		// The new history gets its name first, so that a crash cannot leave the
 		// new configuration in the old one.
-		charter := &store.Charter{ClusterID: state.Charter.ClusterID, Quorum: uuid.New()}
+		charter := &store.Charter{ClusterID: state.Charter.ClusterID, Quorum: uuid.New(), Origin: state.Charter.Origin, Holder: state.Charter.Holder}
 		if err := s.Update("charter", func(next *store.State) { next.Charter, next.Term = charter, state.Term+1 }); err != nil {
 			return err
 		}
 		last, _ := s.Last()
+		if next != nil {
+			sink, err := s.CreateSnapshot(raft.SnapshotMeta{
+				Version: raft.SnapshotVersionMax, Index: last + 1, Term: state.Term + 1,
+				Configuration: members.configuration(), ConfigurationIndex: last + 1,
+			})
+			if err != nil {
+				return err
+			}
+			return next.Persist(sink)
+		}
 		return s.Append([]*raft.Log{{
 			Index: last + 1, Term: state.Term + 1, Type: raft.LogConfiguration, Data: raft.EncodeConfiguration(members.configuration()),
 		}})

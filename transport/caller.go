@@ -22,7 +22,7 @@ func (c *call) May(op kmsg.ACLOperation, kind kmsg.ACLResourceType, name string)
 
 func (c *call) check(op kmsg.ACLOperation, resource acl.Resource) acl.Decision {
 	var acls *acl.Set
-	if c.controller().Raft.CaughtUp() {
+	if c.controller().Loaded() {
 		acls = &c.state().ACLs
 	}
 	return c.server.config.Authorizer.Check(acls, c.origin.Caller, op, resource)

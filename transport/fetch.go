@@ -175,7 +175,16 @@ func (f *fetcher) provenance(s *metadata.State) metadata.Provenance {
 	if ours := f.controller().Raft.ClusterID(); f.req.ClusterID != nil && ours != "" && *f.req.ClusterID != ours {
 		return metadata.Foreign
 	}
+	if f.missedByRestore(s) {
+		return metadata.Foreign
+	}
 	return s.Provenance(f.from, f.ask.LastFetchedEpoch)
+}
+
+// missedByRestore reports whether the broker joined the earlier quorum after
+// the state that was restored, which then names none of its logs.
+func (f *fetcher) missedByRestore(s *metadata.State) bool {
+	return s.Inherited.Restored && !s.EverRegistered(f.broker) && s.Provenance(f.from, f.ask.LastFetchedEpoch) == metadata.Inherited
 }
 
 // wait reports whether one of the channels is closed before a time.
@@ -227,6 +236,9 @@ func (f *fetcher) failed(err error) error {
 func (f *fetcher) turnAway(s *metadata.State) error {
 	reason := fmt.Sprintf("its metadata log ends at offset %d in epoch %d, which this quorum (epochs %d to %d) never wrote",
 		f.from, f.ask.LastFetchedEpoch, s.EpochBase, s.Epoch())
+	if f.missedByRestore(s) {
+		reason = "the state that this quorum was restored from is older than the broker's first registration"
+	}
 	if ours := f.controller().Raft.ClusterID(); f.req.ClusterID != nil && *f.req.ClusterID != ours {
 		reason = fmt.Sprintf("it belongs to cluster %.100q, and this is %q", *f.req.ClusterID, ours)
 	}

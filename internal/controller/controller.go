@@ -37,6 +37,8 @@ type Config struct {
 	Limits     metadata.Limits
 	QueueSize  int
 	ScratchDir string
+	// Seed returns the state behind the offer that this node has made to Raft.
+	Seed func() *metadata.State
 	// Duties run beside the writer for as long as the node leads.
 	Duties []func(context.Context, *Leader)
 }
@@ -86,8 +88,17 @@ func (c *Controller) Await(ctx context.Context) *Leader {
 
 func (c *Controller) lead(ctx context.Context, reign *raftnode.Reign) {
 	log := c.Shared.Log
-	err := newLeader(c, reign).run(ctx)
+	err := c.plant(reign)
+	if err == nil && !c.FSM.Image().Retired {
+		err = newLeader(c, reign).run(ctx)
+	}
 	switch {
+	case c.FSM.Image().Retired:
+		log.Warn(ErrRetired.Error())
+		<-ctx.Done()
+		return
+	case errors.Is(err, errSeedElsewhere):
+		c.yieldToHolder(ctx)
 	case ctx.Err() != nil, errors.Is(err, raftnode.ErrControllerMoved), errors.Is(err, fsm.ErrSkipped):
 		log.Info("no longer the active controller", "term", reign.Term())
 		return

@@ -40,7 +40,7 @@ func (w *writer) open() error {
 func (w *writer) run(ctx context.Context) error {
 	timer := time.NewTimer(0)
 	defer timer.Stop()
-	for more := true; ctx.Err() == nil; {
+	for more := true; ctx.Err() == nil && !w.controller.FSM.Image().Retired; {
 		var first *request
 		if !more {
 			timer.Reset(w.Rest(time.Now()))
@@ -66,8 +66,10 @@ func (w *writer) turn(first *request) (more bool, err error) {
 	now := time.Now()
 	base, d := w.draft(now)
 	w.decideRequests(d, first)
-	w.followMembership(d)
-	more = w.Chores(d, now)
+	if !d.Retired {
+		w.followMembership(d)
+		more = w.Chores(d, now)
+	}
 	if len(w.batch) == 0 && d.Empty() {
 		w.committed(base.End)
 		return more || len(w.unfinished) > 0, nil
@@ -110,7 +112,7 @@ func (w *writer) decideRequests(d *metadata.Draft, first *request) {
 }
 
 func (w *writer) decide(d *metadata.Draft, r *request) {
-	if r.job(d) {
+	if !d.Retired && r.job(d) {
 		w.batch = append(w.batch, r)
 	} else {
 		w.unfinished = append(w.unfinished, r)
@@ -138,17 +140,8 @@ func (w *writer) measure(started time.Time) {
 }
 
 func (w *writer) commit(base *fsm.Image, d *metadata.Draft) error {
-	if format := w.reign.Format(); format < fsm.Format {
-		return fmt.Errorf("a member reads only entries of format %d, and this release writes format %d", format, fsm.Format)
-	}
-	entries, err := w.controller.FSM.Propose(w.reign.Term(), base, d)
-	if err != nil {
+	if err := w.controller.commit(w.reign, base, d); err != nil {
 		return err
-	}
-	for _, entry := range entries {
-		if err := w.reign.Commit(entry); err != nil {
-			return err
-		}
 	}
 	w.controller.Stats.Batches.Inc()
 	w.committed(d.End)
@@ -161,4 +154,20 @@ func (w *writer) committed(end metadata.Offset) {
 	if w.ISR.Throttle.Released() != before {
 		w.released.Raise()
 	}
+}
+
+func (c *Controller) commit(reign *raftnode.Reign, base *fsm.Image, d *metadata.Draft) error {
+	if format := reign.Format(); format < fsm.Format {
+		return fmt.Errorf("a member reads only entries of format %d, and this release writes format %d", format, fsm.Format)
+	}
+	entries, err := c.FSM.Propose(reign.Term(), base, d)
+	if err != nil {
+		return err
+	}
+	for _, entry := range entries {
+		if err := reign.Commit(entry); err != nil {
+			return err
+		}
+	}
+	return nil
 }

@@ -9,20 +9,12 @@ import (
 	"github.com/controllerd/controllerd/internal/metadata"
 )
 
-// EpochBase returns the base of a quorum that is founded at a time: the
-// seconds since 2026. Elections come less often than that, so the epochs of
-// one history are not those of an earlier one under the same cluster id.
-func EpochBase(founded time.Time) int32 {
-	origin := time.Date(2026, time.January, 1, 0, 0, 0, 0, time.UTC)
-	return int32(max(0, founded.Sub(origin)/time.Second))
-}
-
 // Open writes the first records of a leadership in a Raft term, and founds the
 // cluster if they are the first of all.
 func (c *Core) Open(d *metadata.Draft, term uint64, voters []kraft.Voter) {
 	base := d.EpochBase
 	if len(d.Epochs) == 0 {
-		base = max(base, d.Inherited.Epoch, EpochBase(time.UnixMilli(d.Time)))
+		base = max(base, d.Inherited.Epoch, metadata.EpochBase(time.UnixMilli(d.Time)))
 	}
 	if epoch := base + int32(term); epoch != d.Epoch() {
 		d.Append(&metadata.BeginEpoch{Base: base, Epoch: epoch, Leader: c.NodeID})

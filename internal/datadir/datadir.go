@@ -6,8 +6,9 @@
 //	controllerd/raft/            the Raft stores
 //	controllerd/scratch/         files that last no longer than the process
 //	controllerd/kraft-imported   which KRaft log has been imported
+//	controllerd/seed             a restored state, until the quorum has it
 //	bootstrap.checkpoint         Kafka's, and only read
-//	__cluster_metadata-0/        Kafka's, and only read
+//	__cluster_metadata-0/        Kafka's, but for one file that keeps KRaft out
 //
 // Of our packages it imports kraft and uuid.
 package datadir

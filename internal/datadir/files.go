@@ -26,14 +26,22 @@ func makeDir(path string) error {
 	return syncDir(parent)
 }
 
-// replaceFile leaves the old content or the new, whenever the machine stops.
 func replaceFile(path string, data []byte) error {
-	file, err := os.OpenFile(path+".tmp", os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
+	return WriteFile(path, func(out *os.File) error {
+		_, err := out.Write(data)
+		return err
+	})
+}
+
+// WriteFile makes a private file. It leaves the old content or the new, whenever
+// write fails or the machine stops.
+func WriteFile(path string, write func(*os.File) error) error {
+	file, err := os.CreateTemp(filepath.Dir(path), "."+filepath.Base(path)+".*.tmp")
 	if err != nil {
 		return err
 	}
-	_, err = file.Write(data)
-	if err := errors.Join(err, file.Sync(), file.Close()); err != nil {
+	defer func() { _ = os.Remove(file.Name()) }() // gone already, unless something failed
+	if err := errors.Join(write(file), file.Sync(), file.Close()); err != nil {
 		return err
 	}
 	if err := os.Rename(file.Name(), path); err != nil {

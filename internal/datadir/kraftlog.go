@@ -56,3 +56,30 @@ func (d *Dir) usedLog() (*kraft.Log, error) {
 	}
 	return log, nil
 }
+
+// barName passes for a segment of the log, but has no offset. Kafka stops at it
+// before it reads or writes a record, and quotes the name.
+const barName = "controllerd-has-used-this-directory--run-controllerd-export-to-return-to-KRaft.log"
+
+const barText = `This file keeps KRaft from starting here. Its log is stale or empty, and brokers
+would discard every topic that the log does not name.
+`
+
+// BarKRaft makes KRaft refuse the directory from now on.
+func (d *Dir) BarKRaft() error {
+	if Barred(d.path) {
+		return nil
+	}
+	log := filepath.Join(d.path, kraft.LogDirName)
+	if err := makeDir(log); err != nil {
+		return d.wrap(err)
+	}
+	return d.wrap(replaceFile(filepath.Join(log, barName), []byte(barText)))
+}
+
+// Barred reports whether controllerd has used a directory, so that any KRaft log
+// in it is stale.
+func Barred(path string) bool {
+	_, err := os.Lstat(filepath.Join(path, kraft.LogDirName, barName))
+	return err == nil
+}

@@ -13,6 +13,7 @@ import (
 
 	"github.com/magiconair/properties"
 
+	"github.com/controllerd/controllerd/internal/kraft"
 	"github.com/controllerd/controllerd/internal/uuid"
 )
 
@@ -88,6 +89,26 @@ func parseMeta(data []byte) (meta, error) {
 		}
 	}
 	return m, nil
+}
+
+// Identify returns whose directory this is, a broker's or a controller's. It
+// takes no lock.
+func Identify(path string) (clusterID string, nodeID int32, err error) {
+	d := &Dir{path: path}
+	m, err := d.readMeta()
+	if m == nil {
+		return "", 0, d.wrap(cmp.Or(err, fmt.Errorf("it has no %s, so it is not the directory of a Kafka node", metaFileName)))
+	}
+	return m.clusterID, m.nodeID, nil
+}
+
+// Format makes a directory for a KRaft node, with no log yet.
+func Format(path, clusterID string, nodeID int32, directoryID uuid.UUID) error {
+	d := &Dir{path: path}
+	if err := makeDir(filepath.Join(path, kraft.LogDirName)); err != nil {
+		return d.wrap(err)
+	}
+	return d.wrap(d.writeMeta(meta{clusterID: clusterID, nodeID: nodeID, directoryID: directoryID}))
 }
 
 func (d *Dir) writeMeta(m meta) error {

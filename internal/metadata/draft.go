@@ -153,6 +153,9 @@ func (d *Draft) NewSlice() { d.bytes, d.effort = 0, 0 }
 // Empty reports whether the draft has no record.
 func (d *Draft) Empty() bool { return len(d.parts) == 0 && len(d.out.buf) == 0 && d.err == nil }
 
+// Err returns the failure that has spoilt the draft, if one has.
+func (d *Draft) Err() error { return d.err }
+
 // Finish returns the new state and the one or more parts that lead to it. The
 // draft must not be used again. After an error nothing of it may be committed.
 func (d *Draft) Finish() (*State, []Part, error) {

@@ -2,8 +2,10 @@ package metadata
 
 import (
 	"cmp"
+	"fmt"
 	"math"
 	"slices"
+	"time"
 
 	"github.com/controllerd/controllerd/internal/kraft"
 )
@@ -25,6 +27,9 @@ type Quorum struct {
 	// AwaitsFirstBroker holds until the first registration, which raises the
 	// features to suit that broker.
 	AwaitsFirstBroker bool
+	// Retired means that the cluster has been handed to KRaft. This state is the
+	// last, and no node leads again.
+	Retired bool
 }
 
 // EpochStart is where a leader began to write.
@@ -36,11 +41,36 @@ type EpochStart struct {
 // Inheritance bounds the positions in an earlier quorum's log from which
 // brokers are accepted. The zero value accepts none.
 type Inheritance struct {
-	Epoch int32
-	End   Offset
+	FirstEpoch, Epoch int32
+	End               Offset
 	// Continued means that our log carries on from exactly Epoch and End. A
 	// broker anywhere else in the earlier log needs a snapshot.
 	Continued bool
+	// Restored means that the earlier log may have gone further than the state
+	// that was taken from it.
+	Restored bool
+}
+
+// EpochBase returns the base of a quorum that is founded at a time: the
+// seconds since 2026. Elections come less often than that, so the epochs of
+// one history are not those of an earlier one under the same cluster id.
+func EpochBase(founded time.Time) int32 {
+	origin := time.Date(2026, time.January, 1, 0, 0, 0, 0, time.UTC)
+	return int32(max(0, founded.Sub(origin)/time.Second))
+}
+
+// EpochMargin is how many elections an earlier quorum may have held after the
+// last that we know of.
+const EpochMargin = 1000
+
+// EpochAfter returns an epoch for whoever takes over at a time from a log that
+// is known up to an epoch. Neither that log nor an earlier heir of it gets there.
+func EpochAfter(known int32, now time.Time) (int32, error) {
+	latest := max(known, EpochBase(now))
+	if latest > math.MaxInt32-100*EpochMargin {
+		return 0, fmt.Errorf("epoch %d leaves no room for later ones", latest)
+	}
+	return latest + EpochMargin, nil
 }
 
 // Epoch returns the latest epoch, or zero before the first.
@@ -74,7 +104,7 @@ func (s *State) Provenance(end Offset, epoch int32) Provenance {
 		return Foreign
 	case inherited.Continued && epoch == inherited.Epoch && end == inherited.End:
 		return Ours
-	case epoch <= inherited.Epoch && end <= inherited.End:
+	case epoch >= inherited.FirstEpoch && epoch <= inherited.Epoch && end <= inherited.End:
 		return Inherited
 	case i == len(s.Epochs), known && i == len(s.Epochs)-1 && end > s.End:
 		return Ahead
@@ -121,6 +151,18 @@ func (*AwaitFirstBroker) apply(s *State) error {
 	return nil
 }
 
+// Retire ends the quorum's work: see Quorum.Retired.
+type Retire struct{}
+
+func (*Retire) kind() kind   { return kindRetire }
+func (*Retire) offsets() int { return 0 }
+func (*Retire) walk(*codec)  {}
+
+func (*Retire) apply(s *State) error {
+	s.Retired = true
+	return nil
+}
+
 // Checkpoint ends a snapshot, or an import, with what no other record carries.
 // The records before it took offsets only for the time being: the log is taken
 // to end at End, and brokers get those records through a snapshot alone.
@@ -133,6 +175,7 @@ type Checkpoint struct {
 	Inherited         Inheritance
 	VotersAt          Offset
 	AwaitsFirstBroker bool
+	Retired           bool
 	KnownBrokers      []BrokerID // added to those that are registered
 	Totals            Totals
 }
@@ -149,10 +192,11 @@ func (r *Checkpoint) walk(c *codec) {
 		number(c, &e.Start)
 	})
 	number(c, &r.Leader)
+	number(c, &r.Inherited.FirstEpoch)
 	number(c, &r.Inherited.Epoch)
 	number(c, &r.Inherited.End)
 	number(c, &r.VotersAt)
-	flags(c, &r.Inherited.Continued, &r.AwaitsFirstBroker)
+	flags(c, &r.Inherited.Continued, &r.AwaitsFirstBroker, &r.Inherited.Restored, &r.Retired)
 	numbers(c, &r.KnownBrokers)
 	number(c, &r.Totals.UncleanElections)
 	number(c, &r.Totals.DeletionsCompleted)
@@ -162,7 +206,7 @@ func (r *Checkpoint) walk(c *codec) {
 func (r *Checkpoint) apply(s *State) error {
 	s.End, s.Time, s.Counts.Totals = r.End, r.Time, r.Totals
 	s.EpochBase, s.Epochs, s.Leader, s.Inherited = r.EpochBase, r.Epochs, r.Leader, r.Inherited
-	s.VotersAt, s.AwaitsFirstBroker = r.VotersAt, r.AwaitsFirstBroker
+	s.VotersAt, s.AwaitsFirstBroker, s.Retired = r.VotersAt, r.AwaitsFirstBroker, r.Retired
 	for _, id := range r.KnownBrokers {
 		s.brokers.known.Set(s.editor, id, struct{}{})
 	}

@@ -40,6 +40,7 @@ const (
 	kindMarkWatch
 	kindMarkUse
 	kindMarkClosure
+	kindRetire
 )
 
 var blanks = [...]func() Record{
@@ -60,6 +61,7 @@ var blanks = [...]func() Record{
 	kindMarkWatch:        blank[MarkWatch],
 	kindMarkUse:          blank[MarkUse],
 	kindMarkClosure:      blank[MarkClosure],
+	kindRetire:           blank[Retire],
 }
 
 func blank[T any, P interface {

@@ -137,7 +137,7 @@ func (w *recordWalk) checkpoint() {
 	r := &Checkpoint{
 		End: w.End, Time: w.Time, Totals: w.Counts.Totals,
 		EpochBase: w.EpochBase, Epochs: w.Epochs, Leader: w.Leader, Inherited: w.Inherited,
-		VotersAt: w.VotersAt, AwaitsFirstBroker: w.AwaitsFirstBroker,
+		VotersAt: w.VotersAt, AwaitsFirstBroker: w.AwaitsFirstBroker, Retired: w.Retired,
 	}
 	for id := range w.State.brokers.known.All() {
 		r.KnownBrokers = append(r.KnownBrokers, id)

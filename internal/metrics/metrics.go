@@ -40,7 +40,7 @@ func (collector) Describe(chan<- *prometheus.Desc) {}
 func (c collector) Collect(out chan<- prometheus.Metric) {
 	// Until the node has caught up its state may be old or empty, and a false
 	// zero would silence an alert. So the order of these two reads matters.
-	caughtUp := c.Controller.Raft.CaughtUp()
+	caughtUp := c.Controller.Loaded()
 	s := scrape{Sources: c.Sources, out: out, image: c.Controller.FSM.Image(), now: time.Now()}
 	s.node()
 	s.raft()

@@ -3,6 +3,7 @@ package node
 import (
 	"context"
 
+	"github.com/controllerd/controllerd/internal/backup"
 	"github.com/controllerd/controllerd/internal/membership"
 	"github.com/controllerd/controllerd/internal/operator"
 	"github.com/controllerd/controllerd/internal/protocol"
@@ -14,6 +15,7 @@ func (n *Node) commands() (handlers []operator.Handler) {
 	handlers = append(handlers, n.Views.Commands()...)
 	handlers = append(handlers, n.sweeper.Commands()...)
 	handlers = append(handlers, membership.Commands(n.Controller.Raft)...)
+	handlers = append(handlers, backup.Handlers(n.Controller, n.options.Release)...)
 	return handlers
 }
 

@@ -39,6 +39,8 @@ type Options struct {
 	// AddScram holds the first SCRAM users of a cluster that this node founds,
 	// each as for kafka-storage format.
 	AddScram []string
+	// ImportKRaft lets a new quorum start only from the log that KRaft left.
+	ImportKRaft bool
 
 	// Tests set these, to reach with little data what otherwise takes much.
 	Limits   metadata.Limits // the defaults if zero
@@ -56,6 +58,7 @@ type Node struct {
 	dir     *datadir.Dir
 	ports   ports
 	sweeper *sweeper.Sweeper
+	seed    seed
 
 	ctx     context.Context //nolint:containedctx // it is the node's lifetime
 	stop    context.CancelCauseFunc
@@ -84,7 +87,10 @@ func (n *Node) start() (err error) {
 	for _, warning := range append(cfg.Warnings, security.warnings...) {
 		n.log.Warn(warning)
 	}
-	if n.dir, err = datadir.Open(cfg.Node.Dir, datadir.Options{NodeID: cfg.Node.ID, ClusterID: cfg.Node.ClusterID}); err != nil {
+	if n.dir, err = datadir.Open(cfg.Node.Dir, datadir.Options{NodeID: cfg.Node.ID, ClusterID: cfg.Node.ClusterID, ImportKRaft: n.options.ImportKRaft}); err != nil {
+		return err
+	}
+	if err := n.findSeed(); err != nil {
 		return err
 	}
 	if err := n.ports.open(cfg); err != nil {
@@ -104,6 +110,7 @@ func (n *Node) start() (err error) {
 	n.serveHTTP(server)
 	n.running.Go(func() { n.Controller.Run(n.ctx) })
 	n.running.Go(n.recordClusterID)
+	n.running.Go(n.dropSeed)
 	n.log.Info("started", "release", n.options.Release, "node", cfg.Node.ID, "address", n.Address(), "http", n.HTTPAddress(), "directory", n.dir.Path())
 	return nil
 }
@@ -125,10 +132,16 @@ func (n *Node) openController(dial func(context.Context, string) (net.Conn, erro
 	if err != nil {
 		return err
 	}
+	if seed := n.seed.state.Load(); seed != nil {
+		formatted.Voters = seed.Voters
+	}
+	if err := n.dir.BarKRaft(); err != nil {
+		return err
+	}
 	machine := fsm.New(int(cfg.Metadata.MaxRetentionBytes), n.stop)
 	raftConfig := raftnode.Config{
 		NodeID: cfg.Node.ID, Dir: n.dir.RaftDir(), ClusterID: n.dir.ClusterID(), Address: n.Address(),
-		Founders: founders(cfg, formatted), Seeds: seeds(cfg), AutoJoin: cfg.Quorum.AutoJoin,
+		Founders: founders(cfg, formatted), Seeds: seeds(cfg), AutoJoin: cfg.Quorum.AutoJoin, Offer: n.seed.offer,
 		Profile: profile,
 		Dial:    dial, Timeout: cfg.Quorum.HeartbeatTimeout, Logger: loggers.Named("raft"), Fatal: n.stop,
 	}
@@ -143,6 +156,7 @@ func (n *Node) openController(dial func(context.Context, string) (net.Conn, erro
 		Shared: core.NewShared(settings, loggers.Named("controller"), loggers.Named("state.change")),
 		Raft:   raft, FSM: machine, Voters: votersOf(raft, cfg.Listeners[0].Name),
 		Limits: cmp.Or(n.options.Limits, metadata.DefaultLimits()), QueueSize: cfg.Network.MaxQueuedRequests, ScratchDir: n.dir.ScratchDir(),
+		Seed: n.seed.state.Load,
 	})
 	n.sweeper.Controller, n.Controller.Duties = n.Controller, append(n.Controller.Duties, n.sweeper.Lead)
 	return nil

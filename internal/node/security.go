@@ -47,7 +47,7 @@ func newSecurity(cfg *config.Config, loggers *logging.Loggers, stored auth.Crede
 // credentials looks logins up in the node's state. It implements auth.Credentials.
 type credentials struct{ *Node }
 
-func (c credentials) Loaded() bool { return c.Controller.Raft.CaughtUp() }
+func (c credentials) Loaded() bool { return c.Controller.Loaded() }
 
 func (c credentials) ScramCredential(user string, mechanism auth.ScramMechanism) (auth.ScramCredential, bool) {
 	r := c.Controller.FSM.Image().ScramCredential(user, int8(mechanism))

@@ -41,7 +41,7 @@ func Handler(config Config) http.Handler {
 		if status := config.Controller.Raft.Status(); !status.Ready {
 			return errors.New(status.Reason)
 		}
-		return config.Health()
+		return errors.Join(config.Controller.Standstill(), config.Health())
 	}))
 	routeAPI(mux, config.Views)
 	if config.Inactive != nil {

@@ -45,6 +45,17 @@ type Charter struct {
 	Quorum uuid.UUID
 	// Founders is the first entry of the log.
 	Founders raft.Configuration
+	// Origin is what the quorum carries on from, and Holder a founder that has it.
+	Origin Origin `json:",omitzero"`
+	Holder int32  `json:",omitempty"`
+}
+
+// Origin is a position in the history of an earlier quorum.
+type Origin struct{ Epoch, End int64 }
+
+// After reports whether o is later than another.
+func (o Origin) After(other Origin) bool {
+	return o.Epoch > other.Epoch || o.Epoch == other.Epoch && o.End > other.End
 }
 
 // State returns the state as last written. It never waits for the disk.
