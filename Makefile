@@ -34,7 +34,7 @@ chaos-ci: ## run about three minutes of all their levels, which needs Java 17 an
 	go run ./tests/chaos -level simulation -duration 20s
 	go run ./tests/chaos -nodes 3 -duration 35s
 	go run ./tests/chaos -nodes 5 -duration 35s
-	go run ./tests/chaos -level kafka -duration 45s
+	go run ./tests/chaos -level kafka
 
 lint: $(LINT) ## check formatting, and run go vet and golangci-lint
 	@unformatted=$$(gofmt -l $$(git ls-files --cached --others --exclude-standard '*.go') </dev/null) && \

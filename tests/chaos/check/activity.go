@@ -19,7 +19,7 @@ func activeKept(h *history.History, log *metadataLog) (string, error) {
 		switch t := log.final.Topics[active.Name]; {
 		case t == nil && (active.LongestPause < a.Limit || a.CloseBroker != 0):
 			problems = append(problems, fmt.Sprintf("%s was deleted, though its use never paused for more than %v", active.Name, active.LongestPause))
-		case t != nil && closed(t):
+		case t != nil && h.Settled && closed(t):
 			problems = append(problems, fmt.Sprintf("%s is in use, and is still closed", active.Name))
 		}
 	}

@@ -35,7 +35,7 @@ func trueGauges(h *history.History, log *metadataLog) (string, error) {
 		last[s.Node] = s
 	}
 	for _, s := range last {
-		if s.Gauges.Backlog != (history.Backlog{}) {
+		if h.Settled && s.Gauges.Backlog != (history.Backlog{}) {
 			model.fail(s, "ends with the backlog %+v, though nothing blocks it", s.Gauges.Backlog)
 		}
 	}

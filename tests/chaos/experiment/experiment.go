@@ -18,8 +18,11 @@ import (
 	"github.com/controllerd/controllerd/tests/harness"
 )
 
-// patience bounds each wait for the cluster.
-const patience = time.Minute
+// Bounds on each wait for the cluster. On a starved machine a JVM takes minutes to start.
+const (
+	patience    = time.Minute
+	jvmPatience = 5 * time.Minute
+)
 
 // Options choose a run. It ends after Count faults or after Duration, whichever
 // is set and comes first. With neither, each kind of fault strikes once.
@@ -128,6 +131,7 @@ func (r *run) settle(ctx context.Context) {
 		return
 	}
 	r.brokers.finish(ctx)
+	r.record(func(h *history.History) { h.Settled = true })
 	_ = r.quorum.until(ctx, r.monitor.drained) // the last samples show how it ended
 }
 

@@ -29,6 +29,7 @@ type quorum struct {
 	recorder *recorder
 	nodes    []*node
 	client   *wire.Quorum
+	patience time.Duration
 }
 
 type node struct {
@@ -43,7 +44,10 @@ func newQuorum(o Options, properties harness.Properties, r *recorder) (*quorum, 
 	if err != nil {
 		return nil, err
 	}
-	q := &quorum{recorder: r}
+	q := &quorum{recorder: r, patience: patience}
+	if o.Kafka != "" {
+		q.patience = jvmPatience
+	}
 	if q.Quorum, err = harness.NewQuorum(o.Dir, harness.QuorumConfig{Size: o.Nodes, Properties: properties}); err != nil {
 		return nil, err
 	}
@@ -80,7 +84,7 @@ func (q *quorum) dialer() wire.Dialer {
 
 // until polls check, and meanwhile restarts any node that ends.
 func (q *quorum) until(ctx context.Context, check func(context.Context) error) error {
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, q.patience)
 	defer cancel()
 	return harness.Until(ctx, func(ctx context.Context) error {
 		if err := q.revive(ctx); err != nil {

@@ -27,6 +27,8 @@ func (s *stockBrokers) start(ctx context.Context) (err error) {
 		"broker.heartbeat.interval.ms": "500", "broker.session.timeout.ms": "4000", "replica.lag.time.max.ms": "5000",
 		"controller.quorum.request.timeout.ms": "1000", "log.segment.delete.delay.ms": "1000", "log.index.size.max.bytes": "65536",
 	}})
+	ctx, cancel := context.WithTimeout(ctx, jvmPatience)
+	defer cancel()
 	if err == nil {
 		err = s.brokers.Start(ctx)
 	}

@@ -21,6 +21,8 @@ type History struct {
 	Length  time.Duration
 	Session time.Duration // broker.session.timeout.ms
 	Soak    bool
+	// Settled means that at the end every node and broker was up, and the cluster was left to finish its work.
+	Settled bool
 
 	Faults     []Fault
 	Recoveries []Recovery
