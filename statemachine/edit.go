@@ -118,7 +118,9 @@ func (e *Edit) AssignDir(broker metadata.BrokerID, dir metadata.DirRef) {
 	if was := r.Dir; was != dir && was != metadata.DirLost && !e.draft.DirOnline(e.draft.Broker(broker), was) {
 		e.forfeits = broker // its messages stayed behind on the failed directory
 	}
-	r.Dir = dir
+	if r.Dir = dir; e.draft.DirOnline(e.draft.Broker(broker), dir) {
+		e.election = onlyClean
+	}
 	if !e.draft.CanServe(*r) {
 		e.move(broker, metadata.ReplicaOffline)
 	} else if r.State == metadata.ReplicaOffline {

@@ -18,6 +18,8 @@ const (
 	Preferred
 	// Unclean takes any replica that can serve if no safe one does.
 	Unclean
+	// onlyClean is AsConfigured for an edit that is no reason to lose messages.
+	onlyClean
 )
 
 // Elect chooses the kind of election that Commit holds.

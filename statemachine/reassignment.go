@@ -11,6 +11,7 @@ import (
 // the target can do without them.
 func (e *Edit) Reassign(target []metadata.BrokerID) {
 	to := &e.change.To
+	e.election = onlyClean // or an empty new replica could lead
 	replicas := make([]metadata.Replica, 0, len(target)+len(to.Replicas))
 	for _, broker := range target {
 		if kept := to.Replica(broker); kept != nil {
