@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"reflect"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
@@ -79,7 +80,11 @@ func (c *call) decode(a api, body []byte, fromBroker bool) (kmsg.Request, error)
 		defer c.server.decoding.Unlock()
 	}
 	req := a.newRequest()
-	if err := wire.ParseBody(c.header, body, req); err != nil {
+	err := wire.ParseBody(c.header, body, req)
+	if err == nil && (a.audited || a.key == kmsg.BrokerRegistration) {
+		err = checkTexts(reflect.ValueOf(req))
+	}
+	if err != nil {
 		return nil, fmt.Errorf("%w: %w", kerr.InvalidRequest, err)
 	}
 	return req, nil

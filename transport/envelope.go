@@ -2,6 +2,7 @@ package transport
 
 import (
 	"fmt"
+	"reflect"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
@@ -24,6 +25,9 @@ func serveEnvelope(c *call, req *kmsg.EnvelopeRequest, resp *kmsg.EnvelopeRespon
 	from, err := wire.ParseOrigin(req)
 	if err != nil {
 		return err
+	}
+	if err := checkTexts(reflect.ValueOf(from.Principal)); err != nil {
+		return fmt.Errorf("%w: %w", kerr.PrincipalDeserializationFailure, err)
 	}
 	header, body, err := wire.ParseHeader(req.RequestData)
 	if err != nil {

@@ -1,6 +1,7 @@
 package brokers
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -43,9 +44,7 @@ func (r *Rules) Register(d *metadata.Draft, req *kmsg.BrokerRegistrationRequest,
 	}
 	record.BrokerEpoch = int64(d.End)
 	d.Publish(record)
-	if b := d.Broker(id); b != nil { // nil only in a draft that has failed
-		r.Sessions.renew(b, -1, false, now)
-	}
+	r.Sessions.end(id) // the next starts with a heartbeat, so a process that dies before that blocks nobody
 	r.Log.Info("broker registered", "broker", id, "epoch", record.BrokerEpoch, "clean_restart", clean)
 	return record.BrokerEpoch, nil
 }
@@ -99,8 +98,11 @@ func (r *Rules) admit(s *metadata.State, req *kmsg.BrokerRegistrationRequest, re
 	if _, err := kraft.Marshal(record); err != nil || id < 0 {
 		return protocol.Refuse(kerr.InvalidRegistration, "The registration has a negative id, or a text that is too long.")
 	}
-	if err := checkDirs(s, id, record.LogDirs); err != nil {
+	if err := cmp.Or(checkDirs(s, id, record.LogDirs), checkEndpoints(record.Endpoints)); err != nil {
 		return err
+	}
+	if !slices.ContainsFunc(record.Features, func(f kraft.Feature) bool { return f.Name == kraft.MetadataVersion }) {
+		return protocol.Refuse(kerr.InvalidRegistration, "The broker does not say which levels of %s it supports.", kraft.MetadataVersion)
 	}
 	levels := s.Features()
 	levels[features.KRaftVersion] = s.KRaftVersion
@@ -108,6 +110,18 @@ func (r *Rules) admit(s *metadata.State, req *kmsg.BrokerRegistrationRequest, re
 		levels[level.Name] = level.Level
 	}
 	return features.CheckBroker(record.Features, levels)
+}
+
+// checkEndpoints refuses a listener that other brokers could not load.
+func checkEndpoints(endpoints []kraft.Endpoint) error {
+	const lastProtocol = 3 // SASL_SSL
+	repeated := protocol.Repeated(endpoints, func(e *kraft.Endpoint) string { return e.Name })
+	for _, e := range endpoints {
+		if e.Name == "" || repeated[e.Name] || e.Host == "" || e.Port == 0 || e.SecurityProtocol < 0 || e.SecurityProtocol > lastProtocol {
+			return protocol.Refuse(kerr.InvalidRegistration, "Listener %.100q needs a name of its own, a host, a port and a known security protocol.", e.Name)
+		}
+	}
+	return nil
 }
 
 func checkDirs(s *metadata.State, id metadata.BrokerID, dirs []uuid.UUID) error {
