@@ -17,7 +17,11 @@ func (r Rules) DeleteTopics(caller protocol.Caller, req *kmsg.DeleteTopicsReques
 	targets := targetsOf(req)
 	repeated := protocol.Repeated(targets, func(t *target) target { return *t })
 	answered := make(map[target]bool)
+	compare := req.Version >= 6
 	return func(d *metadata.Draft) bool {
+		if compare {
+			targets, compare = mergeTwins(&d.State, caller, targets), false
+		}
 		for len(targets) > 0 {
 			t := targets[0]
 			targets = targets[1:]
@@ -58,6 +62,34 @@ func targetsOf(req *kmsg.DeleteTopicsRequest) (targets []target) {
 		targets = append(targets, t)
 	}
 	return targets
+}
+
+// mergeTwins makes one target of a topic that is given both by name and by id,
+// which is then refused for having both.
+func mergeTwins(s *metadata.State, caller protocol.Caller, targets []target) []target {
+	given := make(map[target]bool, len(targets))
+	for _, t := range targets {
+		given[t] = true
+	}
+	var merged []target
+	for _, t := range targets {
+		topic := s.Topic(t.id)
+		if t.named {
+			topic = s.TopicNamed(t.name)
+		}
+		switch {
+		case topic == nil || !given[target{id: topic.ID}] || !given[target{named: true, name: topic.Name}] || !mayDelete(caller, topic.Name):
+			merged = append(merged, t)
+		case t.named:
+			merged = append(merged, target{named: true, name: topic.Name, id: topic.ID})
+		}
+	}
+	return merged
+}
+
+func mayDelete(caller protocol.Caller, topic string) bool {
+	return caller.May(kmsg.ACLOperationDelete, kmsg.ACLResourceTypeCluster, protocol.ClusterResource) ||
+		caller.May(kmsg.ACLOperationDelete, kmsg.ACLResourceTypeTopic, topic)
 }
 
 func (t target) result(err error) kmsg.DeleteTopicsResponseTopic {
@@ -107,7 +139,7 @@ func (t *target) resolve(s *metadata.State, caller protocol.Caller) (*metadata.T
 	switch {
 	case visible && topic == nil:
 		return nil, protocol.Refuse(kerr.UnknownTopicOrPartition, "Topic %q does not exist.", name)
-	case topic != nil && (anyTopic || caller.May(kmsg.ACLOperationDelete, kmsg.ACLResourceTypeTopic, name)):
+	case topic != nil && mayDelete(caller, name):
 		return topic, nil
 	case visible:
 		t.named, t.name = true, name

@@ -10,7 +10,7 @@ import (
 )
 
 func allocateProducerIDs() api {
-	return define(terms{needs: kmsg.ACLOperationClusterAction},
+	return define(terms{needs: kmsg.ACLOperationClusterAction, forwarded: true},
 		func(c *call, req *kmsg.AllocateProducerIDsRequest, resp *kmsg.AllocateProducerIDsResponse) error {
 			return c.write(func(_ *controller.Leader, d *metadata.Draft) { brokers.AllocateProducerIDs(d, req, resp) })
 		},

@@ -12,8 +12,16 @@ import (
 
 func alterReassignments() api {
 	return define(terms{max: 1, needs: kmsg.ACLOperationAlter, forwarded: true, audited: true}, serveAlterReassignments,
-		func(_ *kmsg.AlterPartitionAssignmentsRequest, resp *kmsg.AlterPartitionAssignmentsResponse, err error) {
+		func(req *kmsg.AlterPartitionAssignmentsRequest, resp *kmsg.AlterPartitionAssignmentsResponse, err error) {
 			resp.ErrorCode, resp.ErrorMessage = protocol.Outcome(err)
+			for _, topic := range req.Topics {
+				results := kmsg.AlterPartitionAssignmentsResponseTopic{Topic: topic.Topic}
+				for _, ask := range topic.Partitions {
+					results.Partitions = append(results.Partitions,
+						kmsg.AlterPartitionAssignmentsResponseTopicPartition{Partition: ask.Partition, ErrorCode: resp.ErrorCode})
+				}
+				resp.Topics = append(resp.Topics, results)
+			}
 		})
 }
 

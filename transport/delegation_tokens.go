@@ -13,6 +13,9 @@ import (
 	"github.com/controllerd/controllerd/internal/protocol"
 )
 
+// noTime is each timestamp in the reply to a caller who may not ask.
+const noTime = -1
+
 func createDelegationToken() api {
 	return define(terms{min: 1, max: 3, forwarded: true, audited: true}, serveCreateDelegationToken,
 		func(_ *kmsg.CreateDelegationTokenRequest, resp *kmsg.CreateDelegationTokenResponse, err error) {
@@ -29,6 +32,9 @@ func serveCreateDelegationToken(c *call, req *kmsg.CreateDelegationTokenRequest,
 		refusal := t.Create(d, c, req, resp)
 		return fmt.Sprintf("%s of %.300s", resp.TokenID, owner), refusal
 	})
+	if resp.ErrorCode == kerr.DelegationTokenRequestNotAllowed.Code || resp.ErrorCode == kerr.DelegationTokenAuthorizationFailed.Code {
+		resp.IssueTimestamp, resp.ExpiryTimestamp, resp.MaxTimestamp = noTime, noTime, noTime
+	}
 	return err
 }
 
@@ -40,6 +46,7 @@ func renewDelegationToken() api {
 }
 
 func serveRenewDelegationToken(c *call, req *kmsg.RenewDelegationTokenRequest, resp *kmsg.RenewDelegationTokenResponse) (err error) {
+	resp.ExpiryTimestamp = noTime
 	resp.ErrorCode, err = c.writeToken(func(t *access.Tokens, d *metadata.Draft) (id string, refusal error) {
 		id = t.ID(&d.State, req.HMAC)
 		resp.ExpiryTimestamp, refusal = t.Renew(d, c, req)
@@ -56,6 +63,7 @@ func expireDelegationToken() api {
 }
 
 func serveExpireDelegationToken(c *call, req *kmsg.ExpireDelegationTokenRequest, resp *kmsg.ExpireDelegationTokenResponse) (err error) {
+	resp.ExpiryTimestamp = noTime
 	resp.ErrorCode, err = c.writeToken(func(t *access.Tokens, d *metadata.Draft) (id string, refusal error) {
 		id = t.ID(&d.State, req.HMAC)
 		resp.ExpiryTimestamp, refusal = t.Expire(d, c, req)

@@ -19,7 +19,14 @@ func listReassignments() api {
 			topics.ListReassignments(c.state(), req, resp)
 			return nil
 		},
-		func(_ *kmsg.ListPartitionReassignmentsRequest, resp *kmsg.ListPartitionReassignmentsResponse, err error) {
+		func(req *kmsg.ListPartitionReassignmentsRequest, resp *kmsg.ListPartitionReassignmentsResponse, err error) {
 			resp.ErrorCode, resp.ErrorMessage = protocol.Outcome(err)
+			for _, topic := range req.Topics {
+				listed := kmsg.ListPartitionReassignmentsResponseTopic{Topic: topic.Topic}
+				for _, index := range topic.Partitions {
+					listed.Partitions = append(listed.Partitions, kmsg.ListPartitionReassignmentsResponseTopicPartition{Partition: index})
+				}
+				resp.Topics = append(resp.Topics, listed)
+			}
 		})
 }

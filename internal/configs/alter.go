@@ -94,6 +94,9 @@ func (r Rules) increment(kind configdef.Resource, entry kmsg.IncrementalAlterCon
 	default:
 		return nil, protocol.Refuse(kerr.InvalidRequest, "Operation %d on %.200s is unknown.", entry.Op, entry.Name)
 	}
+	if kind == configdef.ClientMetrics {
+		return nil, protocol.Refuse(kerr.InvalidConfig, "The keys of client metrics can only be set or deleted.")
+	}
 	if entry.Value == nil {
 		return nil, protocol.Refuse(kerr.InvalidRequest, "%v on %.200s needs a value.", entry.Op, entry.Name)
 	}

@@ -40,6 +40,11 @@ func (a *alteration) check(r metadata.Resource, current metadata.Config, values 
 			return err
 		}
 	}
+	if r.Type == kmsg.ConfigResourceTypeTopic && r.Name != "" {
+		if err := protocol.CheckTopicName(r.Name); err != nil {
+			return err
+		}
+	}
 	merged := current.Map()
 	for key, value := range values {
 		if delete(merged, key); value != nil {

@@ -112,6 +112,9 @@ func (r Rules) checkSelf(name string) error {
 }
 
 func (v view) topic(name string) (settings []setting, err error) {
+	if err := protocol.CheckTopicName(name); err != nil {
+		return nil, err
+	}
 	t := v.state.TopicNamed(name)
 	if t == nil {
 		return nil, protocol.Refuse(kerr.UnknownTopicOrPartition, "Topic %.250q does not exist.", name)
@@ -170,11 +173,24 @@ func (v view) named(r metadata.Resource, source configdef.Source) (settings []se
 			continue
 		}
 		if r.Type == kmsg.ConfigResourceTypeGroupConfig {
-			values = append(values, v.Schema.BrokerSynonyms("group."+key.Name, v.layers)...)
+			values = append(values, v.groupDefaults(key)...)
 		}
 		settings = append(settings, strongest(key, values...))
 	}
 	return settings, nil
+}
+
+// groupDefaults lists the values that a group inherits, strongest first.
+func (v view) groupDefaults(key configdef.Key) []configdef.Entry {
+	name := "group." + key.Name
+	if key.Name == "streams.assignor.name" {
+		name = "group.streams.assignors"
+	}
+	values := v.Schema.BrokerSynonyms(name, v.layers)
+	if len(values) == 0 && !key.NoDefault {
+		values = append(values, configdef.Entry{Name: key.Name, Value: key.Default, Source: configdef.SourceBuiltIn})
+	}
+	return values
 }
 
 // strongest gives a key the first of the values, or else its default.

@@ -119,6 +119,9 @@ func (l *Leader) submit(queue chan<- *request, job Job) error {
 	}
 }
 
+// Queued returns how many requests wait for the writer, heartbeats aside.
+func (l *Leader) Queued() int { return len(l.queue) }
+
 // Wake makes the writer look at its chores.
 func (l *Leader) Wake() {
 	select {

@@ -132,7 +132,7 @@ func forbidden(s *metadata.State, ask kmsg.UpdateFeaturesRequestFeatureUpdate, p
 		return "the upgrade type is unknown"
 	case to < from && ask.UpgradeType == upgrade:
 		return fmt.Sprintf("it is at %d, so this must be asked for as a downgrade", from)
-	case to > from && ask.UpgradeType != upgrade:
+	case to > from && ask.UpgradeType != upgrade && !ask.AllowDowngrade:
 		return fmt.Sprintf("it is at %d, so this is not a downgrade", from)
 	case ask.Feature == KRaftVersion && to != from:
 		return "the quorum's members can always change"

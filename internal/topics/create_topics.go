@@ -15,10 +15,7 @@ import (
 	"github.com/controllerd/controllerd/internal/uuid"
 )
 
-const (
-	metadataTopic = "__cluster_metadata"
-	maxNameLength = 249 // leaves room in a directory's name for the partition
-)
+const metadataTopic = "__cluster_metadata"
 
 // creation is a topic that has passed every check.
 type creation struct {
@@ -115,9 +112,8 @@ func (b *creationBatch) checkName(name string) error {
 		!b.caller.May(kmsg.ACLOperationCreate, kmsg.ACLResourceTypeTopic, name) {
 		return protocol.Refuse(kerr.TopicAuthorizationFailed, "%s may not create this topic.", b.caller.Name())
 	}
-	if name == "" || name == "." || name == ".." || len(name) > maxNameLength || strings.ContainsFunc(name, illegalInName) {
-		return protocol.Refuse(kerr.InvalidTopicException,
-			"A topic's name must be 1 to %d ASCII letters, digits, '.', '_' and '-', and neither \".\" nor \"..\".", maxNameLength)
+	if err := protocol.CheckTopicName(name); err != nil {
+		return err
 	}
 	if t := b.state.TopicNamed(name); t != nil && t.Queued != nil {
 		return protocol.Refuse(kerr.TopicAlreadyExists, "Topic '%s' will be deleted when its reassignment ends, and exists until then.", name)
@@ -132,10 +128,6 @@ func (b *creationBatch) checkName(name string) error {
 		return protocol.Refuse(kerr.InvalidTopicException, "Topic '%s' collides with '%s': metric names take '.' and '_' for the same.", name, other)
 	}
 	return nil
-}
-
-func illegalInName(c rune) bool {
-	return (c < 'a' || c > 'z') && (c < 'A' || c > 'Z') && (c < '0' || c > '9') && c != '.' && c != '_' && c != '-'
 }
 
 func (b *creationBatch) checkConfig(ask *kmsg.CreateTopicsRequestTopic) (map[string]string, error) {

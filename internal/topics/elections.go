@@ -19,30 +19,50 @@ func ElectLeaders(m *statemachine.Machine, req *kmsg.ElectLeadersRequest, resp *
 	if req.ElectionType == 1 {
 		kind = statemachine.Unclean
 	}
-	report := func(topic string, index int32, err error) {
-		if n := len(resp.Topics); n == 0 || resp.Topics[n-1].Topic != topic {
-			resp.Topics = append(resp.Topics, kmsg.ElectLeadersResponseTopic{Topic: topic})
-		}
-		result, results := kmsg.ElectLeadersResponseTopicPartition{Partition: index}, &resp.Topics[len(resp.Topics)-1]
-		result.ErrorCode, result.ErrorMessage = protocol.Outcome(err)
-		results.Partitions = append(results.Partitions, result)
+	if req.Topics == nil {
+		return electAll(m, kind, resp)
 	}
-	var all scan
 	return func(d *metadata.Draft) bool {
-		if req.Topics == nil {
-			return all.run(d, kind, func(t *metadata.Topic, index int32) { report(t.Name, index, elect(m, d, t, index, kind)) })
-		}
 		for _, ask := range req.Topics {
+			results := kmsg.ElectLeadersResponseTopic{Topic: ask.Topic}
 			for _, index := range ask.Partitions {
 				t, err := findPartition(&d.State, ask.Topic, index)
 				if err == nil {
 					err = elect(m, d, t, index, kind)
 				}
-				report(ask.Topic, index, err)
+				reportElection(&results, index, err)
 			}
+			resp.Topics = append(resp.Topics, results)
 		}
 		return true
 	}
+}
+
+// electAll lists every topic, and of its partitions those that needed an election.
+func electAll(m *statemachine.Machine, kind statemachine.Election, resp *kmsg.ElectLeadersResponse) func(*metadata.Draft) bool {
+	var all scan
+	places := map[string]int{}
+	results := func(t *metadata.Topic) *kmsg.ElectLeadersResponseTopic {
+		if _, listed := places[t.Name]; !listed {
+			places[t.Name], resp.Topics = len(resp.Topics), append(resp.Topics, kmsg.ElectLeadersResponseTopic{Topic: t.Name})
+		}
+		return &resp.Topics[places[t.Name]]
+	}
+	return func(d *metadata.Draft) bool {
+		if !all.run(d, kind, func(t *metadata.Topic, index int32) { reportElection(results(t), index, elect(m, d, t, index, kind)) }) {
+			return false
+		}
+		for _, t := range d.Topics() {
+			results(t)
+		}
+		return true
+	}
+}
+
+func reportElection(results *kmsg.ElectLeadersResponseTopic, index int32, err error) {
+	result := kmsg.ElectLeadersResponseTopicPartition{Partition: index}
+	result.ErrorCode, result.ErrorMessage = protocol.Outcome(err)
+	results.Partitions = append(results.Partitions, result)
 }
 
 func needsElection(p metadata.Partition, kind statemachine.Election) bool {
