@@ -1,0 +1,293 @@
+package cluster
+
+import (
+	"bytes"
+	"context"
+	"crypto/tls"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"os"
+	"runtime"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/hashicorp/go-hclog"
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kmsg"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/controllerd/controllerd/internal/config"
+	"github.com/controllerd/controllerd/internal/controller"
+	"github.com/controllerd/controllerd/internal/kraft"
+	"github.com/controllerd/controllerd/internal/logging"
+	"github.com/controllerd/controllerd/internal/metadata"
+	"github.com/controllerd/controllerd/internal/node"
+	"github.com/controllerd/controllerd/internal/simbroker"
+	"github.com/controllerd/controllerd/internal/topics"
+	"github.com/controllerd/controllerd/internal/uuid"
+	"github.com/controllerd/controllerd/internal/wire"
+	"github.com/controllerd/controllerd/tests/harness"
+)
+
+// loneNode is a quorum of one inside the test's process.
+type loneNode struct {
+	*node.Node
+	clusterID uuid.UUID
+
+	mu  sync.Mutex
+	log bytes.Buffer // warnings and errors
+}
+
+func startLoneNode(t testing.TB, settings ...string) *loneNode {
+	t.Helper()
+	n := &loneNode{clusterID: uuid.UUID{0: 1}}
+	address, err := harness.FreeAddress()
+	harness.Check(t, err)
+	cfg, err := config.Load(config.Sources{Standalone: true, Overrides: append([]string{
+		"node.id=3001", "cluster.id=" + n.clusterID.String(), "listeners=CONTROLLER://" + address, "http.listener=127.0.0.1:0", "log.dirs=" + t.TempDir(),
+	}, settings...)})
+	harness.Check(t, err)
+	n.Node, err = node.Start(cfg, node.Options{Loggers: logging.New(n, hclog.Warn, false)})
+	harness.Check(t, err)
+	t.Cleanup(func() { harness.Check(t, n.Close()) })
+	harness.Eventually(t, func(context.Context) error {
+		if n.Controller.Leader() == nil {
+			return errors.New("the node does not lead")
+		}
+		return nil
+	})
+	return n
+}
+
+func (n *loneNode) Write(line []byte) (int, error) {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	return n.log.Write(line)
+}
+
+func (n *loneNode) logged() string {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	return n.log.String()
+}
+
+func (n *loneNode) awaitOneLine(t *testing.T, text string) {
+	t.Helper()
+	harness.Eventually(t, func(context.Context) error {
+		if log := n.logged(); strings.Count(log, text) != 1 {
+			return fmt.Errorf("the log does not say %q once:\n%s", text, log)
+		}
+		return nil
+	})
+}
+
+func (n *loneNode) metric(t testing.TB, name string) float64 {
+	t.Helper()
+	value, err := (&harness.Node{HTTP: n.HTTPAddress()}).Metric(context.Background(), name)
+	harness.Check(t, err)
+	return value
+}
+
+func (n *loneNode) connect(t testing.TB) *wire.Conn {
+	t.Helper()
+	conn, err := wire.Dialer{}.Connect(harness.Context(t), n.Address())
+	harness.Check(t, err)
+	t.Cleanup(conn.Close)
+	return conn
+}
+
+// exchange sends bytes on a connection of their own, and returns all that comes
+// back before the node closes it.
+func (n *loneNode) exchange(t testing.TB, data []byte) []byte {
+	t.Helper()
+	raw, err := net.Dial("tcp", n.Address())
+	harness.Check(t, err)
+	defer func() { _ = raw.Close() }()
+	harness.Check(t, raw.SetDeadline(time.Now().Add(harness.Patience)))
+	if _, err := raw.Write(data); err == nil { // the node may close first
+		_ = raw.(*net.TCPConn).CloseWrite()
+	}
+	answer, err := io.ReadAll(raw)
+	if errors.Is(err, os.ErrDeadlineExceeded) {
+		t.Fatal("the node neither answers nor closes the connection")
+	}
+	return answer
+}
+
+func frameOf(t testing.TB, req kmsg.Request, version int16) []byte {
+	t.Helper()
+	req.SetVersion(version)
+	frame, err := wire.AppendRequest(nil, 1, "", req)
+	harness.Check(t, err)
+	return frame
+}
+
+// padded lengthens a frame to a size. Bytes after a request are ignored.
+func padded(frame []byte, size int) []byte {
+	out := append(binary.BigEndian.AppendUint32(nil, uint32(size)), frame[4:]...)
+	return append(out, make([]byte, 4+size-len(out))...)
+}
+
+func TestFramesPastTheLimitCloseTheConnection(t *testing.T) {
+	t.Parallel()
+	const maxFrame, maxAdmin, header = 9 << 20, 8 << 20, 10
+	heartbeat, creation := frameOf(t, new(kmsg.BrokerHeartbeatRequest), 0), frameOf(t, new(kmsg.CreateTopicsRequest), 2)
+	for _, limit := range []struct {
+		frame     []byte
+		size      int
+		complaint string
+	}{
+		{heartbeat, maxFrame, fmt.Sprint("at most ", maxFrame)},
+		{creation, header + maxAdmin, fmt.Sprint("the limit is ", maxAdmin)},
+	} {
+		n := startLoneNode(t, fmt.Sprint("socket.request.max.bytes=", maxFrame))
+		if len(n.exchange(t, padded(limit.frame, limit.size))) == 0 {
+			t.Errorf("a frame of %d bytes is not answered", limit.size)
+		}
+		if len(n.exchange(t, padded(limit.frame, limit.size+1))) > 0 {
+			t.Errorf("a frame of %d bytes is answered", limit.size+1)
+		}
+		n.awaitOneLine(t, limit.complaint)
+	}
+}
+
+func TestConnectionsPastTheLimitAreClosed(t *testing.T) {
+	t.Parallel()
+	n := startLoneNode(t, "max.connections=2")
+	first, _ := n.connect(t), n.connect(t)
+	versions := frameOf(t, new(kmsg.ApiVersionsRequest), 0)
+	for range 3 {
+		if len(n.exchange(t, versions)) > 0 {
+			t.Fatal("a third connection is served")
+		}
+	}
+	n.awaitOneLine(t, "max.connections")
+	first.Close()
+	harness.Eventually(t, func(context.Context) error {
+		if len(n.exchange(t, versions)) == 0 {
+			return errors.New("the closed connection's place is not free")
+		}
+		return nil
+	})
+}
+
+func TestRequestsPastTheQueueWaitTheirTurn(t *testing.T) {
+	t.Parallel()
+	const limit, clients = 2, 20
+	n := startLoneNode(t, fmt.Sprint("queued.max.requests=", limit))
+	leader := n.Controller.Leader()
+	busy, resume := make(chan struct{}), make(chan struct{})
+	release := sync.OnceFunc(func() { close(resume) })
+	defer release()
+	var requests errgroup.Group
+	requests.Go(func() error {
+		return leader.Do(controller.Once(func(*metadata.Draft) { close(busy); <-resume }))
+	})
+	<-busy
+	for range clients {
+		conn := n.connect(t)
+		requests.Go(func() error {
+			if err := harness.DeleteTopics(harness.Context(t), conn, "missing"); !errors.Is(err, kerr.UnknownTopicOrPartition) {
+				return fmt.Errorf("a request that had to wait ended in: %w", err)
+			}
+			return nil
+		})
+	}
+	harness.Eventually(t, func(context.Context) error {
+		if queued := leader.Queued(); queued != limit {
+			return fmt.Errorf("%d requests are queued", queued)
+		}
+		return nil
+	})
+	release()
+	harness.Check(t, requests.Wait())
+}
+
+func TestTopicOfAHundredThousandPartitions(t *testing.T) {
+	t.Parallel()
+	const partitions = 100_000
+	ctx, q := harness.Context(t), harness.StartQuorum(t, harness.QuorumConfig{Size: 1})
+	broker := harness.StartSimBrokers(t, q, 1, simbroker.Config{})[0]
+	client := q.Client()
+	defer client.Close()
+	if err := harness.CreateTopics(ctx, client, topics.MaxNewPartitions+1, 1, "huge"); !errors.Is(err, kerr.PolicyViolation) {
+		t.Errorf("a topic past the limit ends in: %v", err)
+	}
+
+	var creation errgroup.Group
+	creation.Go(func() error { return harness.CreateTopics(ctx, client, partitions, 1, "large") })
+	var topic simbroker.Topic
+	harness.Check(t, broker.Await(ctx, func(simbroker.Status) (found bool) {
+		topic, found = broker.Topic("large")
+		return found
+	}))
+	harness.Check(t, creation.Wait())
+	if len(topic.Partitions) != partitions {
+		t.Fatalf("the broker first saw the topic with %d partitions", len(topic.Partitions))
+	}
+	for _, p := range topic.Partitions {
+		if p.Leader == kraft.NoLeader {
+			t.Fatalf("partition %d has no leader", p.PartitionID)
+		}
+	}
+}
+
+// Not parallel, because it measures the whole process.
+func TestAnnouncedSizesTakeNoMemory(t *testing.T) {
+	n := startLoneNode(t)
+	const announced = 100 << 20
+	frames := [][]byte{binary.BigEndian.AppendUint32(nil, announced)}
+	for _, api := range n.connect(t).Served().ApiKeys {
+		// A huge count or length, in both encodings, at every place of every request.
+		for _, version := range []int16{api.MinVersion, api.MaxVersion} {
+			frame := frameOf(t, kmsg.RequestForKey(api.ApiKey), version)
+			for at := 14; at < min(len(frame), 48); at++ {
+				for _, count := range [][]byte{binary.BigEndian.AppendUint32(nil, announced), binary.AppendUvarint(nil, announced)} {
+					frames = append(frames, padded(append(frame[:at:at], count...), 64))
+				}
+			}
+		}
+	}
+	var before, after runtime.MemStats
+	runtime.ReadMemStats(&before)
+	for _, frame := range frames {
+		n.exchange(t, frame)
+	}
+	runtime.ReadMemStats(&after)
+	if taken := after.TotalAlloc - before.TotalAlloc; taken >= announced {
+		t.Errorf("%d small frames took %d bytes", len(frames), taken)
+	}
+}
+
+func TestClientsOfOtherProtocolsAreToldApart(t *testing.T) {
+	t.Parallel()
+	for complaint, client := range map[string]func(address string) (io.Closer, error){
+		"a TLS client reached a listener without TLS": func(address string) (io.Closer, error) {
+			return tls.Dial("tcp", address, &tls.Config{MinVersion: tls.VersionTLS12})
+		},
+		"an HTTP client reached the controller listener": func(address string) (io.Closer, error) {
+			resp, err := http.Get("http://" + address + "/metrics")
+			if err != nil {
+				return nil, err
+			}
+			return resp.Body, nil
+		},
+	} {
+		n := startLoneNode(t)
+		for range 3 {
+			if conn, err := client(n.Address()); err == nil {
+				t.Errorf("the client is served: %v", conn.Close())
+			}
+		}
+		n.awaitOneLine(t, complaint)
+		if lines := strings.Count(n.logged(), "transport"); lines != 1 {
+			t.Errorf("the log has %d lines about it:\n%s", lines, n.logged())
+		}
+	}
+}
