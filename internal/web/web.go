@@ -47,12 +47,13 @@ func Handler(config Config) http.Handler {
 	if config.Inactive != nil {
 		mux.Handle("GET /v1/topics/inactive", config.Inactive)
 	}
+	routePage(mux)
 	if config.Pprof {
 		mux.HandleFunc("GET /debug/pprof/", pprof.Index)
 		mux.HandleFunc("GET /debug/pprof/profile", pprof.Profile)
 		mux.HandleFunc("GET /debug/pprof/trace", pprof.Trace)
 	}
-	return mux
+	return guarded(mux)
 }
 
 func probe(check func() error) http.HandlerFunc {
