@@ -5,8 +5,8 @@ export async function get(path, parameters = {}) {
   const url = new URL(`v1/${path}?${query}`, location.origin + location.pathname);
   const response = await fetch(url, { signal: AbortSignal.timeout(8000) });
   if (response.ok) return response.json();
-  const body = await response.json().catch(() => ({}));
-  throw new Error(body.error ?? `The node answered ${response.status} ${response.statusText}.`);
+  const isJSON = response.headers.get("Content-Type") === "application/json";
+  throw new Error(isJSON ? (await response.json()).error : await response.text());
 }
 
 // gather reads on through short pages until it has `limit` items or the list ends.
