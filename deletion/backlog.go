@@ -46,18 +46,6 @@ type Wait struct {
 	Command string `json:"command,omitempty"`
 }
 
-// Backlog visits the pending topics: the queued ones, then the removed ones,
-// oldest first. Describing one costs nothing until its function is called.
-func Backlog(s *metadata.State, now time.Time) iter.Seq2[string, func() Pending] {
-	return func(yield func(string, func() Pending) bool) {
-		for entry := range BacklogFrom(s, Place{}) {
-			if !yield(entry.Name, func() Pending { return entry.Describe(s, now) }) {
-				return
-			}
-		}
-	}
-}
-
 // Place is a position in the backlog. The zero value is its start.
 type Place struct {
 	Queued  uuid.UUID       `json:"queued,omitzero"`
@@ -73,9 +61,10 @@ type Entry struct {
 	removed *metadata.Deletion
 }
 
-// BacklogFrom visits the backlog from a place on. A topic only ever moves
-// towards the end, so one who reads on from where they stopped misses none.
-func BacklogFrom(s *metadata.State, from Place) iter.Seq[Entry] {
+// Backlog visits the pending topics from a place on: the queued ones, then the
+// removed ones, oldest first. A topic only ever moves towards the end, so one
+// who reads on from where they stopped misses none.
+func Backlog(s *metadata.State, from Place) iter.Seq[Entry] {
 	return func(yield func(Entry) bool) {
 		if from.Removed == 0 {
 			for t := range s.QueuedTopicsFrom(from.Queued) {

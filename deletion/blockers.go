@@ -14,17 +14,15 @@ type Blocker struct {
 	Reason   Reason `json:"reason"`
 	Topics   int    `json:"topics"`
 	Replicas int    `json:"replicas"`
-
-	last Place // of the topic counted last
 }
 
 // Blockers sums up the waits of the backlog, by broker and reason. It stops,
 // and reports partial, once the Cost of what it has counted reaches budget.
 func Blockers(s *metadata.State, budget int) (blockers []Blocker, partial bool) {
-	sums := tally{}
-	for entry := range BacklogFrom(s, Place{}) {
+	var sums tally
+	for entry := range Backlog(s, Place{}) {
 		if budget <= 0 {
-			return sums, true
+			return sums.blockers(), true
 		}
 		budget -= entry.Cost()
 		if entry.queued != nil {
@@ -35,11 +33,24 @@ func Blockers(s *metadata.State, budget int) (blockers []Blocker, partial bool) 
 			sums.add(entry.Place, share.Broker, reasonFor(s, share), len(share.Partitions))
 		}
 	}
-	return sums, false
+	return sums.blockers(), false
 }
 
 // tally is sorted by broker, then reason.
-type tally []Blocker
+type tally []sum
+
+type sum struct {
+	Blocker
+	last Place // of the topic counted last
+}
+
+func (t *tally) blockers() []Blocker {
+	blockers := make([]Blocker, len(*t))
+	for i, counted := range *t {
+		blockers[i] = counted.Blocker
+	}
+	return blockers
+}
 
 func (t *tally) addQueued(entry Entry) {
 	for _, p := range entry.queued.Partitions() {
@@ -52,18 +63,18 @@ func (t *tally) addQueued(entry Entry) {
 }
 
 func (t *tally) add(topic Place, broker metadata.BrokerID, reason Reason, replicas int) {
-	key := Blocker{Broker: int32(broker), Reason: reason}
-	i, found := slices.BinarySearchFunc(*t, key, func(a, b Blocker) int {
+	key := sum{Blocker: Blocker{Broker: int32(broker), Reason: reason}}
+	i, found := slices.BinarySearchFunc(*t, key, func(a, b sum) int {
 		return cmp.Or(cmp.Compare(a.Broker, b.Broker), cmp.Compare(a.Reason, b.Reason))
 	})
 	if !found {
 		*t = slices.Insert(*t, i, key)
 	}
-	sum := &(*t)[i]
-	if !found || sum.last != topic {
-		sum.Topics, sum.last = sum.Topics+1, topic
+	counted := &(*t)[i]
+	if !found || counted.last != topic {
+		counted.Topics, counted.last = counted.Topics+1, topic
 	}
-	sum.Replicas += replicas
+	counted.Replicas += replicas
 }
 
 func reasonFor(s *metadata.State, share metadata.Share) Reason {

@@ -46,7 +46,7 @@ func listDeletions(s *metadata.State, q DeletionQuery, now time.Time) (Deletions
 	if err != nil {
 		return Deletions{}, err
 	}
-	for entry := range deletion.BacklogFrom(s, p.start.Key) {
+	for entry := range deletion.Backlog(s, p.start.Key) {
 		if p.endsAt(entry.Place) {
 			break
 		}

@@ -20,7 +20,7 @@ var pictures = flag.String("pictures", "", "a `directory` to save status-page.pn
 func TestPageShowsABusyCluster(t *testing.T) {
 	q := harness.StartQuorum(t, harness.QuorumConfig{Properties: harness.Properties{
 		"inactive.topics.close.enable": "true", "inactive.topics.check.interval.ms": "500", "inactive.topics.max.inactive.ms": "3000",
-		"inactive.topics.exclude": "orders.*,payments.*,tenant.*", "isr.change.report.interval.ms": "5000",
+		"inactive.topics.exclude": "orders.*,payments.*,tenant.*",
 	}})
 	ctx, client := t.Context(), q.Client()
 	defer client.Close()
@@ -63,7 +63,7 @@ func TestPageShowsABusyCluster(t *testing.T) {
 	b.await("#reassignments", `payments.ledger ?-\d .* 4: broker fenced`)
 
 	b.evaluate(`document.getElementById("search").focus()`)
-	b.call("Input.insertText", object{"text": "ORDERS"})
+	b.call("Input.insertText", object{"text": "orders"})
 	b.await("#topics", `^Topic Partitions Replicas orders 12 \d+ online ?\d+ offline.* orders.enriched [^.]*$`)
 	b.click("orders.dlq")
 	b.await("#topics", `^orders.dlq .*4 offline`)

@@ -274,9 +274,9 @@ func (s *script) showGauges() {
 }
 
 func (s *script) showBacklog() {
-	for name, describe := range deletion.Backlog(s.state(), s.now) {
-		p := describe()
-		s.printf("%s: %d replicas, queued=%t, age %d ms", name, p.Replicas, p.Queued, p.AgeMs)
+	for entry := range deletion.Backlog(s.state(), deletion.Place{}) {
+		p := entry.Describe(s.state(), s.now)
+		s.printf("%s: %d replicas, queued=%t, age %d ms", entry.Name, p.Replicas, p.Queued, p.AgeMs)
 		for _, wait := range p.Waits {
 			s.printf("%s", strings.TrimRight("  "+strconv.Itoa(wait.Replicas)+" on broker "+strconv.Itoa(int(wait.Broker))+", "+string(wait.Reason)+" "+wait.Command, " "))
 		}

@@ -3,12 +3,12 @@
 import { count, duration, svg } from "./dom.js";
 
 const height = 190, left = 48, top = 8, bottom = height - 22;
-const spans = [30e3, 60e3, 180e3, 360e3, 900e3]; // each divides into three round steps
+const spans = [30e3, 45e3, 60e3, 90e3, 180e3, 360e3, 540e3, 900e3]; // each divides into three round steps
 
 // roundUp returns a round even number that is at least n.
 function roundUp(n) {
   const power = 10 ** Math.floor(Math.log10(Math.max(n, 1)));
-  return [2, 4, 6, 8, 10].map((step) => step * power).find((ceiling) => ceiling >= n);
+  return [12, 16, 20, 30, 40, 60, 80, 100].map((step) => (step * power) / 10).find((ceiling) => ceiling >= n && ceiling % 2 === 0);
 }
 
 export function backlogChart({ now, samples }, width) {

@@ -33,7 +33,7 @@ export async function quorum() {
       "#Lag": (n) => (n.progress ? count(n.progress.lag) : "–"),
       "#Last contact": (n) => duration(n.progress?.last_contact_age_ms),
     }),
-    !view.leader_error && note(`Term ${view.term}. ${inSync} of ${counted(voters.length, "voter")} in sync, so ${spare > 0 ? spare : "none"} can be lost. Lag is in Raft entries.`),
+    !view.leader_error && note(`${inSync} of ${counted(voters.length, "voter")} in sync, so ${spare > 0 ? spare : "none"} can be lost. The term is ${view.term}, and lag is in Raft entries.`),
   ];
 }
 
