@@ -67,10 +67,10 @@ func (s scrape) node() {
 	s.gauge("controllerd_build_info", "The release, as a label.", 1, "version", s.Release)
 	s.gauge(kafkaController+"activecontrollercount", "1 on the active controller, and 0 on the others.", oneIf(leader != nil))
 	s.gauge(kafkaController+"lastappliedrecordoffset", "The offset of the last record that this node has applied.", float64(s.image.End-1))
-	s.gauge(kafkaController+"lastcommittedrecordoffset", "The same: a node applies committed records only.", float64(s.image.End-1))
+	s.gauge(kafkaController+"lastcommittedrecordoffset", "As lastappliedrecordoffset: a node applies committed records only.", float64(s.image.End-1))
 	if s.image.Time > 0 {
 		s.gauge(kafkaController+"lastappliedrecordtimestamp", "When the leader decided the last entry that this node has applied, in Unix ms.", float64(s.image.Time))
-		s.gauge(kafkaController+"lastappliedrecordlagms", "How long ago that was.", float64(max(0, s.now.UnixMilli()-s.image.Time)))
+		s.gauge(kafkaController+"lastappliedrecordlagms", "The age of the last entry that this node has applied, in ms.", float64(max(0, s.now.UnixMilli()-s.image.Time)))
 	}
 	s.gauge("kafka_server_metadataloader_handleloadsnapshotcount", "Snapshots that this node has loaded.", float64(c.FSM.Restores()))
 	s.counter("controllerd_replica_invalid_transitions_total", "Replica state changes that this node refused as leader.", float64(c.Shared.Machine.InvalidTransitions()))
@@ -81,7 +81,7 @@ func (s scrape) node() {
 		timedOut = leader.Brokers.Sessions.TimedOut()
 		if snapshot, ok := leader.Snapshots.Latest(); ok {
 			s.gauge("kafka_server_snapshotemitter_latestsnapshotgeneratedbytes", "The size of the last snapshot built for brokers.", float64(snapshot.Size))
-			s.gauge("kafka_server_snapshotemitter_latestsnapshotgeneratedagems", "Its age.", float64(s.now.Sub(time.UnixMilli(snapshot.Time)).Milliseconds()))
+			s.gauge("kafka_server_snapshotemitter_latestsnapshotgeneratedagems", "The age of the last snapshot built for brokers, in ms.", float64(s.now.Sub(time.UnixMilli(snapshot.Time)).Milliseconds()))
 		}
 	}
 	s.gauge(kafkaController+"timedoutbrokerheartbeatcount", "Broker sessions that have expired since this node became the active controller.", float64(timedOut))

@@ -1,6 +1,7 @@
 package metrics
 
 import (
+	"strconv"
 	"time"
 
 	"github.com/controllerd/controllerd/raftnode"
@@ -18,12 +19,15 @@ func (s scrape) raft() {
 	s.gauge(raftMetrics+"current_vote", "Whom this node voted for in this epoch, or -1.", float64(status.Vote))
 	s.gauge(raftMetrics+"current_epoch", "The Raft term, as the epoch that brokers know.", float64(s.image.EpochBase)+float64(status.Term))
 	s.gauge(raftMetrics+"high_watermark", "The end of the committed log, in brokers' offsets.", float64(s.image.End))
-	s.gauge(raftMetrics+"log_end_offset", "The same: records get offsets when they commit.", float64(s.image.End))
+	s.gauge(raftMetrics+"log_end_offset", "As high_watermark: records get offsets when they commit.", float64(s.image.End))
 	s.gauge(raftMetrics+"log_end_epoch", "The epoch of the last record.", float64(s.image.Epoch()))
 	s.gauge("kafka_server_metadataloader_currentcontrollerid", "The leader's node id, or -1.", float64(status.Leader))
 	s.latency("commit_latency", "commits", m.Commit)
 	s.latency("election_latency", "elections", m.Election)
 	s.rates()
+	if s.Controller.Leader() != nil {
+		s.members()
+	}
 
 	s.counter(channelMetrics+"incoming_byte_total", "Bytes received from peers.", float64(m.BytesReceived))
 	s.counter(channelMetrics+"outgoing_byte_total", "Bytes sent to peers.", float64(m.BytesSent))
@@ -34,6 +38,14 @@ func (s scrape) raft() {
 	s.gauge("controllerd_raft_log_bytes", "The size of the Raft log.", float64(m.LogBytes))
 	s.gauge("controllerd_raft_snapshot_bytes", "The size of the last Raft snapshot.", float64(m.SnapshotBytes))
 	s.counter("controllerd_raft_entries_total", "Entries that this node has stored.", float64(m.EntriesAppended))
+}
+
+func (s scrape) members() {
+	for _, m := range s.Controller.Raft.Members() {
+		id := strconv.Itoa(int(m.ID))
+		s.gauge("controllerd_raft_member_lag", "Entries of the leader's log that a member lacks.", float64(m.Lag), "member", id)
+		s.gauge("controllerd_raft_member_in_sync", "1 if a member answers the leader and keeps up with it.", oneIf(m.InSync), "member", id)
+	}
 }
 
 func (s scrape) latency(name, of string, l raftnode.Latency) {

@@ -1,0 +1,77 @@
+# The rules take each Prometheus job for one quorum. Totals that are kept in the
+# replicated state never restart from zero, so they are compared with delta.
+groups:
+  - name: controllerd
+    rules:
+      - alert: ControllerdNoLeader
+        expr: sum by (job) (kafka_controller_kafkacontroller_activecontrollercount) == 0
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: The quorum has no leader, so no metadata can change. Each node's /readyz says why.
+      - alert: ControllerdNodeDown
+        expr: up{job=~".*controllerd.*"} == 0
+        for: 2m
+        labels: {severity: warning}
+        annotations:
+          summary: A controller does not answer scrapes.
+      - alert: ControllerdAllNodesDown
+        expr: max by (job) (up{job=~".*controllerd.*"}) == 0
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: No controller answers scrapes.
+      - alert: ControllerdNodeNotReady
+        expr: controllerd_ready == 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: A controller is outside its quorum, or still catching up. Its /readyz says why.
+      - alert: ControllerdMemberBehind
+        expr: min by (job, member) (controllerd_raft_member_in_sync) == 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: A member does not keep up with the leader, so the quorum can lose one node fewer.
+      - alert: ControllerdLeaderFlapping
+        expr: max by (job) (delta(kafka_controller_kafkacontroller_newactivecontrollerscount[15m])) > 5
+        labels: {severity: warning}
+        annotations:
+          summary: The leader keeps changing. Look for a slow disk or network, or raise raft.heartbeat.timeout.ms.
+      - alert: ControllerdDeletionStuck
+        expr: max by (job) (controllerd_deletion_oldest_age_seconds) > 900
+        labels: {severity: warning}
+        annotations:
+          summary: A topic has waited over 15 minutes to be deleted. `controllerd deletions` says for what, and how to clear it.
+      - alert: ControllerdReplicasLeftBehind
+        expr: max by (job) (delta(controllerd_deletion_replicas_left_behind_total[1h])) > 0
+        labels: {severity: info}
+        annotations:
+          summary: A broker may have kept deleted replicas as -stray directories. The leader's log names it.
+      - alert: ControllerdOfflinePartitions
+        expr: max by (job) (kafka_controller_kafkacontroller_offlinepartitionscount) > 0
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: Some partitions have no leader, and can be neither read nor written.
+      - alert: ControllerdUncleanElection
+        expr: max by (job) (delta(kafka_controller_controllerstats_uncleanleaderelections_total[15m])) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: A partition elected a leader that may lack acknowledged messages.
+      - alert: ControllerdBrokerFenced
+        expr: max by (job) (kafka_controller_kafkacontroller_fencedbrokercount) > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: A broker has been fenced for 15 minutes. Start it, or unregister it if it is gone for good.
+      - alert: ControllerdBrokerRefused
+        expr: max by (job) (controllerd_refused_brokers) > 0
+        labels: {severity: critical}
+        annotations:
+          summary: A broker from another history is refused, as it would discard its logs. `controllerd brokers` names it.
+      - alert: ControllerdFault
+        expr: increase(kafka_controller_kafkacontroller_metadataerrorcount[15m]) > 0 or increase(controllerd_replica_invalid_transitions_total[15m]) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: A controller refused one of its own decisions. This is a bug, and its log has the details.

@@ -1,0 +1,151 @@
+# promtool test rules alerts_test.yml
+# Each alert is quiet at one moment, and fires at a later one.
+rule_files: [alerts.yml]
+tests:
+  - interval: 1m
+    input_series:
+      - {series: 'kafka_controller_kafkacontroller_activecontrollercount{job="controllerd",instance="a"}', values: 1x4 0x20}
+      - {series: 'kafka_controller_kafkacontroller_activecontrollercount{job="controllerd",instance="b"}', values: 0x25}
+    alert_rule_test:
+      - {alertname: ControllerdNoLeader, eval_time: 5m}
+      - alertname: ControllerdNoLeader
+        eval_time: 7m
+        exp_alerts:
+          - exp_labels: {job: controllerd, severity: critical}
+            exp_annotations:
+              summary: The quorum has no leader, so no metadata can change. Each node's /readyz says why.
+  - interval: 1m
+    input_series:
+      - {series: 'up{job="controllerd",instance="a"}', values: 1x4 0x20}
+      - {series: 'up{job="controllerd",instance="b"}', values: 1x25}
+    alert_rule_test:
+      - {alertname: ControllerdNodeDown, eval_time: 6m}
+      - alertname: ControllerdNodeDown
+        eval_time: 8m
+        exp_alerts:
+          - exp_labels: {job: controllerd, severity: warning, instance: "a"}
+            exp_annotations:
+              summary: A controller does not answer scrapes.
+  - interval: 1m
+    input_series:
+      - {series: 'up{job="controllerd",instance="a"}', values: 0x25}
+      - {series: 'up{job="controllerd",instance="b"}', values: 1x4 0x20}
+    alert_rule_test:
+      - {alertname: ControllerdAllNodesDown, eval_time: 5m}
+      - alertname: ControllerdAllNodesDown
+        eval_time: 7m
+        exp_alerts:
+          - exp_labels: {job: controllerd, severity: critical}
+            exp_annotations:
+              summary: No controller answers scrapes.
+  - interval: 1m
+    input_series:
+      - {series: 'controllerd_ready{job="controllerd",instance="a"}', values: 0x20}
+    alert_rule_test:
+      - {alertname: ControllerdNodeNotReady, eval_time: 4m}
+      - alertname: ControllerdNodeNotReady
+        eval_time: 6m
+        exp_alerts:
+          - exp_labels: {job: controllerd, severity: warning, instance: "a"}
+            exp_annotations:
+              summary: A controller is outside its quorum, or still catching up. Its /readyz says why.
+  - interval: 1m
+    input_series:
+      - {series: 'controllerd_raft_member_in_sync{job="controllerd",instance="a",member="2"}', values: 0x20}
+    alert_rule_test:
+      - {alertname: ControllerdMemberBehind, eval_time: 4m}
+      - alertname: ControllerdMemberBehind
+        eval_time: 6m
+        exp_alerts:
+          - exp_labels: {job: controllerd, severity: warning, member: "2"}
+            exp_annotations:
+              summary: A member does not keep up with the leader, so the quorum can lose one node fewer.
+  - interval: 1m
+    input_series:
+      - {series: 'kafka_controller_kafkacontroller_newactivecontrollerscount{job="controllerd",instance="a"}', values: 40x15 43x15 43+2x10}
+    alert_rule_test:
+      - {alertname: ControllerdLeaderFlapping, eval_time: 30m}
+      - alertname: ControllerdLeaderFlapping
+        eval_time: 37m
+        exp_alerts:
+          - exp_labels: {job: controllerd, severity: warning}
+            exp_annotations:
+              summary: The leader keeps changing. Look for a slow disk or network, or raise raft.heartbeat.timeout.ms.
+  - interval: 1m
+    input_series:
+      - {series: 'controllerd_deletion_oldest_age_seconds{job="controllerd",instance="a"}', values: 0+60x20}
+      - {series: 'controllerd_deletion_oldest_age_seconds{job="controllerd",instance="b"}', values: 0+60x20}
+    alert_rule_test:
+      - {alertname: ControllerdDeletionStuck, eval_time: 15m}
+      - alertname: ControllerdDeletionStuck
+        eval_time: 16m
+        exp_alerts:
+          - exp_labels: {job: controllerd, severity: warning}
+            exp_annotations:
+              summary: A topic has waited over 15 minutes to be deleted. `controllerd deletions` says for what, and how to clear it.
+  - interval: 1m
+    input_series:
+      - {series: 'controllerd_deletion_replicas_left_behind_total{job="controllerd",instance="a"}', values: 7x9 9x9}
+    alert_rule_test:
+      - {alertname: ControllerdReplicasLeftBehind, eval_time: 9m}
+      - alertname: ControllerdReplicasLeftBehind
+        eval_time: 11m
+        exp_alerts:
+          - exp_labels: {job: controllerd, severity: info}
+            exp_annotations:
+              summary: A broker may have kept deleted replicas as -stray directories. The leader's log names it.
+  - interval: 1m
+    input_series:
+      - {series: 'kafka_controller_kafkacontroller_offlinepartitionscount{job="controllerd",instance="a"}', values: 0x4 3x9}
+    alert_rule_test:
+      - {alertname: ControllerdOfflinePartitions, eval_time: 5m}
+      - alertname: ControllerdOfflinePartitions
+        eval_time: 7m
+        exp_alerts:
+          - exp_labels: {job: controllerd, severity: critical}
+            exp_annotations:
+              summary: Some partitions have no leader, and can be neither read nor written.
+  - interval: 1m
+    input_series:
+      - {series: 'kafka_controller_controllerstats_uncleanleaderelections_total{job="controllerd",instance="a"}', values: 2x9 3x9}
+    alert_rule_test:
+      - {alertname: ControllerdUncleanElection, eval_time: 9m}
+      - alertname: ControllerdUncleanElection
+        eval_time: 11m
+        exp_alerts:
+          - exp_labels: {job: controllerd, severity: warning}
+            exp_annotations:
+              summary: A partition elected a leader that may lack acknowledged messages.
+  - interval: 1m
+    input_series:
+      - {series: 'kafka_controller_kafkacontroller_fencedbrokercount{job="controllerd",instance="a"}', values: 1x20}
+    alert_rule_test:
+      - {alertname: ControllerdBrokerFenced, eval_time: 14m}
+      - alertname: ControllerdBrokerFenced
+        eval_time: 16m
+        exp_alerts:
+          - exp_labels: {job: controllerd, severity: warning}
+            exp_annotations:
+              summary: A broker has been fenced for 15 minutes. Start it, or unregister it if it is gone for good.
+  - interval: 1m
+    input_series:
+      - {series: 'controllerd_refused_brokers{job="controllerd",instance="a"}', values: 0x4 1x4}
+    alert_rule_test:
+      - {alertname: ControllerdBrokerRefused, eval_time: 4m}
+      - alertname: ControllerdBrokerRefused
+        eval_time: 6m
+        exp_alerts:
+          - exp_labels: {job: controllerd, severity: critical}
+            exp_annotations:
+              summary: A broker from another history is refused, as it would discard its logs. `controllerd brokers` names it.
+  - interval: 1m
+    input_series:
+      - {series: 'kafka_controller_kafkacontroller_metadataerrorcount{job="controllerd",instance="a"}', values: 0x9 1x9}
+    alert_rule_test:
+      - {alertname: ControllerdFault, eval_time: 9m}
+      - alertname: ControllerdFault
+        eval_time: 11m
+        exp_alerts:
+          - exp_labels: {job: controllerd, severity: warning, instance: "a"}
+            exp_annotations:
+              summary: A controller refused one of its own decisions. This is a bug, and its log has the details.
