@@ -123,6 +123,10 @@ func (n *Node) campaign(term uint64) error {
 	if _, voter := n.latest().seat(n.self); !voter || n.view.retiring() {
 		return errors.New("the node cannot lead: it is no voter, or is stopping")
 	}
+	return n.stand(term)
+}
+
+func (n *Node) stand(term uint64) error {
 	// A node that is storing a new term has dropped its leader but still shows the
 	// old term. It only looks orphaned: an election is already under way.
 	if err := n.inbox.flush(); err != nil {

@@ -52,8 +52,10 @@ func (in *inbox) answer(l *link, from *greeting, req *request) (answer reply, er
 	case req.Install != nil:
 		answer.Install, err = in.install(l, req.Install, req.Checksum)
 	case req.Vote != nil:
+		n.vouchFor(&req.Vote.RPCHeader, req.Vote.LastLogTerm, req.Vote.LastLogIndex)
 		answer.Vote, err = deliver[raft.RequestVoteResponse](in, req.Vote, nil)
 	case req.PreVote != nil:
+		n.vouchFor(&req.PreVote.RPCHeader, req.PreVote.LastLogTerm, req.PreVote.LastLogIndex)
 		answer.PreVote, err = deliver[raft.RequestPreVoteResponse](in, req.PreVote, nil)
 	case req.Succeed != nil:
 		err = n.campaign(req.Succeed.Term)

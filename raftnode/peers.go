@@ -91,6 +91,9 @@ func (ps *peers) call(ctx context.Context, id raft.ServerID, req *request) (repl
 	if !ok {
 		return reply{}, errNoMember
 	}
+	// Requests can come faster than those to a silent peer time out.
+	ctx, cancel := context.WithTimeout(ctx, ps.node.cfg.patience())
+	defer cancel()
 	if err := p.control.turn.take(ctx); err != nil {
 		return reply{}, err
 	}

@@ -11,6 +11,11 @@ import (
 	"github.com/controllerd/controllerd/raftnode/internal/store"
 )
 
+// skippedTerms puts a recovered quorum past the elections that the lost one may
+// have held without this node. A term that both used would make two histories
+// look like one to whoever knows a position only by its term and offset.
+const skippedTerms = 10_000
+
 // Stored describes the directory of a node that is not running.
 type Stored struct {
 	NodeID    int32
@@ -76,16 +81,17 @@ func Recover(dir string, next raft.FSMSnapshot) (Stored, error) {
 			self := m.ID == state.Node
 			members[i].voter, members[i].Reserved = self, !self && (m.voter || m.Reserved)
 		}
+		term := state.Term + skippedTerms
 		// The new history gets its name first, so that a crash cannot leave the
 		// new configuration in the old one.
 		charter := &store.Charter{ClusterID: state.Charter.ClusterID, Quorum: uuid.New(), Origin: state.Charter.Origin, Holder: state.Charter.Holder}
-		if err := s.Update("charter", func(next *store.State) { next.Charter, next.Term = charter, state.Term+1 }); err != nil {
+		if err := s.Update("charter", func(next *store.State) { next.Charter, next.Term = charter, term }); err != nil {
 			return err
 		}
 		last, _ := s.Last()
 		if next != nil {
 			sink, err := s.CreateSnapshot(raft.SnapshotMeta{
-				Version: raft.SnapshotVersionMax, Index: last + 1, Term: state.Term + 1,
+				Version: raft.SnapshotVersionMax, Index: last + 1, Term: term,
 				Configuration: members.configuration(), ConfigurationIndex: last + 1,
 			})
 			if err != nil {
@@ -94,7 +100,7 @@ func Recover(dir string, next raft.FSMSnapshot) (Stored, error) {
 			return next.Persist(sink)
 		}
 		return s.Append([]*raft.Log{{
-			Index: last + 1, Term: state.Term + 1, Type: raft.LogConfiguration, Data: raft.EncodeConfiguration(members.configuration()),
+			Index: last + 1, Term: term, Type: raft.LogConfiguration, Data: raft.EncodeConfiguration(members.configuration()),
 		}})
 	})
 }

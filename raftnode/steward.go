@@ -17,6 +17,7 @@ func (n *Node) steward() {
 		n.peers.prune(n.latest())
 		t := n.view.tenure()
 		if t == nil {
+			n.finishRemoval()
 			continue
 		}
 		if !n.machine.caughtUp.Load() {
