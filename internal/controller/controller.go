@@ -25,6 +25,9 @@ const (
 	electionPatience = 500 * time.Millisecond
 	// retryPause keeps a leader whose commits fail from spinning.
 	retryPause = time.Second
+	// offerPause keeps nodes that all fail to commit, as with full disks, from
+	// passing the leadership around as fast as they can hold elections.
+	offerPause = 10 * time.Second
 )
 
 // Config wires a Controller.
@@ -50,6 +53,7 @@ type Controller struct {
 
 	leader  atomic.Pointer[Leader]
 	changed signal.Signal
+	offered time.Time // when lead last offered the leadership away
 }
 
 // New returns a controller that does nothing until Run.
@@ -105,7 +109,10 @@ func (c *Controller) lead(ctx context.Context, reign *raftnode.Reign) {
 	case errors.Is(err, metadata.ErrFault):
 		c.Stats.Faults.Inc()
 		log.Error("a decision did not fit the state, and nothing of its batch was written; this is a bug", "error", err)
+	case time.Since(c.offered) < offerPause:
+		log.Error("cannot commit", "error", err)
 	default:
+		c.offered = time.Now()
 		log.Error("cannot commit, so offering the leadership to another node", "error", err)
 		if err := c.Raft.TransferLeadership(ctx, raftnode.NoNode); err != nil {
 			log.Warn("no other node took over", "error", err)
