@@ -72,21 +72,3 @@ func TestRequestsDoNotPileUpBehindASilentPeer(t *testing.T) {
 	wantError(t, await(ctx, func() error { return <-failed }), context.DeadlineExceeded)
 	must(t, ctx.Err())
 }
-
-// A term that both histories used would be one epoch with two meanings.
-func TestRecoveredQuorumSkipsTheTermsThatItMissed(t *testing.T) {
-	t.Parallel()
-	c := startCluster(t, 3, nil)
-	c.kill(3)
-	for _, id := range []int32{1, 2, 1, 2} {
-		eventually(t, func() error { return c.leader().TransferLeadership(t.Context(), id) })
-	}
-	lost := c.leader().Status().Term
-	c.kill(1, 2)
-	_, err := Recover(c.dirOf(3), nil)
-	must(t, err)
-	c.start(3)
-	if term := c.leader().Status().Term; term <= lost {
-		t.Errorf("the recovered quorum leads term %d, and the lost one reached term %d", term, lost)
-	}
-}

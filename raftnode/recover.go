@@ -11,11 +11,6 @@ import (
 	"github.com/controllerd/controllerd/raftnode/internal/store"
 )
 
-// skippedTerms puts a recovered quorum past the elections that the lost one may
-// have held without this node. A term that both used would make two histories
-// look like one to whoever knows a position only by its term and offset.
-const skippedTerms = 10_000
-
 // Stored describes the directory of a node that is not running.
 type Stored struct {
 	NodeID    int32
@@ -70,7 +65,8 @@ func Replay(dir string, fsm raft.FSM) (Stored, error) {
 // are refused from then on. Started empty, the former voters get their seats
 // back by themselves.
 //
-// If next is not nil, it replaces the FSM's state in the same step.
+// If next is not nil, it replaces the FSM's state in the same step. The terms that
+// follow may repeat ones that this node missed, so move on whatever derives from them.
 func Recover(dir string, next raft.FSMSnapshot) (Stored, error) {
 	return offline(dir, func(s *store.Store, members roster) error {
 		state := s.State()
@@ -81,7 +77,7 @@ func Recover(dir string, next raft.FSMSnapshot) (Stored, error) {
 			self := m.ID == state.Node
 			members[i].voter, members[i].Reserved = self, !self && (m.voter || m.Reserved)
 		}
-		term := state.Term + skippedTerms
+		term := state.Term + 1
 		// The new history gets its name first, so that a crash cannot leave the
 		// new configuration in the old one.
 		charter := &store.Charter{ClusterID: state.Charter.ClusterID, Quorum: uuid.New(), Origin: state.Charter.Origin, Holder: state.Charter.Holder}
