@@ -52,3 +52,9 @@ func checkFormat(format uint64) error {
 	}
 	return nil
 }
+
+// ReadEntry returns when an entry was decided, in Unix ms, and its records for metadata.Decode.
+func ReadEntry(data []byte) (time int64, records []byte, err error) {
+	e, err := decodeEntry(data)
+	return e.time, e.records, err
+}

@@ -127,9 +127,7 @@ func offline(dir string, use func(*store.Store, roster) error) (_ Stored, err er
 	if state.Charter != nil {
 		found.ClusterID = state.Charter.ClusterID
 	}
-	for _, m := range members {
-		found.Members = append(found.Members, Member{ID: m.ID, Disk: m.Disk, Address: m.Address, Voter: m.voter, Profile: m.Profile})
-	}
+	found.Members = members.stored()
 	return found, use(s, members)
 }
 

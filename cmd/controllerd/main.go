@@ -32,7 +32,7 @@ func rootCommand() *cobra.Command {
 		serveCommand(),
 		devCommand(),
 		statusCommand(), quorumCommand(), brokersCommand(), topicsCommand(), deletionsCommand(),
-		configCommand(), healthCommand(), versionCommand(),
+		configCommand(), logCommand(), healthCommand(), versionCommand(),
 	)
 	return root
 }

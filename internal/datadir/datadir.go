@@ -115,7 +115,10 @@ func (d *Dir) Close() error { return d.lock.Close() }
 func (d *Dir) Path() string { return d.path }
 
 // RaftDir returns the directory for the Raft stores.
-func (d *Dir) RaftDir() string { return filepath.Join(d.path, ownDirName, "raft") }
+func (d *Dir) RaftDir() string { return RaftDirOf(d.path) }
+
+// RaftDirOf is RaftDir for a directory that is not open.
+func RaftDirOf(path string) string { return filepath.Join(path, ownDirName, "raft") }
 
 // ScratchDir returns a directory that Open has emptied.
 func (d *Dir) ScratchDir() string { return filepath.Join(d.path, ownDirName, "scratch") }

@@ -28,7 +28,7 @@ func (c *Cluster) addBrokers() error {
 	for i := range c.options.Brokers {
 		b, err := simbroker.New(simbroker.Config{
 			ID: int32(i + 1), ClusterID: c.ID, Voters: c.Voters, Listen: c.Ports.broker(i), Release: c.options.Release,
-			HeartbeatInterval: heartbeatInterval, Activity: c.Activity, RejoinISR: true,
+			HeartbeatInterval: heartbeatInterval, Activity: c.Activity, RejoinISR: true, RejoinLimit: c.options.RejoinLimit,
 		})
 		if err != nil {
 			return err

@@ -40,6 +40,8 @@ type Options struct {
 	Kafka      string   // a distribution whose brokers to run in place of simulated ones
 	Release    string   // that simulated brokers register as
 	Overrides  []string // for each controller, as key=value
+	// RejoinLimit slows simulated followers down, as in simbroker.Config.
+	RejoinLimit int
 }
 
 // Cluster is a running cluster. It is safe for concurrent use.

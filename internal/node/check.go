@@ -20,7 +20,11 @@ import (
 // Check makes Start's checks of the settings, keys and logins, and returns its
 // warnings. It opens no port and no data directory.
 func Check(cfg *config.Config) (warnings []string, err error) {
-	security, err := newSecurity(cfg, logging.New(io.Discard, hclog.Off, false), credentials{})
+	loggers := logging.New(io.Discard, hclog.Off, false)
+	security, err := newSecurity(cfg, loggers, credentials{})
+	if err == nil {
+		_, err = newSweeper(cfg, loggers, security.peers.Dial)
+	}
 	return slices.Concat(cfg.Warnings, security.warnings), err
 }
 

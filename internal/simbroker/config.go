@@ -50,6 +50,8 @@ type Config struct {
 	// RejoinISR makes the broker add every active replica to the ISR of the
 	// partitions that it leads, as if followers caught up at once.
 	RejoinISR bool
+	// RejoinLimit, if set, is how many partitions catch up every 20 ms.
+	RejoinLimit int
 	// Light fetches and checksums the log but builds no image, so it costs next
 	// to nothing at any size. It does not see transactions, and rules out Listen
 	// and RejoinISR.

@@ -1,6 +1,7 @@
 package simbroker
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -72,7 +73,7 @@ func (r *rejoiner) proposals(image *Image) (topics []kmsg.AlterPartitionRequestT
 	for id := range image.unsettled {
 		if proposal, ok := r.propose(image, id); ok {
 			byTopic[id.topic] = append(byTopic[id.topic], proposal)
-			if count++; count == maxRejoins {
+			if count++; count == cmp.Or(r.config.RejoinLimit, maxRejoins) {
 				break
 			}
 		}

@@ -1,0 +1,3 @@
+// Package cli tests the operator commands, dev and changes of membership, by
+// running the binary as a user would.
+package cli
