@@ -43,7 +43,7 @@ tools, but store no messages. Ctrl-C stops the cluster and removes its data.`,
 	}
 	flags := command.Flags()
 	flags.BoolVar(&tour, "demo", false, "spend a minute showing what controllerd does, and then stay up")
-	flags.DurationVar(&pace, "pace", 3*time.Second, "how long the demo pauses for reading")
+	flags.DurationVar(&pace, "pace", 4*time.Second, "how long the demo pauses for reading")
 	flags.IntVar(&options.Port, "port", dev.DefaultPort, "the first of the cluster's 30 ports, or 0 for free ones")
 	flags.IntVar(&options.Brokers, "brokers", 3, "how many brokers to start")
 	flags.StringVar(&options.Kafka, "kafka", "", "run stock brokers from the Kafka distribution in `DIR`")

@@ -24,7 +24,8 @@ var blocked = gauges{0, 0, 1, 2}
 
 func (t *tour) blockedDeletion(ctx context.Context) error {
 	t.say("")
-	t.say("> Delete %s while broker %d is down. The gauges are from each controller's /metrics.", doomedTopic, absent)
+	t.say("> Delete %s while broker %d is down, and read the four gauges from each controller's /metrics.", doomedTopic, absent)
+	t.say("> Ineligible means blocked: a broker that holds a replica cannot be told.")
 	if _, err := console.DeleteTopics(ctx, t.cluster.Quorum, doomedTopic); err != nil {
 		return err
 	}
@@ -61,7 +62,7 @@ func (t *tour) failOver(ctx context.Context) (killed int32, err error) {
 	took := time.Since(start)
 	after, err := wire.DescribeQuorum(ctx, t.cluster.Quorum)
 	if err == nil {
-		t.show(fmt.Sprintf("Controller %d took over from %d, and committed the topic %d ms after the kill.\n\n", after.LeaderID, before.LeaderID, took.Milliseconds()))
+		t.show(fmt.Sprintf("Controller %d took over from %d, and committed the topic %d ms after the kill.\n", after.LeaderID, before.LeaderID, took.Milliseconds()))
 	}
 	return before.LeaderID, err
 }

@@ -18,7 +18,8 @@ const quietTopic = "q3-report"
 func (t *tour) idleTopic(ctx context.Context) error {
 	limit := max(t.pace, 500*time.Millisecond)
 	t.say("")
-	t.say("> Create %s, which may be unused for %v, and leave it alone. Broker %d is set aside for closed topics.", quietTopic, limit, spare)
+	t.say("> Create %s with an idle limit of %v, and leave it alone.", quietTopic, limit)
+	t.say("> A closed topic stays readable, on a broker that is set aside for that: here broker %d.", spare)
 	config := kmsg.CreateTopicsRequestTopicConfig{Name: "inactive.topics.max.inactive.ms", Value: new(strconv.FormatInt(limit.Milliseconds(), 10))}
 	if err := t.create(ctx, quietTopic, 2, 1, config); err != nil {
 		return err

@@ -17,7 +17,7 @@ func (t *tour) isrBatching(ctx context.Context) error {
 		return err
 	}
 	t.say("")
-	t.say("> Start broker %d. It rejoins the ISR of the partitions of %s, a few at a time.", absent, wideTopic)
+	t.say("> Start broker %d. It rejoins the in-sync replicas (ISR) of %s, a few partitions at a time.", absent, wideTopic)
 	if err := t.do(ctx, dev.ActionStart, absent); err != nil {
 		return err
 	}

@@ -40,15 +40,14 @@ func newControllers(config Config) *controllers {
 	return c
 }
 
-// learn notes the address of a voter, unless it has one already.
+// learn notes the address of a voter. As with a stock broker, what the quorum
+// says outranks controller.quorum.voters.
 func (c *controllers) learn(id int32, address string) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.byID[id] == "" {
-		c.byID[id] = address
-		if !slices.Contains(c.addresses, address) {
-			c.addresses = append(c.addresses, address)
-		}
+	c.byID[id] = address
+	if !slices.Contains(c.addresses, address) {
+		c.addresses = append(c.addresses, address)
 	}
 }
 

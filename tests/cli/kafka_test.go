@@ -4,6 +4,7 @@ package cli
 
 import (
 	"cmp"
+	"maps"
 	"os"
 	"path/filepath"
 	"strconv"
@@ -26,6 +27,7 @@ func produce(t *testing.T, broker, topic string) {
 func TestKafkasToolChangesVotersUnderAStockBroker(t *testing.T) {
 	q := harness.StartQuorum(t, harness.QuorumConfig{})
 	broker := harness.StartBrokers(t, q, harness.BrokerConfig{})[0]
+	voters := maps.Clone(q.Voters)
 	joiner := join(t, q)
 	u := userOf(t, q.Addresses()...)
 	u.await(0, `^3004 +observer +in sync`, "quorum")
@@ -46,6 +48,12 @@ func TestKafkasToolChangesVotersUnderAStockBroker(t *testing.T) {
 	joiner.Kill()
 	u.expect(0, "Created", "topics", "create", "after-it")
 	produce(t, broker.Address, "after-it")
+
+	u.move(q.Nodes[2], voters)
+	u.expect(0, "Created", "topics", "create", "from-elsewhere")
+	produce(t, broker.Address, "from-elsewhere")
+	harness.Tool(t, harness.LatestKafka, "TopicCommand", "--bootstrap-server", broker.Address, "--delete", "--topic", "from-elsewhere")
+	u.expect(0, "nothing is left", "deletions", "--wait", "from-elsewhere") // which takes a heartbeat
 	if b := askJSON[views.Brokers](u, "brokers").Items[0]; b.Epoch != epoch || b.State != views.BrokerActive {
 		t.Errorf("the broker began in epoch %d, and is now %+v", epoch, b)
 	}

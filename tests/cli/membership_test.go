@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"testing"
 
+	"github.com/controllerd/controllerd/internal/stockkafka"
 	"github.com/controllerd/controllerd/internal/views"
 	"github.com/controllerd/controllerd/tests/harness"
 )
@@ -23,6 +24,18 @@ func join(t *testing.T, q *harness.Quorum) *harness.Node {
 func (u user) awaitVoters(count int) {
 	u.Helper()
 	u.await(0, fmt.Sprintf("%d of %[1]d voters in sync", count), "status")
+}
+
+// move restarts a node on another address, which only its own file names, and has it lead.
+func (u user) move(n *harness.Node, voters stockkafka.Voters) {
+	address, err := harness.FreeAddress()
+	harness.Check(u, err)
+	harness.Check(u, n.Stop(harness.Context(u)))
+	voters[n.ID], n.Address = address, address
+	n.Properties = n.Properties.With(voters.Static()).With(harness.Properties{"listeners": "CONTROLLER://" + address})
+	harness.Check(u, n.Start(u.Context()))
+	u.await(0, fmt.Sprintf(`^%d +\w+ +in sync .* %s `, n.ID, address), "quorum")
+	u.expect(0, fmt.Sprintf("Node %d leads", n.ID), "quorum", "transfer", n.ID)
 }
 
 func TestThreeToFiveVotersAndBack(t *testing.T) {
@@ -82,17 +95,9 @@ func TestAddressesChangeAndNamesDoNotResolve(t *testing.T) {
 	t.Parallel()
 	q := harness.StartQuorum(t, harness.QuorumConfig{})
 	u, load, moved := userOf(t, q.Addresses()[:2]...), startLoad(t, q), q.Nodes[2]
-	address, err := harness.FreeAddress()
-	harness.Check(t, err)
-	harness.Check(t, moved.Stop(harness.Context(t)))
-	// Only its own file changes. The name has an empty label, so it fails without a query.
 	voters := maps.Clone(q.Voters)
-	voters[moved.ID], voters[3002] = address, "gone..invalid:9093"
-	moved.Address, moved.Properties = address, moved.Properties.With(voters.Static()).With(harness.Properties{"listeners": "CONTROLLER://" + address})
-	harness.Check(t, moved.Start(t.Context()))
-	u.await(0, `^3003 +voter +in sync .* `+address, "quorum")
-
-	u.expect(0, "Node 3003 leads", "quorum", "transfer", 3003)
+	voters[3002] = "gone..invalid:9093" // with its empty label, the name fails without a query
+	u.move(moved, voters)
 	load.flows()
 	q.Nodes[0].Kill() // the majority is now the moved node and the one whose name it cannot resolve
 	load.finish()
