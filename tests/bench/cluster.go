@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net"
 	"os"
 	"sync/atomic"
 	"time"
@@ -102,11 +103,15 @@ func (c *cluster) start(ctx context.Context, l layout) error {
 // addBroker returns a stopped broker, which will dial past any proxy.
 func (c *cluster) addBroker(watchFences bool) (*simbroker.Broker, error) {
 	config := simbroker.Config{
-		ID: int32(len(c.fleet) + 1), ClusterID: c.quorum.ClusterID, Voters: map[int32]string{},
+		ID: int32(len(c.fleet) + 1), ClusterID: c.quorum.ClusterID, Voters: c.quorum.Voters,
 		Light: true, HeartbeatInterval: c.heartbeat, OnHeartbeat: c.heartbeats.add,
 	}
+	direct := map[string]string{}
 	for _, n := range c.quorum.Nodes {
-		config.Voters[n.ID] = n.Address
+		direct[c.quorum.Voters[n.ID]] = n.Address
+	}
+	config.Dialer.Dial = func(ctx context.Context, address string) (net.Conn, error) {
+		return new(net.Dialer).DialContext(ctx, "tcp", cmp.Or(direct[address], address))
 	}
 	if watchFences {
 		config.OnRecord = c.fences.see
