@@ -1,7 +1,7 @@
 version: "2"
 
 run:
-  build-tags: [kafka]
+  build-tags: [kafka, browser, promtool, compose]
   allow-parallel-runners: true
 
 linters:

@@ -11,7 +11,7 @@ LINT := $(LINT_DIR)/golangci-lint
 
 GO_BUILD = CGO_ENABLED=0 go build -trimpath -ldflags '-s -w -X main.version=$(VERSION)'
 
-.PHONY: build test test-race test-kafka chaos chaos-ci lint release clean help
+.PHONY: build test test-race test-kafka test-browser test-promtool test-compose chaos chaos-ci lint release clean help
 
 build: ## build bin/controllerd
 	$(GO_BUILD) -o bin/controllerd ./cmd/controllerd
@@ -25,6 +25,16 @@ test-race: ## run them under the race detector, which needs a C compiler
 test-kafka: ## run the tests against stock Kafka, which need Java 17 and Maven
 	scripts/fetch-kafka $(KAFKA_VERSIONS)
 	scripts/test-tagged kafka -count=1 -timeout 30m
+
+test-browser: ## test the status page, which needs Chromium
+	scripts/test-tagged browser -count=1
+
+test-promtool: ## test the alert rules and the dashboard's queries, which needs promtool
+	scripts/test-tagged promtool -count=1
+
+test-compose: build ## test the image and the Compose stack, which needs root, dockerd and docker-compose
+	go vet -tags compose ./tests/compose # fetches its modules, as the engine has no network
+	scripts/with-engine scripts/test-tagged compose -count=1
 
 chaos: ## run the chaos tests; CHAOS='-help' lists their flags
 	go run ./tests/chaos $(CHAOS)
@@ -40,7 +50,7 @@ lint: $(LINT) ## check formatting, and run go vet and golangci-lint
 	@unformatted=$$(gofmt -l $$(git ls-files --cached --others --exclude-standard '*.go') </dev/null) && \
 		{ test -z "$$unformatted" || { echo "gofmt would change:" $$unformatted; exit 1; }; }
 	go vet ./...
-	go vet -tags kafka ./...
+	go vet -tags kafka,browser,promtool,compose ./...
 	$(LINT) run ./...
 
 $(LINT):

@@ -1,0 +1,160 @@
+//go:build compose
+
+package compose
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+
+	"github.com/controllerd/controllerd/internal/views"
+	"github.com/controllerd/controllerd/internal/wire"
+	"github.com/controllerd/controllerd/tests/harness"
+)
+
+const network = "controllerd_default"
+
+var controllers = []string{"controller-1", "controller-2", "controller-3"}
+
+func compose(t *testing.T, args ...string) string {
+	t.Helper()
+	return run(t, "docker-compose", args...)
+}
+
+func container(service string) string { return "controllerd-" + service + "-1" }
+
+func TestProfilesChooseTheBrokers(t *testing.T) {
+	for profiles, want := range map[string]string{
+		"":                                         "brokers",
+		"--profile kafka":                          "kafka-1 kafka-2 kafka-3",
+		"--profile simulated --profile monitoring": "brokers grafana prometheus",
+		"--profile kafka --profile monitoring":     "grafana kafka-1 kafka-2 kafka-3 prometheus",
+	} {
+		got := strings.Fields(compose(t, append(strings.Fields(profiles), "config", "--services")...))
+		wanted := append(strings.Fields(want), controllers...)
+		slices.Sort(got)
+		if slices.Sort(wanted); !slices.Equal(got, wanted) {
+			t.Errorf("%q starts %v, want %v", profiles, got, wanted)
+		}
+	}
+}
+
+func TestDefaultStack(t *testing.T) {
+	for _, service := range append(controllers, "brokers") {
+		run(t, "docker", "tag", image, "controllerd-"+service) // as `up` would have built it
+	}
+	t.Cleanup(func() {
+		if t.Failed() {
+			t.Log(compose(t, "logs", "--tail=25"))
+		}
+		compose(t, "down", "--volumes", "--timeout=0")
+	})
+	compose(t, "up", "--detach", "--no-build", "--wait")
+	leader := awaitCluster(t, 0)
+	compose(t, "exec", "-T", "controller-1", "controllerd", "topics", "create", "orders", "--partitions=6", "--replication-factor=3")
+
+	victim := controllers[leader-1]
+	before := addressOf(t, container(victim))
+	pause, topics := longestPause(t, func() { run(t, "docker", "kill", container(victim)) })
+	t.Logf("docker kill of the leader: the longest time between two committed writes was %v", pause.Round(time.Millisecond))
+
+	t.Run("one comes back under a new address, and a stranger has its old one", func(t *testing.T) {
+		stranger := startContainer(t, "--network", network, "-e", "KAFKA_NODE_ID=9", "-e", "KAFKA_LISTENERS=CONTROLLER://:9093", image, "serve", "--standalone")
+		compose(t, "up", "--detach", "--no-build", "--force-recreate", "--no-deps", victim)
+		if now := addressOf(t, container(victim)); now == before {
+			t.Fatalf("it is at %s again, and the stranger at %s", now, addressOf(t, stranger))
+		}
+		awaitCluster(t, 1+topics)
+	})
+
+	t.Run("all come back in another subnet", func(t *testing.T) {
+		subnet := func() string {
+			return run(t, "docker", "network", "inspect", "--format", "{{(index .IPAM.Config 0).Subnet}}", network)
+		}
+		old := subnet()
+		compose(t, "down")
+		run(t, "docker", "network", "create", "--subnet", old, "taken")
+		compose(t, "up", "--detach", "--no-build")
+		if subnet() == old {
+			t.Fatalf("the stack is in %s again", old)
+		}
+		awaitCluster(t, 1+topics)
+		// A deletion completes only once every broker has acknowledged it.
+		compose(t, "exec", "-T", "controller-2", "controllerd", "topics", "delete", "orders")
+		awaitCluster(t, topics)
+	})
+}
+
+// awaitCluster waits until every node shows a sound cluster on its published port.
+func awaitCluster(t *testing.T, topics int) (leader int32) {
+	t.Helper()
+	for i := range controllers {
+		leader = awaitStatus(t, fmt.Sprintf("127.0.0.1:%d", 9404+i), func(s views.Status) bool {
+			c := s.Cluster
+			return c.ActiveBrokers == 3 && c.Topics == topics && c.OfflinePartitions == 0 && c.Deletions.Topics+c.Deletions.IneligibleTopics == 0
+		}).Leader
+	}
+	return leader
+}
+
+// longestPause creates topics one after another, from before a fault until a
+// second after it. It returns the longest that one took, and their number.
+func longestPause(t *testing.T, fault func()) (longest time.Duration, topics int) {
+	client := stackClient(t)
+	defer client.Close()
+	create := func() time.Duration {
+		start := time.Now()
+		topics++
+		if err := createOnce(harness.Context(t), client, fmt.Sprint("probe-", topics)); err != nil {
+			t.Error(err)
+		}
+		return time.Since(start)
+	}
+	create() // finds the leader
+	stop, stopped := make(chan struct{}), make(chan struct{})
+	go func() {
+		defer close(stopped)
+		for !t.Failed() {
+			longest = max(longest, create())
+			select {
+			case <-stop:
+				return
+			case <-time.After(2 * time.Millisecond):
+			}
+		}
+	}()
+	func() {
+		defer func() { close(stop); <-stopped }()
+		fault()
+		time.Sleep(time.Second)
+	}()
+	return longest, topics
+}
+
+// createOnce allows for a request that was repeated because its answer was lost.
+func createOnce(ctx context.Context, client *wire.Quorum, name string) error {
+	if err := harness.CreateTopics(ctx, client, 1, 3, name); !errors.Is(err, kerr.TopicAlreadyExists) {
+		return err
+	}
+	return nil
+}
+
+// stackClient reaches the controllers from outside, where their names do not resolve.
+func stackClient(t *testing.T) *wire.Quorum {
+	var names []string
+	addresses := map[string]string{}
+	for _, service := range controllers {
+		names = append(names, service+":9093")
+		addresses[service+":9093"] = addressOf(t, container(service)) + ":9093"
+	}
+	return wire.NewQuorum(wire.Dialer{Dial: func(ctx context.Context, name string) (net.Conn, error) {
+		return new(net.Dialer).DialContext(ctx, "tcp", addresses[name])
+	}}, names)
+}
