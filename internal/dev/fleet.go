@@ -2,6 +2,7 @@ package dev
 
 import (
 	"context"
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"math"
@@ -73,9 +74,16 @@ func (f Fleet) configs() (configs []simbroker.Config, err error) {
 			ID: f.FirstID + int32(i), Bootstrap: f.Controllers, Dialer: f.Dialer, Release: f.Release,
 			Listen: net.JoinHostPort(host, strconv.Itoa(port+i)), Advertise: advertised, AdvertisePort: uint16(advertisedPort + i),
 			HeartbeatInterval: heartbeatInterval, Activity: activity, RejoinISR: true, Logger: f.Log,
+			LogDirs: []uuid.UUID{directoryOf(f.FirstID + int32(i))},
 		})
 	}
 	return configs, nil
+}
+
+// directoryOf gives a broker the same log directory in every run. Under a new
+// one, the replicas that it had would be offline for good.
+func directoryOf(broker int32) uuid.UUID {
+	return uuid.UUID(binary.BigEndian.AppendUint32([]byte("simulated-id"), uint32(broker)))
 }
 
 func (f Fleet) split(flag, address string) (host string, port int, err error) {
