@@ -79,6 +79,7 @@ services:
     command: [dev, brokers, --count=3, --first-id=101, "--listen=:9092", "--advertise=brokers:9092"]
     environment:
       CONTROLLERD_BOOTSTRAP_CONTROLLER: *controllers
+    depends_on: [controller-1, controller-2, controller-3] # so that they stop first, and cleanly
     healthcheck:
       disable: true # the image's is for a controller
 

@@ -57,21 +57,25 @@ func TestDefaultStack(t *testing.T) {
 		compose(t, "down", "--volumes", "--timeout=0")
 	})
 	compose(t, "up", "--detach", "--no-build", "--wait")
-	leader := awaitCluster(t, 0)
+	awaitCluster(t, 0)
 	compose(t, "exec", "-T", "controller-1", "controllerd", "topics", "create", "orders", "--partitions=6", "--replication-factor=3")
 
-	victim := controllers[leader-1]
+	// A paused container, like a dead host, closes no connection and refuses none.
+	victim := controllers[awaitCluster(t, 1)-1]
+	topics := 1 + failOver(t, "pause", victim)
+	run(t, "docker", "unpause", container(victim))
+
+	victim = controllers[awaitCluster(t, topics)-1]
 	before := addressOf(t, container(victim))
-	pause, topics := longestPause(t, func() { run(t, "docker", "kill", container(victim)) })
-	t.Logf("docker kill of the leader: the longest time between two committed writes was %v", pause.Round(time.Millisecond))
+	topics += failOver(t, "kill", victim)
 
 	t.Run("one comes back under a new address, and a stranger has its old one", func(t *testing.T) {
 		stranger := startContainer(t, "--network", network, "-e", "KAFKA_NODE_ID=9", "-e", "KAFKA_LISTENERS=CONTROLLER://:9093", image, "serve", "--standalone")
 		compose(t, "up", "--detach", "--no-build", "--force-recreate", "--no-deps", victim)
-		if now := addressOf(t, container(victim)); now == before {
-			t.Fatalf("it is at %s again, and the stranger at %s", now, addressOf(t, stranger))
+		if taken := addressOf(t, stranger); taken != before {
+			t.Fatalf("the stranger is at %s, not at %s", taken, before)
 		}
-		awaitCluster(t, 1+topics)
+		awaitCluster(t, topics)
 	})
 
 	t.Run("all come back in another subnet", func(t *testing.T) {
@@ -85,10 +89,10 @@ func TestDefaultStack(t *testing.T) {
 		if subnet() == old {
 			t.Fatalf("the stack is in %s again", old)
 		}
-		awaitCluster(t, 1+topics)
+		awaitCluster(t, topics)
 		// A deletion completes only once every broker has acknowledged it.
 		compose(t, "exec", "-T", "controller-2", "controllerd", "topics", "delete", "orders")
-		awaitCluster(t, topics)
+		awaitCluster(t, topics-1)
 	})
 }
 
@@ -104,15 +108,16 @@ func awaitCluster(t *testing.T, topics int) (leader int32) {
 	return leader
 }
 
-// longestPause creates topics one after another, from before a fault until a
-// second after it. It returns the longest that one took, and their number.
-func longestPause(t *testing.T, fault func()) (longest time.Duration, topics int) {
+// failOver creates topics one after another, from before a docker command hits
+// the leader until a second after. It logs the longest wait, and returns their number.
+func failOver(t *testing.T, command, leader string) (topics int) {
+	var longest time.Duration
 	client := stackClient(t)
 	defer client.Close()
 	create := func() time.Duration {
 		start := time.Now()
 		topics++
-		if err := createOnce(harness.Context(t), client, fmt.Sprint("probe-", topics)); err != nil {
+		if err := createOnce(harness.Context(t), client, fmt.Sprint(command, "-", topics)); err != nil {
 			t.Error(err)
 		}
 		return time.Since(start)
@@ -132,10 +137,11 @@ func longestPause(t *testing.T, fault func()) (longest time.Duration, topics int
 	}()
 	func() {
 		defer func() { close(stop); <-stopped }()
-		fault()
+		run(t, "docker", command, container(leader))
 		time.Sleep(time.Second)
 	}()
-	return longest, topics
+	t.Logf("docker %s of the leader: the slowest of %d writes took %v", command, topics, longest.Round(time.Millisecond))
+	return topics
 }
 
 // createOnce allows for a request that was repeated because its answer was lost.
