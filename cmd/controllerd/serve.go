@@ -28,10 +28,8 @@ There is no format step. SIGTERM hands the leadership over before stopping.`,
 			return serve(command, sources, options)
 		},
 	}
+	addSourceFlags(command, &sources)
 	flags := command.Flags()
-	flags.StringArrayVar(&sources.Overrides, "override", nil, "a setting as `key=value`, which wins over the file and the environment")
-	flags.BoolVar(&sources.Standalone, "standalone", false, "found a quorum with this node as its only voter")
-	flags.StringVar(&sources.InitialControllers, "initial-controllers", "", "found a quorum of these `voters`, as for kafka-storage format")
 	flags.StringArrayVar(&options.AddScram, "add-scram", nil, "a first `user` of a new cluster, such as SCRAM-SHA-512=[name=alice,password=secret]")
 	flags.BoolVar(&options.ImportKRaft, "import-kraft", false, "take over the cluster whose stopped KRaft controller used this directory; harmless on later starts")
 	return command

@@ -11,12 +11,12 @@ import (
 	"time"
 
 	"github.com/hashicorp/go-hclog"
-	"github.com/twmb/franz-go/pkg/kerr"
-	"github.com/twmb/franz-go/pkg/kmsg"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/controllerd/controllerd/internal/logging"
 	"github.com/controllerd/controllerd/internal/simbroker"
 	"github.com/controllerd/controllerd/internal/uuid"
+	"github.com/controllerd/controllerd/internal/views"
 	"github.com/controllerd/controllerd/internal/wire"
 )
 
@@ -41,7 +41,6 @@ func (f Fleet) Run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	f.Log.Info("waiting for a leader", "controllers", f.Controllers)
 	clusterID, err := f.clusterID(ctx)
 	if err != nil {
 		return err
@@ -97,18 +96,39 @@ func (f Fleet) split(flag, address string) (host string, port int, err error) {
 	return host, port, nil
 }
 
+// clusterID asks the controllers in turn until one knows. It need not lead.
 func (f Fleet) clusterID(ctx context.Context) (uuid.UUID, error) {
-	quorum := wire.NewQuorum(f.Dialer, f.Controllers)
-	defer quorum.Close()
-	const controllerEndpoints = 2
-	resp, err := (&kmsg.DescribeClusterRequest{EndpointType: controllerEndpoints}).RequestWith(ctx, quorum)
-	if err == nil {
-		err = kerr.ErrorForCode(resp.ErrorCode)
+	var complaints logging.Throttle
+	for turn := 0; ; turn++ {
+		address := f.Controllers[turn%len(f.Controllers)]
+		id, err := f.askClusterID(ctx, address)
+		if err == nil {
+			return uuid.Parse(id)
+		}
+		if complaints.Allow(address, time.Now()) {
+			f.Log.Info("waiting for the quorum", "controller", address, "reason", err)
+		}
+		select {
+		case <-time.After(100 * time.Millisecond):
+		case <-ctx.Done():
+			return uuid.UUID{}, context.Cause(ctx)
+		}
 	}
+}
+
+func (f Fleet) askClusterID(ctx context.Context, address string) (string, error) {
+	ctx, cancel := context.WithTimeout(ctx, 2*time.Second)
+	defer cancel()
+	conn, err := f.Dialer.Connect(ctx, address)
 	if err != nil {
-		return uuid.UUID{}, fmt.Errorf("ask for the cluster id: %w", err)
+		return "", err
 	}
-	return uuid.Parse(resp.ClusterID)
+	defer conn.Close()
+	status, err := views.StatusCommand.Call(ctx, conn, views.None{})
+	if err == nil && status.ClusterID == "" {
+		err = errors.New(status.Reason)
+	}
+	return status.ClusterID, err
 }
 
 func runBroker(ctx context.Context, config simbroker.Config) error {

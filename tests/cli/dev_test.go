@@ -89,8 +89,8 @@ func TestDemo(t *testing.T) {
 
 func TestDevBrokersWaitForTheirQuorum(t *testing.T) {
 	t.Parallel()
-	q := harness.PrepareQuorum(t, harness.QuorumConfig{Size: 1})
-	u := userOf(t, q.Addresses()...)
+	q := harness.PrepareQuorum(t, harness.QuorumConfig{})
+	u := userOf(t, q.Nodes[2].Address) // the lowest founder usually leads first
 	listen, err := harness.FreeAddress()
 	harness.Check(t, err)
 	u.expect(1, "give --advertise a host", "dev", "brokers", "--listen=:9092")
