@@ -29,6 +29,12 @@ func (f *FSM) Restore(source io.ReadCloser) error {
 	return nil
 }
 
+// SnapshotOf returns the snapshot of an FSM that starts at a state, with no log
+// for brokers before it.
+func SnapshotOf(s *metadata.State) raft.FSMSnapshot {
+	return snapshot{&Image{State: s, Feed: feed.Log{}.With(feed.Segment{Part: metadata.Part{Start: s.End, End: s.End}})}}
+}
+
 type snapshot struct{ image *Image }
 
 func (s snapshot) Release() {}

@@ -32,6 +32,7 @@ func rootCommand() *cobra.Command {
 		serveCommand(),
 		devCommand(),
 		statusCommand(), quorumCommand(), brokersCommand(), topicsCommand(), deletionsCommand(),
+		backupCommand(), restoreCommand(), recoverCommand(), exportCommand(),
 		configCommand(), logCommand(), healthCommand(), versionCommand(),
 	)
 	return root

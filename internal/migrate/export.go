@@ -23,9 +23,6 @@ type Forgotten struct {
 	ClosedTopics []string `json:"closed_topics"`
 }
 
-// Count returns the number of topics.
-func (f Forgotten) Count() int { return len(f.QueuedDeletions) + len(f.ClosedTopics) }
-
 // Forgets returns what an export of the state would give up.
 func Forgets(s *metadata.State) (f Forgotten) {
 	for id, t := range s.Topics() {
