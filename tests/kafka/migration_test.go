@@ -236,3 +236,27 @@ func (c *tenancy) describe(ctx context.Context, name string) error {
 	}
 	return nil
 }
+
+func TestFromACombinedNode(t *testing.T) {
+	q := harness.PrepareQuorum(t, harness.QuorumConfig{Size: 1})
+	brokers := harness.PrepareBrokers(t, q, harness.BrokerConfig{})
+	node, brokerOnly := brokers[0], brokers[0].Properties
+	address, err := harness.FreeAddress()
+	harness.Check(t, err)
+	node.Properties = brokerOnly.With(harness.Properties{
+		"process.roles": "broker,controller", "controller.quorum.voters": "1@" + address, "listeners": brokerOnly["listeners"] + ",CONTROLLER://" + address,
+	})
+	harness.Check(t, brokers.Start(t.Context()))
+	tenants := &tenancy{brokers: brokers, client: harness.NewClient(t, brokers), open: true}
+	tenants.add(t, "combined")
+	harness.Check(t, node.Stop(t.Context()))
+
+	dir := node.DataDirs()[0]
+	harness.Answer(t, "yes\n", []string{"restore", q.Nodes[0].SettingsFile(t), "--from", dir}, 0)
+	harness.Check(t, os.Remove(filepath.Join(dir, "__cluster_metadata-0", "quorum-state")))
+	harness.Check(t, q.Start(t.Context()))
+	node.Properties = brokerOnly
+	harness.Check(t, brokers.Start(t.Context()))
+	tenants.add(t, "apart")
+	tenants.verify(t)
+}
