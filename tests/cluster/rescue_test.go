@@ -203,6 +203,23 @@ func TestImportTakesTheMostCompleteLog(t *testing.T) {
 	c.Kill()
 
 	importFrom(older+"-again", older+"-again", newer)
+	harness.Check(t, c.Launch(t.Context()))
+	harness.Eventually(t, func(context.Context) error {
+		if !strings.Contains(c.Nodes[0].Log(), "found the quorum") {
+			return errors.New("the quorum has not formed")
+		}
+		return nil
+	})
+	c.Kill() // in the middle of the import, unless that was very quick
+	harness.Check(t, errors.Join(c.Nodes[0].Start(t.Context()), c.Nodes[1].Start(t.Context())))
+	harness.Eventually(t, func(ctx context.Context) error {
+		for _, n := range c.Nodes[:2] {
+			if why, err := n.Get(ctx, "/readyz"); err == nil || strings.Contains(why, "has not yet been written") {
+				return nil
+			}
+		}
+		return errors.New("the two nodes with the older log have no leader")
+	})
 	for _, name := range []string{"imported", "restarted-with-the-flag"} {
 		harness.Check(t, c.Start(t.Context()))
 		c.create(name, 1)
