@@ -24,6 +24,9 @@ import (
 // may or may not have taken effect.
 var ErrMoved = protocol.Refuse(kerr.NotController, "The controller has moved.")
 
+// errFaulty is the outcome of a job that ran into a bug of ours.
+var errFaulty = protocol.Refuse(kerr.UnknownServerError, "The controller could not decide this request; its log says why.")
+
 // Job decides one request against the draft, on the writer's goroutine. If it
 // returns false it is run again on a later draft, after this one has committed.
 type Job func(*metadata.Draft) (done bool)
@@ -57,6 +60,7 @@ type request struct {
 	job      Job
 	queuedAt time.Time
 	answered chan struct{}
+	err      error // set before answered is closed
 }
 
 func newLeader(c *Controller, reign *raftnode.Reign) *Leader {
@@ -96,7 +100,7 @@ func (l *Leader) run(ctx context.Context) error {
 
 // Do runs a job, and returns when what it wrote is committed and applied here.
 // A job that writes nothing waits for a commit too, as proof that the state it
-// read was the latest. The only error is ErrMoved.
+// read was the latest. Short of a bug, the only error is ErrMoved.
 func (l *Leader) Do(job Job) error { return l.submit(l.queue, job) }
 
 func (l *Leader) submit(queue chan<- *request, job Job) error {
@@ -108,12 +112,12 @@ func (l *Leader) submit(queue chan<- *request, job Job) error {
 	}
 	select {
 	case <-r.answered:
-		return nil
+		return r.err
 	case <-l.done:
 	}
 	select {
 	case <-r.answered:
-		return nil
+		return r.err
 	default:
 		return ErrMoved
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"runtime/debug"
 	"time"
 
 	"github.com/controllerd/controllerd/fsm"
@@ -66,7 +67,7 @@ func (w *writer) turn(first *request) (more bool, err error) {
 	now := time.Now()
 	base, d := w.draft(now)
 	w.decideRequests(d, first)
-	if !d.Retired {
+	if !d.Retired && !d.Spoiled() {
 		w.followMembership(d)
 		more = w.Chores(d, now)
 	}
@@ -112,11 +113,31 @@ func (w *writer) decideRequests(d *metadata.Draft, first *request) {
 }
 
 func (w *writer) decide(d *metadata.Draft, r *request) {
-	if !d.Retired && r.job(d) {
+	if d.Retired || d.Spoiled() {
+		w.unfinished = append(w.unfinished, r)
+		return
+	}
+	switch done := runJob(r.job, d); {
+	case d.Spoiled():
+		// Told to try again, its sender would bring down each leader in turn.
+		r.err = errFaulty
+		close(r.answered)
+	case done:
 		w.batch = append(w.batch, r)
-	} else {
+	default:
 		w.unfinished = append(w.unfinished, r)
 	}
+}
+
+// runJob confines a rule's panic to the draft, which is all that it has touched
+// beside the soft state that is dropped with a failed draft.
+func runJob(job Job, d *metadata.Draft) (done bool) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			d.Spoil(fmt.Sprintf("panic: %v\n%s", cause, debug.Stack()))
+		}
+	}()
+	return job(d)
 }
 
 func (w *writer) followMembership(d *metadata.Draft) {

@@ -139,6 +139,12 @@ func (d *Draft) cut(data []byte) {
 	d.open, d.out = Part{Start: d.End, Level: d.level}, codec{}
 }
 
+// Spoil makes Finish fail, for a rule that has broken off in mid-decision.
+func (d *Draft) Spoil(cause string) { d.err = faultf("%s", cause) }
+
+// Spoiled reports whether Finish will fail.
+func (d *Draft) Spoiled() bool { return d.err != nil }
+
 // Spend counts work that wrote no record against the slice.
 func (d *Draft) Spend(effort int) { d.effort += effort }
 
