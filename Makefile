@@ -11,7 +11,7 @@ LINT := $(LINT_DIR)/golangci-lint
 
 GO_BUILD = CGO_ENABLED=0 go build -trimpath -ldflags '-s -w -X main.version=$(VERSION)'
 
-.PHONY: build test test-race test-kafka test-browser test-promtool test-compose chaos chaos-ci lint release clean help
+.PHONY: build test test-race test-kafka test-browser test-promtool test-compose chaos chaos-ci bench lint release clean help
 
 build: ## build bin/controllerd
 	$(GO_BUILD) -o bin/controllerd ./cmd/controllerd
@@ -45,6 +45,10 @@ chaos-ci: ## run about three minutes of all their levels, which needs Java 17 an
 	go run ./tests/chaos -nodes 3 -duration 35s
 	go run ./tests/chaos -nodes 5 -duration 35s
 	go run ./tests/chaos -level kafka
+
+bench: ## measure controllerd beside KRaft; BENCH='-help' lists the flags
+	scripts/fetch-kafka $(firstword $(KAFKA_VERSIONS))
+	go run ./tests/bench $(BENCH)
 
 lint: $(LINT) ## check formatting, and run go vet and golangci-lint
 	@unformatted=$$(gofmt -l $$(git ls-files --cached --others --exclude-standard '*.go') </dev/null) && \

@@ -56,6 +56,9 @@ func run(ctx context.Context, args []string) error {
 	if opts.jsonPath != "" {
 		failures = errors.Join(failures, results.save(opts.jsonPath))
 	}
+	if opts.chartPath != "" {
+		failures = errors.Join(failures, os.WriteFile(opts.chartPath, []byte(results.chart()), 0o600))
+	}
 	return failures
 }
 

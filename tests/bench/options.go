@@ -52,8 +52,8 @@ type options struct {
 
 	warmup, duration, settle, heartbeat, soak, delay time.Duration
 
-	properties                           harness.Properties
-	dir, jsonPath, profileDir, kraftHeap string
+	properties                                      harness.Properties
+	dir, jsonPath, chartPath, profileDir, kraftHeap string
 }
 
 func parseOptions(args []string) (*options, error) {
@@ -96,6 +96,7 @@ func (o *options) declare(flags *flag.FlagSet) {
 	flags.StringVar(&o.kraftHeap, "kraft-heap", "", "such as 6G (default 4G per million partitions, at least 1G)")
 	flags.StringVar(&o.dir, "dir", "", "where nodes keep their data; it should be a real disk (default the temporary directory)")
 	flags.StringVar(&o.jsonPath, "json", "", "a file for every sample")
+	flags.StringVar(&o.chartPath, "chart", "", "a file for an SVG chart of the ratios and their goals")
 	flags.StringVar(&o.profileDir, "profiles", "", "a directory for profiles of controllerd's leader, which slow it a little")
 	flags.Func("set", "a `key=value` for controllerd, to try a setting; may repeat", func(text string) error {
 		key, value, ok := strings.Cut(text, "=")
