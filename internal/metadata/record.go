@@ -64,6 +64,17 @@ var blanks = [...]func() Record{
 	kindRetire:           blank[Retire],
 }
 
+// Kinds visits an empty record of each kind.
+func Kinds() iter.Seq[Record] {
+	return func(yield func(Record) bool) {
+		for _, blank := range blanks {
+			if !yield(blank()) {
+				return
+			}
+		}
+	}
+}
+
 func blank[T any, P interface {
 	*T
 	Record

@@ -1,0 +1,200 @@
+package stored
+
+import (
+	"archive/zip"
+	"bytes"
+	"context"
+	"encoding/binary"
+	"errors"
+	"flag"
+	"maps"
+	"os"
+	"reflect"
+	"strings"
+	"testing"
+
+	"github.com/hashicorp/raft"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/controllerd/controllerd/fsm"
+	"github.com/controllerd/controllerd/internal/controller"
+	"github.com/controllerd/controllerd/internal/kraft"
+	"github.com/controllerd/controllerd/internal/metadata"
+	"github.com/controllerd/controllerd/internal/uuid"
+	"github.com/controllerd/controllerd/raftnode"
+	"github.com/controllerd/controllerd/tests/harness"
+)
+
+var write = flag.Bool("write", false, "store a directory of this release's format, unless there is one")
+
+// TestWrite goes through the same life twice: one ends up in the snapshot, and one in the log.
+func TestWrite(t *testing.T) {
+	if !*write {
+		t.Skip("it runs only with -write")
+	}
+	path, dir := fixture(fsm.Format), t.TempDir()
+	if _, err := os.Stat(path + ".zip"); err == nil {
+		t.Fatalf("%s.zip exists: what a release has written is never replaced", path)
+	}
+	live(t, dir, "snapshot", 1)
+	takeSnapshot(t, dir)
+	live(t, dir, "log", 11)
+	files, _ := pack(t, dir, path)
+	retire(t, dir)
+	retired, machine := pack(t, dir, path+"-retired")
+	machine.requireEveryKind()
+	maps.Copy(files, retired)
+	for name, content := range files {
+		harness.Check(t, os.WriteFile(name, content, 0o600))
+	}
+}
+
+// pack returns the files of a fixture: the directory, and the state that it holds.
+func pack(t *testing.T, dir, path string) (map[string][]byte, *census) {
+	var packed bytes.Buffer
+	archive := zip.NewWriter(&packed)
+	harness.Check(t, errors.Join(archive.AddFS(os.DirFS(dir)), archive.Close()))
+	machine := &census{FSM: fsm.New(1<<20, func(err error) { t.Error(err) }), t: t, kinds: map[string]bool{}}
+	replay(t, dir, machine)
+	var text strings.Builder
+	for r := range machine.Image().Records() {
+		text.WriteString(specimenOf(r).line(t))
+	}
+	return map[string][]byte{path + ".zip": packed.Bytes(), path + ".txt": []byte(text.String())}, machine
+}
+
+// live leaves a topic in each condition that the state can describe.
+func live(t *testing.T, dir, prefix string, firstBroker int32) {
+	n, client := start(t, dir, nil)
+	defer func() { harness.Check(t, n.Close()) }()
+	ctx, brokers := harness.Context(t), startBrokers(t, n, firstBroker, 3)
+	defer brokers.Kill()
+	send := func(req kmsg.Request) {
+		_, err := client.Request(ctx, req)
+		harness.Check(t, err)
+	}
+	create := func(name string, partitions int32) {
+		topic := kmsg.CreateTopicsRequestTopic{Topic: prefix + name, NumPartitions: -1, ReplicationFactor: -1}
+		topic.Configs = []kmsg.CreateTopicsRequestTopicConfig{{Name: "retention.ms", Value: new("3600000")}}
+		for i := range partitions {
+			topic.ReplicaAssignment = append(topic.ReplicaAssignment, kmsg.CreateTopicsRequestTopicReplicaAssignment{Partition: i, Replicas: []int32{firstBroker, firstBroker + 1}})
+		}
+		send(&kmsg.CreateTopicsRequest{Topics: []kmsg.CreateTopicsRequestTopic{topic}})
+	}
+	create("-deleted", 80)
+	harness.Check(t, harness.DeleteTopics(ctx, client, prefix+"-deleted"))
+	for _, name := range []string{"-kept", "-blocked", "-queued"} {
+		create(name, 2)
+	}
+	harness.Eventually(t, func(context.Context) error {
+		if counts := n.Controller.FSM.Image().Counts; counts.RemovedTopics > counts.BlockedTopics || counts.Replicas[metadata.ReplicaNew] > 0 {
+			return errors.New("brokers have yet to acknowledge")
+		}
+		return nil
+	})
+	send(&kmsg.AllocateProducerIDsRequest{BrokerID: firstBroker, BrokerEpoch: brokers[0].Status().Epoch})
+	send(&kmsg.AlterPartitionAssignmentsRequest{Topics: []kmsg.AlterPartitionAssignmentsRequestTopic{
+		{Topic: prefix + "-queued", Partitions: []kmsg.AlterPartitionAssignmentsRequestTopicPartition{{Replicas: []int32{firstBroker, firstBroker + 2}}}},
+	}})
+	for _, b := range brokers {
+		harness.Check(t, b.Shutdown(ctx))
+	}
+	send(&kmsg.UnregisterBrokerRequest{BrokerID: firstBroker + 2})
+	harness.Check(t, harness.DeleteTopics(ctx, client, prefix+"-blocked", prefix+"-queued"))
+	harness.Check(t, n.Controller.Leader().Do(controller.Once(func(d *metadata.Draft) { writeTheRest(d, prefix, firstBroker) })))
+}
+
+// writeTheRest writes the records that only a secured or long-lived cluster would.
+func writeTheRest(d *metadata.Draft, prefix string, firstBroker int32) {
+	topic, broker := d.TopicNamed(prefix+"-kept").ID, metadata.BrokerID(firstBroker)
+	d.Append(&metadata.MarkWatch{Watch: metadata.Watch{Clock: 5000, SweptAt: d.Time, WholeAt: d.Time, Closed: 1}})
+	d.Append(&metadata.MarkUse{Topic: topic, Use: metadata.Use{Verdict: metadata.StageInactive, Reason: "it is unused", Ends: 42, QuietSince: 1000}})
+	route := &metadata.Route{Home: [][]metadata.BrokerID{{broker + 2}, {broker + 2}}, Aside: [][]metadata.BrokerID{{broker}, {broker + 1}}}
+	d.Append(&metadata.MarkClosure{Topic: topic, Closure: metadata.Closure{Stage: metadata.StageClosed, Route: route}})
+
+	for i, name := range []string{prefix + "-kept", prefix + "-removed"} {
+		id, key, controllerID := uuid.New(), bytes.Repeat([]byte{1}, 32), 200+firstBroker+int32(i)
+		d.Publish(&kraft.AccessControlEntry{
+			ID: id, ResourceType: int8(kmsg.ACLResourceTypeTopic), ResourceName: name, PatternType: int8(kmsg.ACLResourcePatternTypeLiteral),
+			Principal: "User:reader", Host: "*", Operation: int8(kmsg.ACLOperationRead), PermissionType: int8(kmsg.ACLPermissionTypeAllow),
+		})
+		d.Publish(&kraft.UserScramCredential{Name: name, Mechanism: kraft.ScramSHA256, Salt: key, StoredKey: key, ServerKey: key, Iterations: 4096})
+		d.Publish(&kraft.DelegationToken{TokenID: name, Owner: "User:reader", Requester: "User:admin", IssueTimestamp: d.Time, MaxTimestamp: 1 << 50, ExpirationTimestamp: 1 << 50})
+		d.Publish(&kraft.ClientQuota{Entity: []kraft.QuotaEntity{{Type: "user", Name: &name}}, Key: "producer_byte_rate", Value: 1024})
+		d.Publish(&kraft.RegisterController{ControllerID: controllerID, IncarnationID: id})
+		if i > 0 {
+			d.Publish(&kraft.RemoveAccessControlEntry{ID: id})
+			d.Publish(&kraft.RemoveUserScramCredential{Name: name, Mechanism: kraft.ScramSHA256})
+			d.Publish(&kraft.RemoveDelegationToken{TokenID: name})
+			d.Publish(&kraft.UnregisterController{ControllerID: controllerID})
+		}
+	}
+}
+
+// retire makes the one record after which a quorum no longer serves.
+func retire(t *testing.T, dir string) {
+	n, _ := start(t, dir, nil)
+	defer func() { harness.Check(t, n.Close()) }()
+	harness.Eventually(t, func(ctx context.Context) error {
+		leader := n.Controller.Await(ctx)
+		if leader == nil {
+			return errors.New("the node does not lead")
+		}
+		return leader.Do(controller.Once(func(d *metadata.Draft) { d.Append(&metadata.Retire{}) }))
+	})
+}
+
+func takeSnapshot(t *testing.T, dir string) {
+	n, _ := start(t, dir, func(c *raftnode.Config) { c.SnapshotBytes = 1 })
+	defer func() { harness.Check(t, n.Close()) }()
+	harness.Eventually(t, func(context.Context) error {
+		if n.Controller.Raft.Status().SnapshotIndex == 0 {
+			return errors.New("there is no snapshot")
+		}
+		return nil
+	})
+}
+
+// census notes the kinds of record that a directory holds.
+type census struct {
+	*fsm.FSM
+	t     *testing.T
+	kinds map[string]bool
+}
+
+func (c *census) Apply(log *raft.Log) any {
+	const headerFields = 6
+	records := log.Data
+	for range headerFields {
+		_, n := binary.Uvarint(records)
+		records = records[n:]
+	}
+	c.note(records)
+	return c.FSM.Apply(log)
+}
+
+func (c *census) note(records []byte) {
+	for r, err := range metadata.Decode(records) {
+		if err != nil {
+			c.t.Error(err)
+			return
+		}
+		c.kinds[kindOf(r)] = true
+	}
+}
+
+func (c *census) requireEveryKind() {
+	for r := range c.Image().Records() {
+		c.kinds[kindOf(r)] = true
+	}
+	for _, segment := range c.Image().Feed.Segments() {
+		c.note(segment.Data)
+	}
+	for r := range metadata.Kinds() {
+		if !c.kinds[kindOf(r)] {
+			c.t.Fatalf("no %s was written: add one to live or writeTheRest", kindOf(r))
+		}
+	}
+}
+
+func kindOf(r metadata.Record) string { return reflect.TypeOf(r).String() }
