@@ -2,6 +2,7 @@ package metadata
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 )
 
@@ -43,6 +44,16 @@ func (s ReplicaState) String() string { return replicaStateNames[s] }
 
 // MarshalText gives the name, so that a JSON log reads like a plain one.
 func (s ReplicaState) MarshalText() ([]byte, error) { return []byte(s.String()), nil }
+
+// UnmarshalText is the reverse of MarshalText.
+func (s *ReplicaState) UnmarshalText(text []byte) error {
+	i := slices.Index(replicaStateNames[:], string(text))
+	if i < 0 {
+		return fmt.Errorf("%q is no replica state", text)
+	}
+	*s = ReplicaState(i)
+	return nil
+}
 
 func (s ReplicaState) valid() bool { return s >= ReplicaNew && s <= ReplicaNonExistent }
 

@@ -163,14 +163,11 @@ func (n *node) ask(ctx context.Context, method, path string) ([]byte, error) {
 
 // changeVoter asks the leader to give (PUT) or take (DELETE) a node's vote.
 func (q *quorum) changeVoter(ctx context.Context, method string, n *node) error {
-	return q.client.Try(ctx, func(ctx context.Context, conn *wire.Conn) error {
-		log, err := wire.DescribeQuorum(ctx, conn)
-		if err != nil {
-			return fmt.Errorf("find the leader: %s", err.Error()) // unwrapped, so that the client looks again
-		}
+	log, err := wire.DescribeQuorum(ctx, q.client)
+	if err == nil {
 		_, err = q.nodes[log.LeaderID-harness.FirstControllerID].ask(ctx, method, fmt.Sprint("/voters/", n.ID))
-		return err
-	})
+	}
+	return err
 }
 
 // close kills the nodes, and records what their logs confess to.
