@@ -82,6 +82,10 @@ func (e *Edit) move(broker metadata.BrokerID, to metadata.ReplicaState) bool {
 	}
 	r.State = to
 	if to == metadata.ReplicaOffline {
+		awaited := r.Is(metadata.InISR) || r.Is(metadata.InELR) && e.draft.Broker(broker).Forfeits()
+		if !awaited && e.from.Replica(broker).Dir == r.Dir {
+			e.election = onlyClean // the partition loses nothing that it was waiting for
+		}
 		e.leaveISR(r)
 	}
 	return true

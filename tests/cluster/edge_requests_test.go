@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"encoding/json"
+	"fmt"
 	"testing"
 
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -90,5 +91,21 @@ func TestMovingAReplicaHoldsNoUncleanElection(t *testing.T) {
 	wantCode(t, "assigning the new replica", assigned.Directories[0].Topics[0].Partitions[0].ErrorCode, nil)
 	if leader := g.Controller.FSM.Image().State.TopicNamed("t").Partition(1).Leader; leader != metadata.NoLeader {
 		t.Errorf("broker %d leads", leader)
+	}
+}
+
+func TestFencingAnOutOfSyncReplicaHoldsNoUncleanElection(t *testing.T) {
+	t.Parallel()
+	g := startTarget(t)
+	g.restore(t)
+	ask[*kmsg.AlterPartitionAssignmentsResponse](t, g, kmsg.NewPtrAlterPartitionAssignmentsRequest(),
+		fmt.Sprintf(`{"Topics":[{"Topic":"t", "Partitions":[{"Partition":1, "Replicas":[1, %d]}]}]}`, g.witness.ID()))
+	ask[*kmsg.BrokerHeartbeatResponse](t, g, g.heartbeat(2), `{"WantFence":true}`)
+	ask[*kmsg.BrokerHeartbeatResponse](t, g, g.heartbeat(3), `{"WantFence":true}`)
+	ask[*kmsg.AlterConfigsResponse](t, g, new(kmsg.AlterConfigsRequest),
+		`{"Resources":[{"ResourceType":"TOPIC", "ResourceName":"t", "Configs":[{"Name":"unclean.leader.election.enable", "Value":"true"}]}]}`)
+	ask[*kmsg.BrokerHeartbeatResponse](t, g, g.heartbeat(1), `{"WantFence":true}`)
+	if p := g.Controller.FSM.Image().State.TopicNamed("t").Partition(1); p.Leader != metadata.NoLeader || len(p.Replicas) != 4 {
+		t.Errorf("broker %d leads %d replicas, want none and 4", p.Leader, len(p.Replicas))
 	}
 }
