@@ -32,8 +32,8 @@ func container(service string) string { return "controllerd-" + service + "-1" }
 
 func TestProfilesChooseTheBrokers(t *testing.T) {
 	for profiles, want := range map[string]string{
-		"":                                         "brokers",
-		"--profile kafka":                          "kafka-1 kafka-2 kafka-3",
+		"":                "brokers",
+		"--profile kafka": "kafka-1 kafka-2 kafka-3",
 		"--profile simulated --profile monitoring": "brokers grafana prometheus",
 		"--profile kafka --profile monitoring":     "grafana kafka-1 kafka-2 kafka-3 prometheus",
 	} {
