@@ -57,9 +57,13 @@ linters:
         raft-knows-no-kafka:
           list-mode: lax
           files: ["**/raftnode/**", "!$test"]
-          allow: [github.com/controllerd/controllerd/raftnode, github.com/controllerd/controllerd/internal/uuid]
+          allow:
+            - github.com/controllerd/controllerd/raftnode
+            - github.com/controllerd/controllerd/internal/durable
+            - github.com/controllerd/controllerd/internal/signal
+            - github.com/controllerd/controllerd/internal/uuid
           deny:
-            - {pkg: github.com/controllerd/controllerd, desc: raftnode imports only uuid}
+            - {pkg: github.com/controllerd/controllerd, desc: raftnode knows nothing of Kafka}
         simulated-brokers-share-no-rule:
           list-mode: lax
           files: ["**/internal/simbroker/*.go", "!$test"]

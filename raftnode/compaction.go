@@ -21,7 +21,7 @@ func (n *Node) snapshotDue() bool {
 // compact snapshots and trims the log whenever it has outgrown its budget.
 func (n *Node) compact() {
 	for n.ctx.Err() == nil {
-		grown := n.grown.next()
+		grown := n.grown.Next()
 		if err := n.snapshotIfDue(); err != nil && n.ctx.Err() == nil {
 			n.log.Warn("could not take a snapshot", "error", err)
 			pause(n.ctx, n.cfg.patience(), nil)

@@ -4,6 +4,6 @@
 //
 // It knows nothing of Kafka's protocol or of what the entries mean. The caller
 // supplies the FSM, dials and accepts authenticated connections, and writes
-// through [Node.Lead]. Of our packages it imports only uuid. DESIGN.md gives the
-// reasons for its departures from the library's defaults.
+// through [Node.Lead]. Of our packages it imports only durable, signal and uuid.
+// DESIGN.md gives the reasons for its departures from the library's defaults.
 package raftnode

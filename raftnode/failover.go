@@ -46,7 +46,7 @@ func (n *Node) standing() (*standing, error) {
 func (n *Node) watchLeader() {
 	var tried uint64
 	for delay := time.Duration(0); n.ctx.Err() == nil; {
-		changed := n.changed.next()
+		changed := n.changed.Next()
 		wait := n.view.checkSilence()
 		if term := n.raft.CurrentTerm(); term == tried || n.charter.Load() == nil || !n.orphaned() {
 			delay = 0

@@ -99,7 +99,7 @@ func (f *follower) replicate(req *raft.AppendEntriesRequest, resp *raft.AppendEn
 func (f *follower) persist(try func() error) error {
 	n := f.tenure.node
 	for {
-		redial := f.peer.redial.next()
+		redial := f.peer.redial.Next()
 		err := try()
 		if err == nil {
 			return nil

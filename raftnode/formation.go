@@ -117,7 +117,7 @@ func (n *Node) adopt(charter *store.Charter) error {
 	}
 	n.charter.Store(charter)
 	n.log.Info("found the quorum", "cluster_id", charter.ClusterID, "founder", founder, "disk", n.self.Disk)
-	n.changed.fire()
+	n.changed.Raise()
 	return nil
 }
 

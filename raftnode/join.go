@@ -28,9 +28,9 @@ type joinReply struct {
 // belong finds the node's quorum, and then keeps the node a member of it.
 func (n *Node) belong() {
 	for delay := time.Duration(0); n.ctx.Err() == nil; {
-		wake := n.changed.next()
+		wake := n.changed.Next()
 		if n.charter.Load() == nil {
-			wake = n.peers.arrived.next()
+			wake = n.peers.arrived.Next()
 		}
 		busy, err := n.seek()
 		if delay = min(2*delay+time.Millisecond, n.cfg.Timeout); !busy {

@@ -66,7 +66,7 @@ func (m *machine) adopt(index uint64, configuration raft.Configuration) {
 	members := rosterOf(configuration)
 	m.committed.Store(&members)
 	m.advance(index)
-	m.node.changed.fire()
+	m.node.changed.Raise()
 }
 
 func (m *machine) advance(index uint64) {
@@ -82,7 +82,7 @@ func (m *machine) checkGoal() {
 
 func (m *machine) markCaughtUp() {
 	if !m.caughtUp.Swap(true) {
-		m.node.changed.fire()
+		m.node.changed.Raise()
 	}
 }
 

@@ -11,6 +11,7 @@ import (
 	"github.com/hashicorp/go-hclog"
 	"github.com/hashicorp/raft"
 
+	"github.com/controllerd/controllerd/internal/signal"
 	"github.com/controllerd/controllerd/raftnode/internal/store"
 )
 
@@ -43,12 +44,12 @@ type Node struct {
 	// obstacle says what keeps the node from forming or joining a quorum.
 	obstacle atomic.Pointer[obstacle]
 
-	changed      signal // of leader, formation or membership
-	grown        signal // the log has outgrown its budget
-	leading      turn   // held by Lead
-	writing      turn   // held while an entry is in flight, or leadership is moving
-	snapshotting turn   // held while a snapshot is taken or installed
-	changing     turn   // held while membership or leadership is changing
+	changed      signal.Signal // of leader, formation or membership
+	grown        signal.Signal // the log has outgrown its budget
+	leading      turn          // held by Lead
+	writing      turn          // held while an entry is in flight, or leadership is moving
+	snapshotting turn          // held while a snapshot is taken or installed
+	changing     turn          // held while membership or leadership is changing
 }
 
 // Open restores fsm from the latest snapshot and starts the node. It does not
@@ -177,7 +178,7 @@ func (n *Node) fail(err error) {
 			return // Open reports it
 		}
 		n.log.Error("the Raft node has stopped", "error", err)
-		n.changed.fire()
+		n.changed.Raise()
 		if n.cfg.Fatal != nil {
 			go n.cfg.Fatal(err)
 		}

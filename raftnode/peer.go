@@ -9,6 +9,8 @@ import (
 	"sync/atomic"
 	"syscall"
 	"time"
+
+	"github.com/controllerd/controllerd/internal/signal"
 )
 
 var errNoMember = errors.New("the node is not a member")
@@ -25,7 +27,7 @@ type peer struct {
 	stored atomic.Pointer[card] // from the configuration
 	told   atomic.Pointer[card] // from its last greeting, if any
 	up     atomic.Bool          // it has answered since it was last found dead
-	redial signal               // it has shown a sign of life
+	redial signal.Signal        // it has shown a sign of life
 
 	control lane // heartbeats, votes and polls, which must not wait behind entries
 	entries lane
@@ -96,7 +98,7 @@ func (p *peer) watch() {
 	log := p.node.log.With("peer", p.card().ID)
 	var reported bool
 	for delay := time.Duration(0); p.ctx.Err() == nil; delay = min(2*delay+time.Millisecond, p.node.cfg.Timeout) {
-		redial, began := p.redial.next(), time.Now()
+		redial, began := p.redial.Next(), time.Now()
 		l, err := p.dial()
 		switch {
 		case err == nil:
@@ -125,7 +127,7 @@ func provesDeath(dialError error) bool {
 func (p *peer) hold(l *link) {
 	defer l.close()
 	p.up.Store(true)
-	p.redial.fire()
+	p.redial.Raise()
 	if t := p.node.view.tenure(); t != nil {
 		t.welcome(p)
 	}

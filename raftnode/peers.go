@@ -5,13 +5,15 @@ import (
 	"sync"
 
 	"github.com/hashicorp/raft"
+
+	"github.com/controllerd/controllerd/internal/signal"
 )
 
 // peers holds a peer for every other member of the latest configuration.
 type peers struct {
 	node *Node
 	// arrived fires when another node connects, which is a reason to retry now.
-	arrived signal
+	arrived signal.Signal
 
 	mu       sync.Mutex
 	byID     map[raft.ServerID]*peer
@@ -65,10 +67,10 @@ func (ps *peers) find(id raft.ServerID) (*peer, bool) {
 func (ps *peers) greeted(g *greeting) {
 	if p, ok := ps.find(g.From.serverID()); ok {
 		p.told.Store(&g.From)
-		p.redial.fire()
+		p.redial.Raise()
 	}
 	if g.Charter != nil || g.From.ID > ps.node.self.ID {
-		ps.arrived.fire() // only one way between new nodes, or they would wake each other for ever
+		ps.arrived.Raise() // only one way between new nodes, or they would wake each other for ever
 	}
 }
 

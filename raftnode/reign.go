@@ -33,7 +33,7 @@ func (n *Node) Lead(ctx context.Context, rule func(ctx context.Context, r *Reign
 	}
 	defer n.leading.release()
 	for ctx.Err() == nil {
-		changed := n.changed.next()
+		changed := n.changed.Next()
 		t := n.view.tenure()
 		if t == nil || t.ctx.Err() != nil {
 			pause(ctx, time.Hour, changed)

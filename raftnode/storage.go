@@ -74,7 +74,7 @@ func (s *storage) StoreLogs(entries []*raft.Log) error {
 		}
 	}
 	if n.snapshotDue() {
-		n.grown.fire()
+		n.grown.Raise()
 	}
 	return nil
 }

@@ -69,7 +69,7 @@ func (c *change) handOver(ctx context.Context, next member) error {
 	}
 	// Stay until the successor has won: it may need this node's vote.
 	for {
-		changed := n.changed.next()
+		changed := n.changed.Next()
 		if leader, term, ok := n.Leader(); ok && term > c.term {
 			if leader != next.ID {
 				return fmt.Errorf("%w: node %d won the election in place of node %d", ErrLagging, leader, next.ID)

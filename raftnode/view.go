@@ -68,13 +68,13 @@ func (v *view) setLeader(leader raft.ServerID, term uint64) {
 		v.node.log.Info("the quorum has a leader", "leader", nodeOf(leader), "term", term)
 	}
 	v.belief, v.heard, v.deaf = belief{leader: leader, term: term, trusted: true}, time.Now(), time.Time{}
-	v.node.changed.fire()
+	v.node.changed.Raise()
 }
 
 func (v *view) distrust() {
 	if v.belief.trusted {
 		v.belief.trusted, v.lost = false, time.Now()
-		v.node.changed.fire()
+		v.node.changed.Raise()
 	}
 }
 
@@ -93,7 +93,7 @@ func (v *view) hear(from raft.ServerID, term uint64) error {
 	v.heard = now
 	if !v.belief.trusted && v.node.raft.CurrentTerm() == term {
 		v.belief.trusted = true
-		v.node.changed.fire()
+		v.node.changed.Raise()
 	}
 	return nil
 }
@@ -159,4 +159,4 @@ func (n *Node) Leader() (id int32, term uint64, ok bool) {
 // Changed returns a channel that is closed at the next change of leader,
 // formation or membership, or when the node has caught up. Take it before
 // reading the state that it announces.
-func (n *Node) Changed() <-chan struct{} { return n.changed.next() }
+func (n *Node) Changed() <-chan struct{} { return n.changed.Next() }

@@ -11,7 +11,7 @@ import (
 
 	"github.com/controllerd/controllerd/internal/backup"
 	"github.com/controllerd/controllerd/internal/cli"
-	"github.com/controllerd/controllerd/internal/datadir"
+	"github.com/controllerd/controllerd/internal/durable"
 )
 
 // electionPatience is how long a backup waits for a quorum to have a leader.
@@ -21,7 +21,7 @@ const electionPatience = 10 * time.Second
 // that reads back.
 func Backup(ctx context.Context, s cli.Session) error {
 	var b *backup.Backup
-	if err := datadir.WriteFile(s.Args[0], func(file *os.File) (err error) {
+	if err := durable.WriteFile(s.Args[0], func(file *os.File) (err error) {
 		b, err = download(ctx, s.Client, file)
 		return err
 	}); err != nil {

@@ -20,6 +20,7 @@ import (
 	"path/filepath"
 	"sync"
 
+	"github.com/controllerd/controllerd/internal/durable"
 	"github.com/controllerd/controllerd/internal/uuid"
 )
 
@@ -72,7 +73,7 @@ func Open(path string, options Options) (*Dir, error) {
 }
 
 func (d *Dir) open(options Options) (err error) {
-	if err := makeDir(d.path); err != nil {
+	if err := durable.MakeDir(d.path); err != nil {
 		return err
 	}
 	if d.lock, err = lock(filepath.Join(d.path, ".lock")); err != nil {
@@ -98,7 +99,7 @@ func (d *Dir) open(options Options) (err error) {
 	if err := os.RemoveAll(d.ScratchDir()); err != nil {
 		return err
 	}
-	return errors.Join(makeDir(d.RaftDir()), makeDir(d.ScratchDir()))
+	return errors.Join(durable.MakeDir(d.RaftDir()), durable.MakeDir(d.ScratchDir()))
 }
 
 func (d *Dir) wrap(err error) error {

@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/controllerd/controllerd/internal/durable"
 	"github.com/controllerd/controllerd/internal/kraft"
 )
 
@@ -24,7 +25,7 @@ func (d *Dir) MarkImported() error {
 	if log == nil {
 		return d.wrap(err)
 	}
-	return d.wrap(replaceFile(d.importMarkPath(), []byte(log.Fingerprint())))
+	return d.wrap(durable.WriteBytes(d.importMarkPath(), []byte(log.Fingerprint())))
 }
 
 func (d *Dir) importMarkPath() string { return filepath.Join(d.path, ownDirName, "kraft-imported") }
@@ -71,10 +72,10 @@ func (d *Dir) BarKRaft() error {
 		return nil
 	}
 	log := filepath.Join(d.path, kraft.LogDirName)
-	if err := makeDir(log); err != nil {
+	if err := durable.MakeDir(log); err != nil {
 		return d.wrap(err)
 	}
-	return d.wrap(replaceFile(filepath.Join(log, barName), []byte(barText)))
+	return d.wrap(durable.WriteBytes(filepath.Join(log, barName), []byte(barText)))
 }
 
 // Barred reports whether controllerd has used a directory, so that any KRaft log

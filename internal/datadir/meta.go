@@ -13,6 +13,7 @@ import (
 
 	"github.com/magiconair/properties"
 
+	"github.com/controllerd/controllerd/internal/durable"
 	"github.com/controllerd/controllerd/internal/kraft"
 	"github.com/controllerd/controllerd/internal/uuid"
 )
@@ -105,7 +106,7 @@ func Identify(path string) (clusterID string, nodeID int32, err error) {
 // Format makes a directory for a KRaft node, with no log yet.
 func Format(path, clusterID string, nodeID int32, directoryID uuid.UUID) error {
 	d := &Dir{path: path}
-	if err := makeDir(filepath.Join(path, kraft.LogDirName)); err != nil {
+	if err := durable.MakeDir(filepath.Join(path, kraft.LogDirName)); err != nil {
 		return d.wrap(err)
 	}
 	return d.wrap(d.writeMeta(meta{clusterID: clusterID, nodeID: nodeID, directoryID: directoryID}))
@@ -119,5 +120,5 @@ func (d *Dir) writeMeta(m meta) error {
 	if back, err := parseMeta([]byte(text)); err != nil || back != m {
 		return fmt.Errorf("cluster id %q cannot be stored: use printable ASCII, with no backslash and no space at either end", m.clusterID)
 	}
-	return replaceFile(filepath.Join(d.path, metaFileName), []byte(text))
+	return durable.WriteBytes(filepath.Join(d.path, metaFileName), []byte(text))
 }

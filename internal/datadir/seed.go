@@ -6,6 +6,8 @@ import (
 	"os"
 	"path/filepath"
 	"time"
+
+	"github.com/controllerd/controllerd/internal/durable"
 )
 
 // SeedPath returns where a restore leaves the state for a new quorum.
@@ -17,7 +19,7 @@ func (d *Dir) DropSeed() error {
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
 	}
-	return d.wrap(errors.Join(err, syncDir(filepath.Dir(d.SeedPath()))))
+	return d.wrap(errors.Join(err, durable.SyncDir(filepath.Dir(d.SeedPath()))))
 }
 
 // HasRaft reports whether a node has run in the directory.
@@ -32,5 +34,5 @@ func (d *Dir) SetRaftAside(now time.Time) error {
 	if err := os.Rename(d.RaftDir(), aside); err != nil {
 		return d.wrap(err)
 	}
-	return d.wrap(makeDir(d.RaftDir()))
+	return d.wrap(durable.MakeDir(d.RaftDir()))
 }

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/controllerd/controllerd/internal/datadir"
+	"github.com/controllerd/controllerd/internal/durable"
 	"github.com/controllerd/controllerd/internal/kraft"
 	"github.com/controllerd/controllerd/internal/metadata"
 )
@@ -76,7 +77,7 @@ func writeCheckpoint(dir string, id kraft.SnapshotID, s *metadata.State) (string
 		return "", err
 	}
 	path := filepath.Join(dir, id.FileName())
-	return path, datadir.WriteFile(path, func(out *os.File) error {
+	return path, durable.WriteFile(path, func(out *os.File) error {
 		w := kraft.NewSnapshotWriter(out, s.Level(), id.Epoch, s.Time)
 		emit := func(r kraft.Record) {
 			if config, ok := r.(*kraft.Config); !ok || !strings.HasPrefix(config.Name, ownKeyPrefix) {

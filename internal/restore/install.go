@@ -7,6 +7,7 @@ import (
 	"github.com/controllerd/controllerd/fsm"
 	"github.com/controllerd/controllerd/internal/backup"
 	"github.com/controllerd/controllerd/internal/datadir"
+	"github.com/controllerd/controllerd/internal/durable"
 	"github.com/controllerd/controllerd/internal/metadata"
 	"github.com/controllerd/controllerd/raftnode"
 )
@@ -21,7 +22,7 @@ func Seed(dir *datadir.Dir, header backup.Header, s *metadata.State, now time.Ti
 		return err
 	}
 	seed := backup.Backup{Header: header, State: s}
-	if err := datadir.WriteFile(dir.SeedPath(), func(file *os.File) error { return seed.Write(file) }); err != nil {
+	if err := durable.WriteFile(dir.SeedPath(), func(file *os.File) error { return seed.Write(file) }); err != nil {
 		return err
 	}
 	if err := dir.MarkImported(); err != nil || !dir.HasRaft() {

@@ -5,6 +5,8 @@ import (
 	"os"
 
 	"github.com/hashicorp/raft"
+
+	"github.com/controllerd/controllerd/internal/durable"
 )
 
 const (
@@ -104,5 +106,5 @@ func (s *Store) writeFile(old raft.LogStore) error {
 	if err := errors.Join(saveState(db, s.State()), db.StoreLogs(sealLog(entries, last)), db.Close()); err != nil {
 		return err
 	}
-	return publish(temp, s.path())
+	return durable.Rename(temp, s.path())
 }

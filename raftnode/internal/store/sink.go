@@ -10,6 +10,8 @@ import (
 	"path/filepath"
 
 	"github.com/hashicorp/raft"
+
+	"github.com/controllerd/controllerd/internal/durable"
 )
 
 // syncStepBytes bounds what one sync of a snapshot flushes, because the log's
@@ -98,7 +100,7 @@ func (k *sink) finish() error {
 	if err := k.file.Sync(); err != nil {
 		return err
 	}
-	if err := publish(k.file.Name(), filepath.Join(k.store.dir, end.ID)); err != nil {
+	if err := durable.Rename(k.file.Name(), filepath.Join(k.store.dir, end.ID)); err != nil {
 		return err
 	}
 	k.store.snapshot.Store(end)

@@ -1,6 +1,6 @@
 // Package store keeps one Raft node's durable data: its identity, term, vote
 // and log in a raft-boltdb file, and its latest snapshot beside that. All of it
-// is checksummed. Of our packages it imports only uuid.
+// is checksummed. Of our packages it imports only durable and uuid.
 package store
 
 import (
@@ -20,6 +20,7 @@ import (
 	raftboltdb "github.com/hashicorp/raft-boltdb/v2"
 	"go.etcd.io/bbolt"
 
+	"github.com/controllerd/controllerd/internal/durable"
 	"github.com/controllerd/controllerd/internal/uuid"
 )
 
@@ -127,7 +128,7 @@ func (s *Store) create(node int32) error {
 		if err := s.writeFile(nil); err != nil {
 			return err
 		}
-		return syncDir(filepath.Dir(s.dir))
+		return durable.SyncDir(filepath.Dir(s.dir))
 	})
 }
 
@@ -164,20 +165,4 @@ func (s *Store) write(step string, change func() error) (err error) {
 		defer s.catchDamage(&err, debug.SetPanicOnFault(true))
 		return change()
 	})
-}
-
-// publish gives a finished temporary file its real name, durably.
-func publish(temp, path string) error {
-	if err := os.Rename(temp, path); err != nil {
-		return err
-	}
-	return syncDir(filepath.Dir(path))
-}
-
-func syncDir(path string) error {
-	dir, err := os.Open(path)
-	if err != nil {
-		return err
-	}
-	return errors.Join(dir.Sync(), dir.Close())
 }

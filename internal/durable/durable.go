@@ -1,4 +1,6 @@
-package datadir
+// Package durable changes files so that the change outlasts a power cut, and
+// is never seen half made. It imports nothing of ours.
+package durable
 
 import (
 	"errors"
@@ -7,26 +9,27 @@ import (
 	"path/filepath"
 )
 
-// makeDir creates a private directory and its parents, so that they outlast a
-// power cut. One that exists keeps its mode: it may be a mount point.
-func makeDir(path string) error {
+// MakeDir creates a private directory and its parents. One that exists keeps
+// its mode: it may be a mount point.
+func MakeDir(path string) error {
 	path = filepath.Clean(path)
 	if _, err := os.Stat(path); !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
 	parent := filepath.Dir(path)
 	if parent != path {
-		if err := makeDir(parent); err != nil {
+		if err := MakeDir(parent); err != nil {
 			return err
 		}
 	}
 	if err := os.Mkdir(path, 0o700); err != nil && !errors.Is(err, fs.ErrExist) {
 		return err
 	}
-	return syncDir(parent)
+	return SyncDir(parent)
 }
 
-func replaceFile(path string, data []byte) error {
+// WriteBytes is WriteFile for content that is at hand.
+func WriteBytes(path string, data []byte) error {
 	return WriteFile(path, func(out *os.File) error {
 		_, err := out.Write(data)
 		return err
@@ -44,13 +47,19 @@ func WriteFile(path string, write func(*os.File) error) error {
 	if err := errors.Join(write(file), file.Sync(), file.Close()); err != nil {
 		return err
 	}
-	if err := os.Rename(file.Name(), path); err != nil {
-		return err
-	}
-	return syncDir(filepath.Dir(path))
+	return Rename(file.Name(), path)
 }
 
-func syncDir(path string) error {
+// Rename gives a file that has been synced its real name.
+func Rename(temp, path string) error {
+	if err := os.Rename(temp, path); err != nil {
+		return err
+	}
+	return SyncDir(filepath.Dir(path))
+}
+
+// SyncDir stores a directory's list of names.
+func SyncDir(path string) error {
 	dir, err := os.Open(path)
 	if err != nil {
 		return err

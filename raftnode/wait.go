@@ -2,34 +2,8 @@ package raftnode
 
 import (
 	"context"
-	"sync"
 	"time"
 )
-
-// signal wakes everyone who waits for the next occurrence of an event. Take the
-// channel before looking at the state that it announces.
-type signal struct {
-	mu sync.Mutex
-	ch chan struct{}
-}
-
-func (s *signal) next() <-chan struct{} {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.ch == nil {
-		s.ch = make(chan struct{})
-	}
-	return s.ch
-}
-
-func (s *signal) fire() {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.ch != nil {
-		close(s.ch)
-		s.ch = nil
-	}
-}
 
 // pause waits for d or for wake, and reports whether ctx is still alive.
 func pause(ctx context.Context, d time.Duration, wake <-chan struct{}) bool {
