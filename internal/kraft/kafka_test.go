@@ -1,6 +1,6 @@
 //go:build kafka
 
-package kraft
+package kraft_test
 
 import (
 	"context"
@@ -16,21 +16,22 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/controllerd/controllerd/internal/kraft"
 	"github.com/controllerd/controllerd/internal/uuid"
 	"github.com/controllerd/controllerd/tests/harness"
 )
 
 // releaseLevels gives the highest level of each release.
-var releaseLevels = map[string]Level{"3.9.2": Level39IV0, "4.0.2": Level40IV3, "4.4.0": Level44IV2}
+var releaseLevels = map[string]kraft.Level{"3.9.2": kraft.Level39IV0, "4.0.2": kraft.Level40IV3, "4.4.0": kraft.Level44IV2}
 
 func TestKafkaReadsEveryRecord(t *testing.T) {
 	for release, level := range releaseLevels {
 		t.Run(release, func(t *testing.T) {
-			data := everyVersion(t, level)
-			path := filepath.Join(t.TempDir(), segmentAt(0))
+			data := kraft.EveryVersion(t, level)
+			path := filepath.Join(t.TempDir(), kraft.SegmentAt(0))
 			harness.Check(t, os.WriteFile(path, data, 0o600))
 			dump := harness.Tool(t, release, "DumpLogSegments", "--cluster-metadata-decoder", "--files", path)
-			for entry, err := range Entries(data) {
+			for entry, err := range kraft.Entries(data) {
 				harness.Check(t, err)
 				wantDumped(t, dump, entry)
 			}
@@ -38,28 +39,9 @@ func TestKafkaReadsEveryRecord(t *testing.T) {
 	}
 }
 
-// everyVersion writes each sample in all versions up to that of the level.
-func everyVersion(t *testing.T, level Level) []byte {
-	t.Helper()
-	w := NewWriter(nil, WriterOptions{Level: level})
-	wide, emptied := sampleOf[*PartitionChange](), NewPartitionChange(idA, 1)
-	wide.Directories = slices.Repeat([]uuid.UUID{idB}, 100)
-	emptied.ISR, emptied.Leader = []int32{}, NoLeader
-	for _, r := range append(samples(), wide, &emptied) {
-		last, err := Version(r, level)
-		if err != nil || (r.Type() == TypeLeaderChange && level < MaxLevel) { // older tools do not print its fields
-			continue
-		}
-		for version := range last + 1 {
-			harness.Check(t, w.appendVersion(r, version))
-		}
-	}
-	return w.Bytes()
-}
-
 // wantDumped compares the values that Kafka and we read from an entry. Our
 // structs have Kafka's order of fields, if not always its names.
-func wantDumped(t *testing.T, dump string, entry Entry) {
+func wantDumped(t *testing.T, dump string, entry kraft.Entry) {
 	t.Helper()
 	pattern := `(?m)^\| offset: %d .*?"data":(\{.*\})\}$`
 	if entry.Type.IsControl() {
@@ -97,21 +79,21 @@ func TestWeWriteWhatKRaftWrites(t *testing.T) {
 				"broker.session.timeout.ms":                       "600000",
 			}})
 			exercise(t, q, level)
-			dir := filepath.Join(q.Nodes[0].DataDir, LogDirName)
+			dir := filepath.Join(q.Nodes[0].DataDir, kraft.LogDirName)
 			harness.Eventually(t, func(context.Context) error {
-				if log, err := OpenLog(dir); err != nil || log.start() == 0 {
+				if log, err := kraft.OpenLog(dir); err != nil || log.Snapshot == nil || log.Snapshot.EndOffset == 0 {
 					return errors.Join(errors.New("no snapshot yet"), err)
 				}
 				return nil
 			})
 			harness.Check(t, q.Stop(t.Context()))
-			checkKRaftLog(t, dir, level)
+			kraft.CheckKRaftLog(t, dir, level)
 		})
 	}
 }
 
 // exercise plays two brokers, of which one shuts down, and an administrator.
-func exercise(t *testing.T, q *harness.Quorum, level Level) {
+func exercise(t *testing.T, q *harness.Quorum, level kraft.Level) {
 	t.Helper()
 	client := q.Client()
 	defer client.Close()
@@ -138,7 +120,7 @@ func exercise(t *testing.T, q *harness.Quorum, level Level) {
 	ask(&kmsg.UnregisterBrokerRequest{BrokerID: heartbeat.BrokerID})
 }
 
-func registration(cluster uuid.UUID, id int32, level Level) *kmsg.BrokerRegistrationRequest {
+func registration(cluster uuid.UUID, id int32, level kraft.Level) *kmsg.BrokerRegistrationRequest {
 	req := kmsg.NewPtrBrokerRegistrationRequest()
 	req.BrokerID, req.ClusterID, req.IncarnationID, req.LogDirs = id, cluster.String(), uuid.New(), [][16]byte{uuid.New()}
 	req.Listeners = []kmsg.BrokerRegistrationRequestListener{{Name: "PLAINTEXT", Host: "localhost", Port: 9092}}

@@ -51,8 +51,8 @@ func guardedRequests() (table []guarded) {
 	}
 	cluster(kmsg.ACLOperationClusterAction, false,
 		&kmsg.FetchRequest{}, &kmsg.FetchSnapshotRequest{}, &kmsg.EnvelopeRequest{}, &kmsg.BrokerRegistrationRequest{}, &kmsg.BrokerHeartbeatRequest{},
-		&kmsg.AlterPartitionRequest{}, &kmsg.AssignReplicasToDirsRequest{}, &kmsg.AllocateProducerIDsRequest{})
-	cluster(kmsg.ACLOperationClusterAction, true, increment(kmsg.ConfigResourceTypeBrokerLogger, "3001"))
+		&kmsg.AlterPartitionRequest{}, &kmsg.AssignReplicasToDirsRequest{})
+	cluster(kmsg.ACLOperationClusterAction, true, &kmsg.AllocateProducerIDsRequest{}, increment(kmsg.ConfigResourceTypeBrokerLogger, "3001"))
 	cluster(kmsg.ACLOperationAlter, false, &kmsg.DescribeClusterRequest{})
 	cluster(kmsg.ACLOperationAlter, true,
 		&kmsg.UnregisterBrokerRequest{}, &kmsg.UnregisterControllerRequest{}, &kmsg.UpdateFeaturesRequest{}, &kmsg.ElectLeadersRequest{},

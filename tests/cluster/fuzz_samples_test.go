@@ -35,6 +35,8 @@ var samples = map[kmsg.Key]string{
 	kmsg.FetchSnapshot:   `{"MaxBytes":1000, "Topics":[{"Topic":"__cluster_metadata", "Partitions":[{"CurrentLeaderEpoch":$LEADER_EPOCH}]}]}`,
 	kmsg.DescribeQuorum:  `{"Topics":[{"Topic":"__cluster_metadata", "Partitions":[{}]}]}`,
 	kmsg.DescribeCluster: `{"EndpointType":2}`,
+	kmsg.AddRaftVoter:    `{"VoterID":3002, "VoterDirectoryID":[9], "Listeners":[{"Name":"CONTROLLER", "Host":"localhost", "Port":9093}]}`,
+	kmsg.RemoveRaftVoter: `{"VoterID":3001, "VoterDirectoryID":$DIRECTORY}`,
 
 	kmsg.UnregisterBroker:     `{"BrokerID":3}`,
 	kmsg.UnregisterController: `{"ControllerID":3002}`,
@@ -91,9 +93,10 @@ func (g *target) sample(t testing.TB, key int16) kmsg.Request {
 		id, first = topic.ID, topic.Partition(0)
 	}
 	hmac, _ := json.Marshal(g.hmac)
+	array := func(id [16]byte) string { return strings.ReplaceAll(fmt.Sprint(id), " ", ",") }
 	req := kmsg.RequestForKey(key)
 	harness.Check(t, json.Unmarshal([]byte(strings.NewReplacer(
-		"$LEADER_EPOCH", fmt.Sprint(state.Epoch()), "$HMAC", string(hmac), "$TOPIC", strings.ReplaceAll(fmt.Sprint(id), " ", ","),
+		"$LEADER_EPOCH", fmt.Sprint(state.Epoch()), "$HMAC", string(hmac), "$TOPIC", array(id), "$DIRECTORY", array(state.Voters[0].DirectoryID),
 		"$SENDER", fmt.Sprintf(`"BrokerID":1, "BrokerEpoch":%d`, g.heartbeat(1).BrokerEpoch),
 		"$EPOCHS", fmt.Sprintf(`"LeaderEpoch":%d, "PartitionEpoch":%d`, first.LeaderEpoch, first.PartitionEpoch),
 	).Replace(text)), req))

@@ -219,7 +219,7 @@ func (g *target) restore(t testing.TB) {
 		harness.Check(t, err)
 	}
 	for id := int32(1); id <= 3; id++ {
-		if b := g.Controller.FSM.Image().State.Broker(metadata.BrokerID(id)); b != nil && (!b.Active() || len(b.Dirs) < 2) {
+		if b := g.Controller.FSM.Image().Broker(metadata.BrokerID(id)); b != nil && (!b.Active() || len(b.Dirs) < 2) {
 			send(&kmsg.UnregisterBrokerRequest{BrokerID: id})
 		}
 		send(g.registration(id))
