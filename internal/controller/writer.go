@@ -22,6 +22,7 @@ type writer struct {
 	*Leader
 	batch      []*request // finished in the draft in hand
 	unfinished []*request // to be run again, in turn
+	company    company
 	membership <-chan struct{}
 }
 
@@ -76,12 +77,14 @@ func (w *writer) turn(first *request) (more bool, err error) {
 		return more || len(w.unfinished) > 0, nil
 	}
 	w.measure(now)
+	decided := time.Now()
 	if err := w.commit(base, d); err != nil {
 		if errors.Is(err, raftnode.ErrControllerMoved) {
 			w.Log.Warn("the controller moved, so a batch is abandoned with its replica changes; it may still commit", "requests", len(w.batch), "error", err)
 		}
 		return false, err
 	}
+	w.company = expect(len(w.batch)+len(w.queue), time.Since(decided))
 	for _, r := range w.batch {
 		close(r.answered)
 	}
@@ -90,8 +93,8 @@ func (w *writer) turn(first *request) (more bool, err error) {
 	return more || len(w.unfinished) > 0, nil
 }
 
-// decideRequests runs heartbeats, then other requests until the slice is full,
-// and then gives a slice of its own to the large jobs that are under way.
+// decideRequests runs heartbeats, then other requests and their company until the
+// slice is full, and then gives a slice of its own to the large jobs under way.
 func (w *writer) decideRequests(d *metadata.Draft, first *request) {
 	resumed := w.unfinished
 	w.unfinished = nil
@@ -103,6 +106,13 @@ func (w *writer) decideRequests(d *metadata.Draft, first *request) {
 	}
 	for n := 0; len(w.queue) > 0 && !d.Full() && n < maxBatch; n++ {
 		w.decide(d, <-w.queue)
+	}
+	for len(w.batch) < maxBatch && !d.Full() && !d.Retired && !d.Spoiled() {
+		r := w.company.next(w.queue, len(w.batch))
+		if r == nil {
+			break
+		}
+		w.decide(d, r)
 	}
 	d.NewSlice()
 	for len(resumed) > 0 && !d.Full() {

@@ -1,0 +1,39 @@
+package controller
+
+import "time"
+
+// maxGather bounds how long a batch waits for company.
+const maxGather = 3 * time.Millisecond
+
+// company is the requests that the next batch can expect: clients that have
+// just been answered tend to ask again. If no batch waited for them, they would
+// fall into two groups that commit by turns, at twice the syncs.
+type company struct {
+	size  int
+	until time.Time
+}
+
+// expect notes how many clients were about when a commit ended. Waiting for them
+// is worth no more than a commit takes.
+func expect(size int, commit time.Duration) company {
+	return company{size: size, until: time.Now().Add(min(commit, maxGather))}
+}
+
+// next returns one more request for a batch of the given size, or nil if the
+// batch should go as it is. A lone client never waits.
+func (c company) next(queue <-chan *request, batch int) *request {
+	if batch == 0 || batch >= c.size {
+		return nil
+	}
+	select {
+	case r := <-queue:
+		return r
+	default:
+	}
+	select {
+	case r := <-queue:
+		return r
+	case <-time.After(time.Until(c.until)):
+		return nil
+	}
+}
