@@ -15,7 +15,7 @@ func churn(ctx context.Context, t *trial) error {
 	many := metric{Name: "Creates and deletes of 3x3 topics, 64 clients", Unit: perSecond, Goal: 4}
 	one := metric{Name: "Creates and deletes of 3x3 topics, one client", Unit: "ms", Goal: 1.5}
 	return t.withCluster(ctx, layout{brokers: usualBrokers}, func(ctx context.Context, c *cluster) error {
-		if err := c.warmUp(ctx); err != nil {
+		if err := c.warmUpFor(ctx, c.warmup); err != nil {
 			return err
 		}
 		clients, err := c.churners(ctx, 64)

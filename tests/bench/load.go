@@ -61,14 +61,22 @@ func (c *cluster) sample(ctx context.Context, m metric, clients []client, figure
 
 func medianLatency(o outcome) float64 { return median(o.latencies) }
 
-// warmUp gives the JVM time to compile the path of a write, on all three nodes.
+// briefWarmup is enough before a failover, which timers govern, and before work
+// that is long enough to warm the JVM by itself. KRaft's rates climb for longer.
+const briefWarmup = 20 * time.Second
+
 func (c *cluster) warmUp(ctx context.Context) error {
+	return c.warmUpFor(ctx, min(c.warmup, briefWarmup))
+}
+
+// warmUpFor gives the JVM time to compile the path of a write, on all three nodes.
+func (c *cluster) warmUpFor(ctx context.Context, length time.Duration) error {
 	const clientCount = 64
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	clients, err := c.churners(ctx, clientCount)
 	if err == nil {
-		_, err = drive(clients, c.warmup)
+		_, err = drive(clients, length)
 	}
 	return err
 }

@@ -87,7 +87,7 @@ func (o *options) declare(flags *flag.FlagSet) {
 	flags.Var(&o.sizes, "sizes", "partitions in scale")
 	flags.Var(&o.shapes, "shapes", "partitions per topic in scale, up to 9,999")
 	flags.Var(&o.brokerCounts, "brokers", "broker counts in scale, from 3, at the first size and shape")
-	flags.DurationVar(&o.warmup, "warmup", 20*time.Second, "load before timing, on every system")
+	flags.DurationVar(&o.warmup, "warmup", 2*time.Minute, "load before a rate is timed, on every system; other figures get at most 20s")
 	flags.DurationVar(&o.duration, "duration", 3*time.Second, "the length of one sample of a rate or latency, and of a profile")
 	flags.DurationVar(&o.settle, "settle", time.Minute, "the longest wait for nodes to go idle between steps")
 	flags.DurationVar(&o.heartbeat, "heartbeat", 200*time.Millisecond, "brokers' interval; Kafka's 2s would hide a fast controlled shutdown")
