@@ -45,6 +45,7 @@ func serve(command *cobra.Command, sources config.Sources, options node.Options)
 	if err != nil {
 		return err
 	}
+	go paceCollector(command.Context())
 	select {
 	case <-command.Context().Done():
 		return n.Shutdown()

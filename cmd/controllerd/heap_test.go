@@ -1,0 +1,19 @@
+package main
+
+import "testing"
+
+func TestOnlyALargeHeapWithFewPointersGetsLessHeadroom(t *testing.T) {
+	for _, tc := range []struct {
+		name                string
+		liveMiB, scannedMiB uint64
+		want                uint64
+	}{
+		{"a small cluster", 8, 1, 100},
+		{"large topics", 84, 12, 50},
+		{"many small topics", 500, 400, 100},
+	} {
+		if got := gcPercent(tc.liveMiB<<20, tc.scannedMiB<<20); got != tc.want {
+			t.Errorf("%s: GOGC %d, want %d", tc.name, got, tc.want)
+		}
+	}
+}
