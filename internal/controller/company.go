@@ -3,7 +3,7 @@ package controller
 import "time"
 
 // maxGather bounds how long a batch waits for company.
-const maxGather = 3 * time.Millisecond
+const maxGather = 6 * time.Millisecond
 
 // company is the requests that the next batch can expect: clients that have
 // just been answered tend to ask again. If no batch waited for them, they would
@@ -13,10 +13,10 @@ type company struct {
 	until time.Time
 }
 
-// expect notes how many clients were about when a commit ended. Waiting for them
-// is worth no more than a commit takes.
+// expect notes how many clients were about when a commit ended. The quicker
+// commits are, the less waiting for them is worth.
 func expect(size int, commit time.Duration) company {
-	return company{size: size, until: time.Now().Add(min(commit, maxGather))}
+	return company{size: size, until: time.Now().Add(min(3*commit, maxGather))}
 }
 
 // next returns one more request for a batch of the given size, or nil if the

@@ -19,7 +19,7 @@ func TestABatchWaitsOnlyForLikelyCompany(t *testing.T) {
 		{name: "chores alone", expected: 8, batch: 0, commit: time.Second, arrival: time.Millisecond},
 		{name: "the other one returns", expected: 2, batch: 1, commit: time.Second, arrival: time.Millisecond, waits: time.Millisecond, joined: true},
 		{name: "it does not", expected: 2, batch: 1, commit: time.Second, arrival: never, waits: maxGather},
-		{name: "commits are quick", expected: 2, batch: 1, commit: time.Millisecond, arrival: never, waits: time.Millisecond},
+		{name: "commits are quick", expected: 2, batch: 1, commit: time.Millisecond, arrival: never, waits: 3 * time.Millisecond},
 		{name: "that was long ago", expected: 2, batch: 1, commit: time.Second, idle: maxGather, arrival: never},
 	} {
 		t.Run(tc.name, func(t *testing.T) {
