@@ -96,7 +96,7 @@ func (e *Edit) firstServing(wanted func(metadata.Replica) bool) *metadata.Replic
 // fall behind.
 func (e *Edit) trackELR() {
 	to := e.change.To
-	if !e.draft.ELREnabled() || to.Count(metadata.InISR) >= e.minISR() {
+	if inSync := to.Count(metadata.InISR); !e.draft.ELREnabled() || inSync == len(to.Replicas) || inSync >= e.minISR() {
 		e.clear(metadata.InELR)
 		return
 	}

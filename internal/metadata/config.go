@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 )
@@ -16,7 +17,7 @@ type Config []ConfigEntry
 type ConfigEntry struct{ Key, Value string }
 
 func (c Config) search(key string) (int, bool) {
-	return slices.BinarySearchFunc(c, key, func(e ConfigEntry, key string) int { return cmp.Compare(e.Key, key) })
+	return slices.BinarySearchFunc(c, key, func(e ConfigEntry, key string) int { return strings.Compare(e.Key, key) })
 }
 
 // Get returns the value of a key.
@@ -65,7 +66,7 @@ func NodeResource(id int32) Resource {
 
 // Compare orders resources by type, then name.
 func (r Resource) Compare(other Resource) int {
-	return cmp.Or(cmp.Compare(r.Type, other.Type), cmp.Compare(r.Name, other.Name))
+	return cmp.Or(cmp.Compare(r.Type, other.Type), strings.Compare(r.Name, other.Name))
 }
 
 // Config returns the dynamic configuration of a resource.
