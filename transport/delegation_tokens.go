@@ -1,6 +1,7 @@
 package transport
 
 import (
+	"cmp"
 	"fmt"
 
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -16,6 +17,9 @@ import (
 // noTime is each timestamp in the reply to a caller who may not ask.
 const noTime = -1
 
+// noToken is the audit log's name for a token that was not made or not found.
+const noToken = "(none)"
+
 func createDelegationToken() api {
 	return define(terms{min: 1, max: 3, forwarded: true, audited: true}, serveCreateDelegationToken,
 		func(_ *kmsg.CreateDelegationTokenRequest, resp *kmsg.CreateDelegationTokenResponse, err error) {
@@ -30,7 +34,7 @@ func serveCreateDelegationToken(c *call, req *kmsg.CreateDelegationTokenRequest,
 	resp.TokenRequesterPrincipalType, resp.TokenRequesterPrincipalName = requester.Type, requester.Name
 	resp.ErrorCode, err = c.writeToken(func(t *access.Tokens, d *metadata.Draft) (string, error) {
 		refusal := t.Create(d, c, req, resp)
-		return fmt.Sprintf("%s of %.300s", resp.TokenID, owner), refusal
+		return fmt.Sprintf("%s of %.300s", cmp.Or(resp.TokenID, noToken), owner), refusal
 	})
 	if resp.ErrorCode == kerr.DelegationTokenRequestNotAllowed.Code || resp.ErrorCode == kerr.DelegationTokenAuthorizationFailed.Code {
 		resp.IssueTimestamp, resp.ExpiryTimestamp, resp.MaxTimestamp = noTime, noTime, noTime
@@ -83,6 +87,6 @@ func (c *call) writeToken(decide func(*access.Tokens, *metadata.Draft) (token st
 			return 0, err
 		}
 	}
-	c.audit("token "+token, protocol.Code(refusal))
+	c.audit("token "+cmp.Or(token, noToken), protocol.Code(refusal))
 	return protocol.Code(refusal), nil
 }
