@@ -3,8 +3,8 @@
 //
 // Someone else asks the brokers, and brings the answers as a Survey. The
 // package writes records to a draft and knows nothing of Raft, sockets or the
-// clock. It imports deletion and, of internal, topics, metadata, configdef,
-// protocol and uuid.
+// clock. It imports deletion, statemachine and, of internal, topics, metadata
+// and configdef.
 package inactivity
 
 import (
