@@ -19,13 +19,13 @@ import (
 )
 
 func TestFromKRaftAndBack(t *testing.T) {
-	t.Run("static", func(t *testing.T) { fromKRaftAndBack(t, false) })
-	t.Run("dynamic", func(t *testing.T) { fromKRaftAndBack(t, true) })
+	t.Run("three static voters with one stale", func(t *testing.T) { fromKRaftAndBack(t, 3, false) })
+	t.Run("one dynamic voter", func(t *testing.T) { fromKRaftAndBack(t, 1, true) })
 }
 
-func fromKRaftAndBack(t *testing.T, dynamic bool) {
+func fromKRaftAndBack(t *testing.T, size int, dynamic bool) {
 	secured := harness.Properties{"authorizer.class.name": "org.apache.kafka.metadata.authorizer.StandardAuthorizer", "super.users": "User:ANONYMOUS"}
-	kraft := harness.PrepareQuorum(t, harness.QuorumConfig{KRaft: harness.LatestKafka, Size: 1, Properties: secured})
+	kraft := harness.PrepareQuorum(t, harness.QuorumConfig{KRaft: harness.LatestKafka, Size: size, Properties: secured})
 	if node := kraft.Nodes[0]; dynamic {
 		delete(node.Properties, "controller.quorum.voters")
 		node.Properties, node.KRaft.FormatArgs = node.Properties.With(kraft.Voters.Bootstrap()), []string{"--standalone"}
@@ -34,11 +34,17 @@ func fromKRaftAndBack(t *testing.T, dynamic bool) {
 	brokers := harness.StartBrokers(t, kraft, harness.BrokerConfig{Bootstrap: dynamic, Properties: secured})
 	tenants := &tenancy{brokers: brokers, client: harness.NewClient(t, brokers)}
 	tenants.add(t, "before")
+	if size > 1 {
+		harness.Check(t, kraft.Nodes[0].Stop(t.Context()))
+		tenants.add(t, "behind-its-back")
+	}
 
 	harness.Check(t, kraft.Stop(t.Context()))
 	ours := kraft.PrepareSuccessor(t, "")
 	harness.Answer(t, "", []string{"serve", ours.Nodes[0].SettingsFile(t)}, 1, "--import-kraft")
-	ours.Nodes[0].ServeArgs = []string{"--import-kraft"}
+	for _, n := range ours.Nodes {
+		n.ServeArgs = []string{"--import-kraft"}
+	}
 	harness.Check(t, ours.Start(t.Context()))
 	tenants.add(t, "during", kmsg.CreateTopicsRequestTopicConfig{Name: "inactive.topics.exempt", Value: new("true")})
 	tenants.verify(t)
@@ -53,11 +59,12 @@ func fromKRaftAndBack(t *testing.T, dynamic bool) {
 	harness.Check(t, ours.Stop(t.Context()))
 
 	back := kraft.PrepareSuccessor(t, harness.LatestKafka)
-	dir := filepath.Join(exported, fmt.Sprint("controller-", back.Nodes[0].ID))
-	if !dynamic {
-		mustBeReadByTools(t, dir)
+	for _, n := range back.Nodes {
+		n.Properties["log.dirs"] = filepath.Join(exported, fmt.Sprint("controller-", n.ID))
 	}
-	back.Nodes[0].Properties["log.dirs"] = dir
+	if !dynamic {
+		mustBeReadByTools(t, back.Nodes[0].Properties["log.dirs"])
+	}
 	harness.Check(t, back.Start(t.Context()))
 	tenants.add(t, "after")
 	tenants.verify(t)
