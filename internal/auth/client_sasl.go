@@ -36,7 +36,7 @@ func logIn(ctx context.Context, conn net.Conn, mechanism sasl.Mechanism) error {
 	for done := false; err == nil && !done; {
 		resp := kmsg.SASLAuthenticateResponse{Version: 1}
 		if err := roundTrip(conn, &kmsg.SASLAuthenticateRequest{Version: 1, SASLAuthBytes: message}, &resp); err != nil {
-			return withHint(err, "the server may not have loaded its SCRAM users yet; its log says why")
+			return withHint(err, "the password may be wrong, or the server still loading its SCRAM users; see its log")
 		}
 		if resp.ErrorCode != 0 {
 			return fmt.Errorf("%w with %s: check the username and password (%s)", ErrAuthentication, mechanism.Name(), kerr.TypedErrorForCode(resp.ErrorCode).Message)

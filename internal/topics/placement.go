@@ -77,7 +77,7 @@ func (p *placer) check(width int) error {
 		return protocol.Refuse(kerr.InvalidReplicationFactor, "No broker is unfenced and open to new replicas.")
 	}
 	if width > p.brokers {
-		return protocol.Refuse(kerr.InvalidReplicationFactor, "The replication factor is %d, but only %d brokers are open to new replicas.", width, p.brokers)
+		return protocol.Refuse(kerr.InvalidReplicationFactor, "The replication factor is %d, but the number of brokers open to new replicas is %d.", width, p.brokers)
 	}
 	return nil
 }
