@@ -31,7 +31,7 @@ func paceCollector(ctx context.Context) {
 // gcPercent halves Go's headroom for a large heap that is cheap to collect. A
 // collection costs by the bytes that hold pointers, and partitions hold none.
 func gcPercent(live, scanned uint64) uint64 {
-	if live > 32<<20 && scanned < live/2 {
+	if live > 32<<20 && scanned < live/5 {
 		return 50
 	}
 	return 100
