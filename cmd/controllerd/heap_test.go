@@ -9,6 +9,8 @@ func TestOnlyALargeHeapWithFewPointersGetsLessHeadroom(t *testing.T) {
 		want                uint64
 	}{
 		{"a small cluster", 8, 1, 100},
+		{"large topics", 84, 12, 50},
+		{"many small topics", 500, 400, 100},
 		{"topics of 50 partitions", 78, 6, 50},
 		{"topics of one partition", 56, 30, 100},
 		{"the same, while large replies are in flight", 78, 25, 100},
