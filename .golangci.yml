@@ -39,16 +39,16 @@ linters:
             - {pkg: github.com/controllerd/controllerd/fsm, desc: rules know nothing of Raft or I/O}
             - {pkg: github.com/controllerd/controllerd/raftnode, desc: rules know nothing of Raft or I/O}
             - {pkg: github.com/controllerd/controllerd/internal/feed, desc: rules know nothing of Raft or I/O}
-            - {pkg: github.com/controllerd/controllerd/internal/controller$, desc: rules know nothing of Raft or I/O}
-            - {pkg: github.com/controllerd/controllerd/internal/wire, desc: rules know nothing of Raft or I/O}
-            - {pkg: github.com/controllerd/controllerd/internal/config$, desc: rules know nothing of Raft or I/O}
+            - {pkg: github.com/controllerd/controllerd/internal/writer$, desc: rules know nothing of Raft or I/O}
+            - {pkg: github.com/controllerd/controllerd/internal/kafka/wire, desc: rules know nothing of Raft or I/O}
+            - {pkg: github.com/controllerd/controllerd/internal/node/settings$, desc: rules know nothing of Raft or I/O}
         ports-are-above-the-writer:
           files: ["**/{statemachine,deletion,isr,inactivity,access,acl,brokers,configdef,configs,controllers,core,cow,features,metadata,protocol,quotas,topics}/*.go", "**/{fsm,feed,controller}/*.go", "!$test"]
           deny:
             - {pkg: github.com/controllerd/controllerd/transport, desc: the ports call the writer and never the reverse}
             - {pkg: github.com/controllerd/controllerd/internal/web, desc: the ports call the writer and never the reverse}
-            - {pkg: github.com/controllerd/controllerd/internal/views, desc: the ports call the writer and never the reverse}
-            - {pkg: github.com/controllerd/controllerd/internal/metrics, desc: the ports call the writer and never the reverse}
+            - {pkg: github.com/controllerd/controllerd/internal/admin/views, desc: the ports call the writer and never the reverse}
+            - {pkg: github.com/controllerd/controllerd/internal/web/metrics, desc: the ports call the writer and never the reverse}
         only-commands-assemble:
           files: ["!**/cmd/**", "!**/tests/**", "!$test"]
           deny:
@@ -61,13 +61,13 @@ linters:
             - github.com/controllerd/controllerd/raftnode
             - github.com/controllerd/controllerd/internal/durable
             - github.com/controllerd/controllerd/internal/signal
-            - github.com/controllerd/controllerd/internal/uuid
+            - github.com/controllerd/controllerd/internal/kafka/uuid
           deny:
             - {pkg: github.com/controllerd/controllerd, desc: raftnode knows nothing of Kafka}
         simulated-brokers-share-no-rule:
           list-mode: lax
-          files: ["**/internal/simbroker/*.go", "!$test"]
-          allow: [github.com/controllerd/controllerd/internal/wire, github.com/controllerd/controllerd/internal/kraft, github.com/controllerd/controllerd/internal/uuid]
+          files: ["**/internal/dev/simbroker/*.go", "!$test"]
+          allow: [github.com/controllerd/controllerd/internal/kafka/wire, github.com/controllerd/controllerd/internal/kafka/kraft, github.com/controllerd/controllerd/internal/kafka/uuid]
           deny:
             - {pkg: github.com/controllerd/controllerd, desc: a check must not share code with what it checks}
     forbidigo:

@@ -6,8 +6,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/controllerd/controllerd/internal/kafka/uuid"
 	"github.com/controllerd/controllerd/internal/metadata"
-	"github.com/controllerd/controllerd/internal/uuid"
 	"github.com/controllerd/controllerd/statemachine"
 )
 

@@ -4,18 +4,18 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/controllerd/controllerd/internal/kafka/request"
+	"github.com/controllerd/controllerd/internal/kafka/uuid"
 	"github.com/controllerd/controllerd/internal/metadata"
-	"github.com/controllerd/controllerd/internal/protocol"
-	"github.com/controllerd/controllerd/internal/uuid"
 )
 
 // DeleteTopics returns a function that decides a DeleteTopics request, filling
 // in the response. It works until a draft is full and returns false, so that
 // a request for thousands of topics lets others through; call it with later
 // drafts until it returns true.
-func (r Rules) DeleteTopics(caller protocol.Caller, req *kmsg.DeleteTopicsRequest, resp *kmsg.DeleteTopicsResponse) func(*metadata.Draft) bool {
+func (r Rules) DeleteTopics(caller request.Caller, req *kmsg.DeleteTopicsRequest, resp *kmsg.DeleteTopicsResponse) func(*metadata.Draft) bool {
 	targets := targetsOf(req)
-	repeated := protocol.Repeated(targets, func(t *target) target { return *t })
+	repeated := request.Repeated(targets, func(t *target) target { return *t })
 	answered := make(map[target]bool)
 	compare := req.Version >= 6
 	return func(d *metadata.Draft) bool {
@@ -30,7 +30,7 @@ func (r Rules) DeleteTopics(caller protocol.Caller, req *kmsg.DeleteTopicsReques
 				resp.Topics = append(resp.Topics, r.deleteOne(d, caller, t, req.Version))
 			case !answered[t]:
 				answered[t] = true
-				resp.Topics = append(resp.Topics, t.result(protocol.Refuse(kerr.InvalidRequest, "The request names this topic more than once.")))
+				resp.Topics = append(resp.Topics, t.result(request.Refuse(kerr.InvalidRequest, "The request names this topic more than once.")))
 			}
 			if d.Full() {
 				break
@@ -66,7 +66,7 @@ func targetsOf(req *kmsg.DeleteTopicsRequest) (targets []target) {
 
 // mergeTwins makes one target of a topic that is given both by name and by id,
 // which is then refused for having both.
-func mergeTwins(s *metadata.State, caller protocol.Caller, targets []target) []target {
+func mergeTwins(s *metadata.State, caller request.Caller, targets []target) []target {
 	given := make(map[target]bool, len(targets))
 	for _, t := range targets {
 		given[t] = true
@@ -87,8 +87,8 @@ func mergeTwins(s *metadata.State, caller protocol.Caller, targets []target) []t
 	return merged
 }
 
-func mayDelete(caller protocol.Caller, topic string) bool {
-	return caller.May(kmsg.ACLOperationDelete, kmsg.ACLResourceTypeCluster, protocol.ClusterResource) ||
+func mayDelete(caller request.Caller, topic string) bool {
+	return caller.May(kmsg.ACLOperationDelete, kmsg.ACLResourceTypeCluster, request.ClusterResource) ||
 		caller.May(kmsg.ACLOperationDelete, kmsg.ACLResourceTypeTopic, topic)
 }
 
@@ -97,17 +97,17 @@ func (t target) result(err error) kmsg.DeleteTopicsResponseTopic {
 	if t.named {
 		result.Topic = &t.name
 	}
-	result.ErrorCode, result.ErrorMessage = protocol.Outcome(err)
+	result.ErrorCode, result.ErrorMessage = request.Outcome(err)
 	return result
 }
 
-func (r Rules) deleteOne(d *metadata.Draft, caller protocol.Caller, t target, version int16) kmsg.DeleteTopicsResponseTopic {
+func (r Rules) deleteOne(d *metadata.Draft, caller request.Caller, t target, version int16) kmsg.DeleteTopicsResponseTopic {
 	if !r.Enable {
 		kind := kerr.TopicDeletionDisabled
 		if version < 3 {
 			kind = kerr.InvalidRequest
 		}
-		return t.result(protocol.Refuse(kind, "Topic deletion is disabled by delete.topic.enable."))
+		return t.result(request.Refuse(kind, "Topic deletion is disabled by delete.topic.enable."))
 	}
 	topic, err := t.resolve(&d.State, caller)
 	if err != nil {
@@ -123,26 +123,26 @@ func (r Rules) deleteOne(d *metadata.Draft, caller protocol.Caller, t target, ve
 
 // resolve finds the topic that the caller may delete. A caller who may not
 // describe a topic does not learn whether it exists, nor its name.
-func (t *target) resolve(s *metadata.State, caller protocol.Caller) (*metadata.Topic, error) {
+func (t *target) resolve(s *metadata.State, caller request.Caller) (*metadata.Topic, error) {
 	if t.named != t.id.IsZero() {
-		return nil, protocol.Refuse(kerr.InvalidRequest, "Give either the topic's name or its id.")
+		return nil, request.Refuse(kerr.InvalidRequest, "Give either the topic's name or its id.")
 	}
 	topic, name := s.TopicNamed(t.name), t.name
 	if !t.named {
 		if topic = s.Topic(t.id); topic == nil {
-			return nil, protocol.Refuse(kerr.UnknownTopicID, "No topic has the id %s.", t.id)
+			return nil, request.Refuse(kerr.UnknownTopicID, "No topic has the id %s.", t.id)
 		}
 		name = topic.Name
 	}
-	anyTopic := caller.May(kmsg.ACLOperationDelete, kmsg.ACLResourceTypeCluster, protocol.ClusterResource)
+	anyTopic := caller.May(kmsg.ACLOperationDelete, kmsg.ACLResourceTypeCluster, request.ClusterResource)
 	visible := anyTopic || caller.May(kmsg.ACLOperationDescribe, kmsg.ACLResourceTypeTopic, name)
 	switch {
 	case visible && topic == nil:
-		return nil, protocol.Refuse(kerr.UnknownTopicOrPartition, "Topic %q does not exist.", name)
+		return nil, request.Refuse(kerr.UnknownTopicOrPartition, "Topic %q does not exist.", name)
 	case topic != nil && mayDelete(caller, name):
 		return topic, nil
 	case visible:
 		t.named, t.name = true, name
 	}
-	return nil, protocol.Refuse(kerr.TopicAuthorizationFailed, "%s may not delete this topic.", caller.Name())
+	return nil, request.Refuse(kerr.TopicAuthorizationFailed, "%s may not delete this topic.", caller.Name())
 }

@@ -4,7 +4,7 @@
 // All progress is replicated, so the gauges read the same on every node and
 // across a failover. The package writes records to a draft and knows nothing
 // of Raft, sockets or the clock. It imports statemachine, internal/metadata
-// and internal/protocol.
+// and internal/kafka/request.
 package deletion
 
 import (

@@ -6,8 +6,8 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kerr"
 
+	"github.com/controllerd/controllerd/internal/kafka/request"
 	"github.com/controllerd/controllerd/internal/metadata"
-	"github.com/controllerd/controllerd/internal/protocol"
 )
 
 // Close closes a topic by hand, however short its idle time. The survey gives
@@ -23,13 +23,13 @@ func (r *Rules) Close(d *metadata.Draft, name string, survey *Survey) error {
 	case stage == metadata.StageClosing || stage == metadata.StageClosed:
 		return nil
 	case c.policy.exemption != "":
-		return protocol.Refuse(kerr.PolicyViolation, "Topic %q is exempt: %s.", name, c.policy.exemption)
+		return request.Refuse(kerr.PolicyViolation, "Topic %q is exempt: %s.", name, c.policy.exemption)
 	case stage == metadata.StageReopening || t.Reassigning():
-		return protocol.Refuse(kerr.ReassignmentInProgress, "Topic %q is being moved.", name)
+		return request.Refuse(kerr.ReassignmentInProgress, "Topic %q is being moved.", name)
 	case subscribed:
-		return protocol.Refuse(kerr.GroupSubscribedToTopic, "Group %.200q subscribes to topic %q, and would reopen it.", group, name)
+		return request.Refuse(kerr.GroupSubscribedToTopic, "Group %.200q subscribes to topic %q, and would reopen it.", group, name)
 	case doubt != "":
-		return protocol.Refuse(kerr.BrokerNotAvailable, "Whether topic %q is in use is unknown: %s.", name, doubt)
+		return request.Refuse(kerr.BrokerNotAvailable, "Whether topic %q is in use is unknown: %s.", name, doubt)
 	}
 	if c.lull.ends != c.seen.ends {
 		c.lull = lull{c.seen.ends, c.clock}
@@ -55,11 +55,11 @@ func (r *Rules) Reopen(d *metadata.Draft, name string) error {
 func (r *Rules) find(s *metadata.State, name string) (*metadata.Topic, *Settings, error) {
 	t := s.TopicNamed(name)
 	if t == nil || t.Queued != nil {
-		return nil, nil, protocol.Refuse(kerr.UnknownTopicOrPartition, "Topic %.300q does not exist.", name)
+		return nil, nil, request.Refuse(kerr.UnknownTopicOrPartition, "Topic %.300q does not exist.", name)
 	}
 	settings, err := r.Config.Settings(s)
 	if err != nil {
-		return nil, nil, protocol.Refuse(kerr.InvalidConfig, "%v.", err)
+		return nil, nil, request.Refuse(kerr.InvalidConfig, "%v.", err)
 	}
 	return t, &settings, nil
 }

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/controllerd/controllerd/internal/configdef"
+	"github.com/controllerd/controllerd/internal/kafka/configdef"
 	"github.com/controllerd/controllerd/internal/metadata"
 )
 

@@ -5,7 +5,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/controllerd/controllerd/internal/configdef"
+	"github.com/controllerd/controllerd/internal/kafka/configdef"
 )
 
 func TestBadSettingsAreRefusedAtStartAndAtRunTime(t *testing.T) {

@@ -3,8 +3,8 @@ package inactivity
 import (
 	"time"
 
+	"github.com/controllerd/controllerd/internal/kafka/uuid"
 	"github.com/controllerd/controllerd/internal/metadata"
-	"github.com/controllerd/controllerd/internal/uuid"
 )
 
 // maxEvidenceAge bounds the time from the first question of the last look to

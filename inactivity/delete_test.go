@@ -5,8 +5,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/controllerd/controllerd/internal/kafka/uuid"
 	"github.com/controllerd/controllerd/internal/metadata"
-	"github.com/controllerd/controllerd/internal/uuid"
 )
 
 func TestSubscriptionKeepsATopicUntilItIsRemoved(t *testing.T) {

@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/controllerd/controllerd/internal/kafka/uuid"
 	"github.com/controllerd/controllerd/internal/metadata"
-	"github.com/controllerd/controllerd/internal/uuid"
 	"github.com/controllerd/controllerd/statemachine"
 )
 

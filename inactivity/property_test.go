@@ -6,8 +6,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/controllerd/controllerd/internal/kafka/uuid"
 	"github.com/controllerd/controllerd/internal/metadata"
-	"github.com/controllerd/controllerd/internal/uuid"
 )
 
 // trialRun uses topics at random while leaders change, brokers fail, clocks jump

@@ -7,8 +7,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/controllerd/controllerd/internal/kafka/uuid"
 	"github.com/controllerd/controllerd/internal/metadata"
-	"github.com/controllerd/controllerd/internal/uuid"
 )
 
 // OffsetsTopic is the topic whose leaders coordinate the groups.

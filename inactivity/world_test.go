@@ -11,12 +11,12 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/controllerd/controllerd/deletion"
-	"github.com/controllerd/controllerd/internal/configdef"
-	"github.com/controllerd/controllerd/internal/kraft"
+	"github.com/controllerd/controllerd/internal/kafka/configdef"
+	"github.com/controllerd/controllerd/internal/kafka/kraft"
+	"github.com/controllerd/controllerd/internal/kafka/request"
+	"github.com/controllerd/controllerd/internal/kafka/uuid"
 	"github.com/controllerd/controllerd/internal/metadata"
-	"github.com/controllerd/controllerd/internal/protocol"
-	"github.com/controllerd/controllerd/internal/topics"
-	"github.com/controllerd/controllerd/internal/uuid"
+	"github.com/controllerd/controllerd/internal/rules/topics"
 	"github.com/controllerd/controllerd/statemachine"
 )
 
@@ -113,7 +113,7 @@ func (w *world) create(name string, partitions int32, replicas int16) {
 	var resp kmsg.CreateTopicsResponse
 	w.commit(func(d *metadata.Draft) {
 		req := kmsg.CreateTopicsRequest{Topics: []kmsg.CreateTopicsRequestTopic{{Topic: name, NumPartitions: partitions, ReplicationFactor: replicas}}}
-		w.rules.Topics.CreateTopics(d, protocol.Trusted("test"), &req, &resp)
+		w.rules.Topics.CreateTopics(d, request.Trusted("test"), &req, &resp)
 	})
 	if resp.Topics[0].ErrorCode != 0 {
 		w.Fatalf("create %s: %s", name, *resp.Topics[0].ErrorMessage)

@@ -3,7 +3,7 @@
 //
 // A change commits and is answered at once; only its propagation waits. The
 // package knows nothing of Raft, sockets or the clock. It imports statemachine,
-// internal/metadata and internal/protocol.
+// internal/metadata and internal/kafka/request.
 package isr
 
 import (
@@ -12,8 +12,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/controllerd/controllerd/internal/kafka/request"
 	"github.com/controllerd/controllerd/internal/metadata"
-	"github.com/controllerd/controllerd/internal/protocol"
 	"github.com/controllerd/controllerd/statemachine"
 )
 
@@ -27,7 +27,7 @@ type Rules struct {
 func (r Rules) AlterPartition(d *metadata.Draft, req *kmsg.AlterPartitionRequest, resp *kmsg.AlterPartitionResponse) {
 	sender, err := d.BrokerAt(metadata.BrokerID(req.BrokerID), req.BrokerEpoch)
 	if err != nil {
-		resp.ErrorCode = protocol.Code(err)
+		resp.ErrorCode = request.Code(err)
 		return
 	}
 	resp.Topics = make([]kmsg.AlterPartitionResponseTopic, len(req.Topics))

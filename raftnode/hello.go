@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"net"
 
-	"github.com/controllerd/controllerd/internal/uuid"
+	"github.com/controllerd/controllerd/internal/kafka/uuid"
 	"github.com/controllerd/controllerd/raftnode/internal/store"
 )
 

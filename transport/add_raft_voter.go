@@ -8,9 +8,9 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/controllerd/controllerd/internal/kafka/request"
+	"github.com/controllerd/controllerd/internal/kafka/uuid"
 	"github.com/controllerd/controllerd/internal/membership"
-	"github.com/controllerd/controllerd/internal/protocol"
-	"github.com/controllerd/controllerd/internal/uuid"
 	"github.com/controllerd/controllerd/raftnode"
 )
 
@@ -30,9 +30,9 @@ func serveAddRaftVoter(c *call, req *kmsg.AddRaftVoterRequest, _ *kmsg.AddRaftVo
 	case err != nil:
 		return err
 	case len(req.Listeners) == 0:
-		return protocol.Refuse(kerr.InvalidRequest, "The request names no listener of the new voter.")
+		return request.Refuse(kerr.InvalidRequest, "The request names no listener of the new voter.")
 	case joined && !m.Voter && m.Profile.Directory != req.VoterDirectoryID:
-		return protocol.Refuse(kerr.RequestTimedOut, "Node %d has joined with directory id %s, not %s.", m.ID, m.Profile.Directory, uuid.UUID(req.VoterDirectoryID))
+		return request.Refuse(kerr.RequestTimedOut, "Node %d has joined with directory id %s, not %s.", m.ID, m.Profile.Directory, uuid.UUID(req.VoterDirectoryID))
 	}
 	return c.changedVoter(req.VoterID, c.controller().Raft.AddVoter(c.ctx, req.VoterID))
 }
@@ -41,13 +41,13 @@ func serveAddRaftVoter(c *call, req *kmsg.AddRaftVoterRequest, _ *kmsg.AddRaftVo
 func (c *call) findMember(clusterID *string, id int32, directory uuid.UUID) (m raftnode.Member, found bool, err error) {
 	raft := c.controller().Raft
 	if own := raft.ClusterID(); clusterID != nil && own != "" && *clusterID != own {
-		return m, false, protocol.Refuse(kerr.InconsistentClusterID, "This is cluster %s, not %.100q.", own, *clusterID)
+		return m, false, request.Refuse(kerr.InconsistentClusterID, "This is cluster %s, not %.100q.", own, *clusterID)
 	}
 	if _, err := c.leader(); err != nil {
 		return m, false, err
 	}
 	if id < 0 || directory.IsZero() {
-		return m, false, protocol.Refuse(kerr.InvalidRequest, "A voter is named by a node id and a directory id.")
+		return m, false, request.Refuse(kerr.InvalidRequest, "A voter is named by a node id and a directory id.")
 	}
 	members := raft.Members()
 	if i := slices.IndexFunc(members, func(m raftnode.Member) bool { return m.ID == id }); i >= 0 {
@@ -68,5 +68,5 @@ func voterOutcome(err error) (code int16, message *string) {
 	if errors.Is(err, kerr.NotController) {
 		return kerr.NotLeaderForPartition.Code, new(err.Error())
 	}
-	return protocol.Outcome(err)
+	return request.Outcome(err)
 }

@@ -3,18 +3,18 @@ package transport
 import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"github.com/controllerd/controllerd/internal/brokers"
-	"github.com/controllerd/controllerd/internal/controller"
+	"github.com/controllerd/controllerd/internal/kafka/request"
 	"github.com/controllerd/controllerd/internal/metadata"
-	"github.com/controllerd/controllerd/internal/protocol"
+	"github.com/controllerd/controllerd/internal/rules/brokers"
+	"github.com/controllerd/controllerd/internal/writer"
 )
 
 func allocateProducerIDs() api {
 	return define(terms{needs: kmsg.ACLOperationClusterAction, forwarded: true},
 		func(c *call, req *kmsg.AllocateProducerIDsRequest, resp *kmsg.AllocateProducerIDsResponse) error {
-			return c.write(func(_ *controller.Leader, d *metadata.Draft) { brokers.AllocateProducerIDs(d, req, resp) })
+			return c.write(func(_ *writer.Leader, d *metadata.Draft) { brokers.AllocateProducerIDs(d, req, resp) })
 		},
 		func(_ *kmsg.AllocateProducerIDsRequest, resp *kmsg.AllocateProducerIDsResponse, err error) {
-			resp.ErrorCode = protocol.Code(err)
+			resp.ErrorCode = request.Code(err)
 		})
 }

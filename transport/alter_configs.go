@@ -3,16 +3,16 @@ package transport
 import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"github.com/controllerd/controllerd/internal/controller"
+	"github.com/controllerd/controllerd/internal/kafka/request"
 	"github.com/controllerd/controllerd/internal/metadata"
-	"github.com/controllerd/controllerd/internal/protocol"
+	"github.com/controllerd/controllerd/internal/writer"
 )
 
 // AlterConfigs replaces the whole configuration of each resource.
 func alterConfigs() api {
 	return define(terms{max: 2, forwarded: true, audited: true}, serveAlterConfigs,
 		func(req *kmsg.AlterConfigsRequest, resp *kmsg.AlterConfigsResponse, err error) {
-			code, message := protocol.Outcome(err)
+			code, message := request.Outcome(err)
 			for _, r := range req.Resources {
 				resp.Resources = append(resp.Resources, kmsg.AlterConfigsResponseResource{
 					ResourceType: r.ResourceType, ResourceName: r.ResourceName, ErrorCode: code, ErrorMessage: message,
@@ -22,7 +22,7 @@ func alterConfigs() api {
 }
 
 func serveAlterConfigs(c *call, req *kmsg.AlterConfigsRequest, resp *kmsg.AlterConfigsResponse) error {
-	if err := c.write(func(l *controller.Leader, d *metadata.Draft) { l.Configs().AlterConfigs(d, c, c.forwarded, req, resp) }); err != nil {
+	if err := c.write(func(l *writer.Leader, d *metadata.Draft) { l.Configs().AlterConfigs(d, c, c.forwarded, req, resp) }); err != nil {
 		return err
 	}
 	for _, r := range resp.Resources {

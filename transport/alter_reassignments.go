@@ -5,15 +5,15 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"github.com/controllerd/controllerd/internal/controller"
+	"github.com/controllerd/controllerd/internal/kafka/request"
 	"github.com/controllerd/controllerd/internal/metadata"
-	"github.com/controllerd/controllerd/internal/protocol"
+	"github.com/controllerd/controllerd/internal/writer"
 )
 
 func alterReassignments() api {
 	return define(terms{max: 1, needs: kmsg.ACLOperationAlter, forwarded: true, audited: true}, serveAlterReassignments,
 		func(req *kmsg.AlterPartitionAssignmentsRequest, resp *kmsg.AlterPartitionAssignmentsResponse, err error) {
-			resp.ErrorCode, resp.ErrorMessage = protocol.Outcome(err)
+			resp.ErrorCode, resp.ErrorMessage = request.Outcome(err)
 			for _, topic := range req.Topics {
 				results := kmsg.AlterPartitionAssignmentsResponseTopic{Topic: topic.Topic}
 				for _, ask := range topic.Partitions {
@@ -26,7 +26,7 @@ func alterReassignments() api {
 }
 
 func serveAlterReassignments(c *call, req *kmsg.AlterPartitionAssignmentsRequest, resp *kmsg.AlterPartitionAssignmentsResponse) error {
-	if err := c.write(func(l *controller.Leader, d *metadata.Draft) { l.Topics.AlterReassignments(d, req, resp) }); err != nil {
+	if err := c.write(func(l *writer.Leader, d *metadata.Draft) { l.Topics.AlterReassignments(d, req, resp) }); err != nil {
 		return err
 	}
 	for _, topic := range resp.Topics {

@@ -6,10 +6,10 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"github.com/controllerd/controllerd/internal/access"
-	"github.com/controllerd/controllerd/internal/controller"
+	"github.com/controllerd/controllerd/internal/kafka/request"
 	"github.com/controllerd/controllerd/internal/metadata"
-	"github.com/controllerd/controllerd/internal/protocol"
+	"github.com/controllerd/controllerd/internal/rules/security"
+	"github.com/controllerd/controllerd/internal/writer"
 )
 
 func alterScramCredentials() api {
@@ -23,7 +23,7 @@ func alterScramCredentials() api {
 				users = append(users, ask.Name)
 			}
 			slices.Sort(users)
-			code, message := protocol.Outcome(err)
+			code, message := request.Outcome(err)
 			for _, user := range slices.Compact(users) {
 				resp.Results = append(resp.Results, kmsg.AlterUserSCRAMCredentialsResponseResult{User: user, ErrorCode: code, ErrorMessage: message})
 			}
@@ -31,7 +31,7 @@ func alterScramCredentials() api {
 }
 
 func serveAlterScramCredentials(c *call, req *kmsg.AlterUserSCRAMCredentialsRequest, resp *kmsg.AlterUserSCRAMCredentialsResponse) error {
-	if err := c.write(func(_ *controller.Leader, d *metadata.Draft) { access.AlterScramCredentials(d, req, resp) }); err != nil {
+	if err := c.write(func(_ *writer.Leader, d *metadata.Draft) { security.AlterScramCredentials(d, req, resp) }); err != nil {
 		return err
 	}
 	for _, result := range resp.Results {

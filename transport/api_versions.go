@@ -8,8 +8,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"github.com/controllerd/controllerd/internal/features"
-	"github.com/controllerd/controllerd/internal/protocol"
+	"github.com/controllerd/controllerd/internal/kafka/request"
+	"github.com/controllerd/controllerd/internal/rules/features"
 )
 
 var softwareName = regexp.MustCompile(`^[a-zA-Z0-9](?:[a-zA-Z0-9.-]*[a-zA-Z0-9])?$`)
@@ -21,7 +21,7 @@ func apiVersions() api {
 			return nil
 		},
 		func(_ *kmsg.ApiVersionsRequest, resp *kmsg.ApiVersionsResponse, err error) {
-			resp.ErrorCode = protocol.Code(err)
+			resp.ErrorCode = request.Code(err)
 		})
 }
 

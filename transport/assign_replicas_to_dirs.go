@@ -3,17 +3,17 @@ package transport
 import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"github.com/controllerd/controllerd/internal/controller"
+	"github.com/controllerd/controllerd/internal/kafka/request"
 	"github.com/controllerd/controllerd/internal/metadata"
-	"github.com/controllerd/controllerd/internal/protocol"
+	"github.com/controllerd/controllerd/internal/writer"
 )
 
 func assignReplicasToDirs() api {
 	return define(terms{needs: kmsg.ACLOperationClusterAction},
 		func(c *call, req *kmsg.AssignReplicasToDirsRequest, resp *kmsg.AssignReplicasToDirsResponse) error {
-			return c.write(func(l *controller.Leader, d *metadata.Draft) { l.Brokers.AssignDirs(d, req, resp) })
+			return c.write(func(l *writer.Leader, d *metadata.Draft) { l.Brokers.AssignDirs(d, req, resp) })
 		},
 		func(_ *kmsg.AssignReplicasToDirsRequest, resp *kmsg.AssignReplicasToDirsResponse, err error) {
-			resp.ErrorCode = protocol.Code(err)
+			resp.ErrorCode = request.Code(err)
 		})
 }

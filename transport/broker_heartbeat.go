@@ -3,7 +3,7 @@ package transport
 import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"github.com/controllerd/controllerd/internal/protocol"
+	"github.com/controllerd/controllerd/internal/kafka/request"
 )
 
 func brokerHeartbeat() api {
@@ -16,6 +16,6 @@ func brokerHeartbeat() api {
 			return leader.Hear(req, resp)
 		},
 		func(_ *kmsg.BrokerHeartbeatRequest, resp *kmsg.BrokerHeartbeatResponse, err error) {
-			resp.ErrorCode = protocol.Code(err)
+			resp.ErrorCode = request.Code(err)
 		})
 }

@@ -7,21 +7,21 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"github.com/controllerd/controllerd/internal/controller"
+	"github.com/controllerd/controllerd/internal/kafka/request"
 	"github.com/controllerd/controllerd/internal/metadata"
-	"github.com/controllerd/controllerd/internal/protocol"
+	"github.com/controllerd/controllerd/internal/writer"
 )
 
 func brokerRegistration() api {
 	return define(terms{max: 4, needs: kmsg.ACLOperationClusterAction}, serveBrokerRegistration,
 		func(_ *kmsg.BrokerRegistrationRequest, resp *kmsg.BrokerRegistrationResponse, err error) {
-			resp.ErrorCode, resp.BrokerEpoch = protocol.Code(err), -1
+			resp.ErrorCode, resp.BrokerEpoch = request.Code(err), -1
 		})
 }
 
 func serveBrokerRegistration(c *call, req *kmsg.BrokerRegistrationRequest, resp *kmsg.BrokerRegistrationResponse) error {
 	var refusal error
-	if err := c.write(func(l *controller.Leader, d *metadata.Draft) {
+	if err := c.write(func(l *writer.Leader, d *metadata.Draft) {
 		resp.BrokerEpoch, refusal = l.Brokers.Register(d, req, time.Now())
 	}); err != nil {
 		return err

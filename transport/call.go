@@ -9,10 +9,10 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"github.com/controllerd/controllerd/internal/controller"
+	"github.com/controllerd/controllerd/internal/kafka/request"
+	"github.com/controllerd/controllerd/internal/kafka/wire"
 	"github.com/controllerd/controllerd/internal/metadata"
-	"github.com/controllerd/controllerd/internal/protocol"
-	"github.com/controllerd/controllerd/internal/wire"
+	"github.com/controllerd/controllerd/internal/writer"
 )
 
 // A request may take some tens of times its size once decoded. So only brokers
@@ -37,13 +37,13 @@ type call struct {
 func (c *call) dispatch(body []byte) (kmsg.Response, error) {
 	a, known := c.server.apis[c.header.Key]
 	if !known || c.forwarded && !a.forwarded {
-		return nil, protocol.Refuse(kerr.InvalidRequest, "a controller does not serve %s; is this a client that should connect to a broker?", c.header)
+		return nil, request.Refuse(kerr.InvalidRequest, "a controller does not serve %s; is this a client that should connect to a broker?", c.header)
 	}
 	if c.header.Version < a.min || c.header.Version > a.max {
 		if c.header.Key == kmsg.ApiVersions {
 			return unsupportedAPIVersions(a), nil
 		}
-		return nil, protocol.Refuse(kerr.UnsupportedVersion, "%s is not among the versions served, %d to %d", c.header, a.min, a.max)
+		return nil, request.Refuse(kerr.UnsupportedVersion, "%s is not among the versions served, %d to %d", c.header, a.min, a.max)
 	}
 	denial := c.require(a.needs)
 	req, err := c.decode(a, body, denial == nil && a.needs == kmsg.ACLOperationClusterAction)
@@ -56,7 +56,7 @@ func (c *call) dispatch(body []byte) (kmsg.Response, error) {
 	resp, err := a.serve(c, req)
 	if err != nil {
 		if a.audited {
-			c.audit("", protocol.Code(err))
+			c.audit("", request.Code(err))
 		}
 		return c.refuse(a, req, err)
 	}
@@ -73,7 +73,7 @@ func (c *call) refuse(a api, req kmsg.Request, err error) (kmsg.Response, error)
 
 func (c *call) decode(a api, body []byte, fromBroker bool) (kmsg.Request, error) {
 	if len(body) > maxAdminRequest && !fromBroker {
-		return nil, protocol.Refuse(kerr.MessageTooLarge, "%s has %d bytes, and the limit is %d", c.header, len(body), maxAdminRequest)
+		return nil, request.Refuse(kerr.MessageTooLarge, "%s has %d bytes, and the limit is %d", c.header, len(body), maxAdminRequest)
 	}
 	if len(body) > largeRequest {
 		c.server.decoding.Lock()
@@ -90,31 +90,31 @@ func (c *call) decode(a api, body []byte, fromBroker bool) (kmsg.Request, error)
 	return req, nil
 }
 
-func (c *call) controller() *controller.Controller { return c.server.config.Controller }
+func (c *call) controller() *writer.Controller { return c.server.config.Controller }
 
 // state returns what this node has applied, which on a follower may be behind.
 func (c *call) state() *metadata.State { return c.controller().FSM.Image().State }
 
 // leader returns this node's leadership, or NOT_CONTROLLER.
-func (c *call) leader() (*controller.Leader, error) {
+func (c *call) leader() (*writer.Leader, error) {
 	if leader := c.controller().Await(c.ctx); leader != nil {
 		return leader, nil
 	}
 	if id, _, known := c.controller().Raft.Leader(); known {
-		return nil, protocol.Refuse(kerr.NotController, "The active controller appears to be node %d.", id)
+		return nil, request.Refuse(kerr.NotController, "The active controller appears to be node %d.", id)
 	}
-	return nil, protocol.Refuse(kerr.NotController, "No controller appears to be active.")
+	return nil, request.Refuse(kerr.NotController, "No controller appears to be active.")
 }
 
 // write has the writer decide a request, and returns once that is committed.
-func (c *call) write(decide func(*controller.Leader, *metadata.Draft)) error {
-	return c.writeInSlices(func(l *controller.Leader) controller.Job {
-		return controller.Once(func(d *metadata.Draft) { decide(l, d) })
+func (c *call) write(decide func(*writer.Leader, *metadata.Draft)) error {
+	return c.writeInSlices(func(l *writer.Leader) writer.Job {
+		return writer.Once(func(d *metadata.Draft) { decide(l, d) })
 	})
 }
 
 // writeInSlices is write for a job that may take several drafts.
-func (c *call) writeInSlices(job func(*controller.Leader) controller.Job) error {
+func (c *call) writeInSlices(job func(*writer.Leader) writer.Job) error {
 	leader, err := c.leader()
 	if err != nil {
 		return err

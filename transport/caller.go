@@ -4,18 +4,18 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"github.com/controllerd/controllerd/internal/acl"
-	"github.com/controllerd/controllerd/internal/protocol"
+	"github.com/controllerd/controllerd/internal/kafka/request"
+	"github.com/controllerd/controllerd/internal/security/acl"
 )
 
 // errNotLoaded turns a caller away for now. A denial would be final, and would
 // stop a broker that has every right.
-var errNotLoaded = protocol.Refuse(kerr.NotController, "this node has not yet loaded its ACLs, and until then admits super users only")
+var errNotLoaded = request.Refuse(kerr.NotController, "this node has not yet loaded its ACLs, and until then admits super users only")
 
-// Name implements protocol.Caller.
+// Name implements request.Caller.
 func (c *call) Name() string { return c.origin.Principal.String() }
 
-// May implements protocol.Caller.
+// May implements request.Caller.
 func (c *call) May(op kmsg.ACLOperation, kind kmsg.ACLResourceType, name string) bool {
 	return c.check(op, acl.Resource{Type: kind, Name: name}) == acl.Allowed
 }
@@ -40,7 +40,7 @@ func (c *call) require(op kmsg.ACLOperation) error {
 		return errNotLoaded
 	default:
 		c.audit(acl.ClusterName, kerr.ClusterAuthorizationFailed.Code)
-		return protocol.Refuse(kerr.ClusterAuthorizationFailed, "%s lacks the right %s on the cluster.", c.Name(), op)
+		return request.Refuse(kerr.ClusterAuthorizationFailed, "%s lacks the right %s on the cluster.", c.Name(), op)
 	}
 }
 

@@ -5,16 +5,16 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"github.com/controllerd/controllerd/internal/access"
-	"github.com/controllerd/controllerd/internal/controller"
+	"github.com/controllerd/controllerd/internal/kafka/request"
 	"github.com/controllerd/controllerd/internal/metadata"
-	"github.com/controllerd/controllerd/internal/protocol"
+	"github.com/controllerd/controllerd/internal/rules/security"
+	"github.com/controllerd/controllerd/internal/writer"
 )
 
 func createACLs() api {
 	return define(terms{min: 1, max: 3, needs: kmsg.ACLOperationAlter, forwarded: true, audited: true}, serveCreateACLs,
 		func(req *kmsg.CreateACLsRequest, resp *kmsg.CreateACLsResponse, err error) {
-			code, message := protocol.Outcome(err)
+			code, message := request.Outcome(err)
 			resp.Results = slices.Repeat([]kmsg.CreateACLsResponseResult{{ErrorCode: code, ErrorMessage: message}}, len(req.Creations))
 		})
 }
@@ -23,11 +23,11 @@ func serveCreateACLs(c *call, req *kmsg.CreateACLsRequest, resp *kmsg.CreateACLs
 	if !c.server.config.Authorizer.Enabled() {
 		return errNoAuthorizer
 	}
-	if err := c.write(func(l *controller.Leader, d *metadata.Draft) { access.CreateACLs(d, l.Random, req, resp) }); err != nil {
+	if err := c.write(func(l *writer.Leader, d *metadata.Draft) { security.CreateACLs(d, l.Random, req, resp) }); err != nil {
 		return err
 	}
 	for i, ask := range req.Creations {
-		c.audit(aclSubject(access.Binding(ask)), resp.Results[i].ErrorCode)
+		c.audit(aclSubject(security.Binding(ask)), resp.Results[i].ErrorCode)
 	}
 	return nil
 }

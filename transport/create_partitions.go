@@ -3,15 +3,15 @@ package transport
 import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"github.com/controllerd/controllerd/internal/controller"
+	"github.com/controllerd/controllerd/internal/kafka/request"
 	"github.com/controllerd/controllerd/internal/metadata"
-	"github.com/controllerd/controllerd/internal/protocol"
+	"github.com/controllerd/controllerd/internal/writer"
 )
 
 func createPartitions() api {
 	return define(terms{max: 3, forwarded: true, audited: true}, serveCreatePartitions,
 		func(req *kmsg.CreatePartitionsRequest, resp *kmsg.CreatePartitionsResponse, err error) {
-			code, message := protocol.Outcome(err)
+			code, message := request.Outcome(err)
 			for _, topic := range req.Topics {
 				resp.Topics = append(resp.Topics, kmsg.CreatePartitionsResponseTopic{Topic: topic.Topic, ErrorCode: code, ErrorMessage: message})
 			}
@@ -19,7 +19,7 @@ func createPartitions() api {
 }
 
 func serveCreatePartitions(c *call, req *kmsg.CreatePartitionsRequest, resp *kmsg.CreatePartitionsResponse) error {
-	if err := c.write(func(l *controller.Leader, d *metadata.Draft) { l.Topics.CreatePartitions(d, c, req, resp) }); err != nil {
+	if err := c.write(func(l *writer.Leader, d *metadata.Draft) { l.Topics.CreatePartitions(d, c, req, resp) }); err != nil {
 		return err
 	}
 	for _, result := range resp.Topics {

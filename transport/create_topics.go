@@ -3,10 +3,10 @@ package transport
 import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"github.com/controllerd/controllerd/internal/controller"
+	"github.com/controllerd/controllerd/internal/kafka/request"
 	"github.com/controllerd/controllerd/internal/metadata"
-	"github.com/controllerd/controllerd/internal/protocol"
-	"github.com/controllerd/controllerd/internal/topics"
+	"github.com/controllerd/controllerd/internal/rules/topics"
+	"github.com/controllerd/controllerd/internal/writer"
 )
 
 // CreateTopics comes in an Envelope from clients, and bare from a broker that
@@ -17,14 +17,14 @@ func createTopics() api {
 			for _, topic := range req.Topics {
 				result := kmsg.NewCreateTopicsResponseTopic()
 				result.Topic = topic.Topic
-				result.ErrorCode, result.ErrorMessage = protocol.Outcome(err)
+				result.ErrorCode, result.ErrorMessage = request.Outcome(err)
 				resp.Topics = append(resp.Topics, result)
 			}
 		})
 }
 
 func serveCreateTopics(c *call, req *kmsg.CreateTopicsRequest, resp *kmsg.CreateTopicsResponse) error {
-	if err := c.write(func(l *controller.Leader, d *metadata.Draft) { l.Topics.CreateTopics(d, c, req, resp) }); err != nil {
+	if err := c.write(func(l *writer.Leader, d *metadata.Draft) { l.Topics.CreateTopics(d, c, req, resp) }); err != nil {
 		return err
 	}
 	if shared := c.controller().Shared; req.Version >= 5 {

@@ -7,11 +7,11 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"github.com/controllerd/controllerd/internal/access"
-	"github.com/controllerd/controllerd/internal/acl"
-	"github.com/controllerd/controllerd/internal/controller"
+	"github.com/controllerd/controllerd/internal/kafka/request"
 	"github.com/controllerd/controllerd/internal/metadata"
-	"github.com/controllerd/controllerd/internal/protocol"
+	"github.com/controllerd/controllerd/internal/rules/security"
+	"github.com/controllerd/controllerd/internal/security/acl"
+	"github.com/controllerd/controllerd/internal/writer"
 )
 
 // noTime is each timestamp in the reply to a caller who may not ask.
@@ -23,16 +23,16 @@ const noToken = "(none)"
 func createDelegationToken() api {
 	return define(terms{min: 1, max: 3, forwarded: true, audited: true}, serveCreateDelegationToken,
 		func(_ *kmsg.CreateDelegationTokenRequest, resp *kmsg.CreateDelegationTokenResponse, err error) {
-			resp.ErrorCode = protocol.Code(err)
+			resp.ErrorCode = request.Code(err)
 		})
 }
 
 func serveCreateDelegationToken(c *call, req *kmsg.CreateDelegationTokenRequest, resp *kmsg.CreateDelegationTokenResponse) (err error) {
 	requester := c.origin.Principal
-	owner := access.Owner(req, requester)
+	owner := security.Owner(req, requester)
 	resp.PrincipalType, resp.PrincipalName = owner.Type, owner.Name
 	resp.TokenRequesterPrincipalType, resp.TokenRequesterPrincipalName = requester.Type, requester.Name
-	resp.ErrorCode, err = c.writeToken(func(t *access.Tokens, d *metadata.Draft) (string, error) {
+	resp.ErrorCode, err = c.writeToken(func(t *security.Tokens, d *metadata.Draft) (string, error) {
 		refusal := t.Create(d, c, req, resp)
 		return fmt.Sprintf("%s of %.300s", cmp.Or(resp.TokenID, noToken), owner), refusal
 	})
@@ -45,13 +45,13 @@ func serveCreateDelegationToken(c *call, req *kmsg.CreateDelegationTokenRequest,
 func renewDelegationToken() api {
 	return define(terms{min: 1, max: 2, forwarded: true, audited: true}, serveRenewDelegationToken,
 		func(_ *kmsg.RenewDelegationTokenRequest, resp *kmsg.RenewDelegationTokenResponse, err error) {
-			resp.ErrorCode = protocol.Code(err)
+			resp.ErrorCode = request.Code(err)
 		})
 }
 
 func serveRenewDelegationToken(c *call, req *kmsg.RenewDelegationTokenRequest, resp *kmsg.RenewDelegationTokenResponse) (err error) {
 	resp.ExpiryTimestamp = noTime
-	resp.ErrorCode, err = c.writeToken(func(t *access.Tokens, d *metadata.Draft) (id string, refusal error) {
+	resp.ErrorCode, err = c.writeToken(func(t *security.Tokens, d *metadata.Draft) (id string, refusal error) {
 		id = t.ID(&d.State, req.HMAC)
 		resp.ExpiryTimestamp, refusal = t.Renew(d, c, req)
 		return id, refusal
@@ -62,13 +62,13 @@ func serveRenewDelegationToken(c *call, req *kmsg.RenewDelegationTokenRequest, r
 func expireDelegationToken() api {
 	return define(terms{min: 1, max: 2, forwarded: true, audited: true}, serveExpireDelegationToken,
 		func(_ *kmsg.ExpireDelegationTokenRequest, resp *kmsg.ExpireDelegationTokenResponse, err error) {
-			resp.ErrorCode = protocol.Code(err)
+			resp.ErrorCode = request.Code(err)
 		})
 }
 
 func serveExpireDelegationToken(c *call, req *kmsg.ExpireDelegationTokenRequest, resp *kmsg.ExpireDelegationTokenResponse) (err error) {
 	resp.ExpiryTimestamp = noTime
-	resp.ErrorCode, err = c.writeToken(func(t *access.Tokens, d *metadata.Draft) (id string, refusal error) {
+	resp.ErrorCode, err = c.writeToken(func(t *security.Tokens, d *metadata.Draft) (id string, refusal error) {
 		id = t.ID(&d.State, req.HMAC)
 		resp.ExpiryTimestamp, refusal = t.Expire(d, c, req)
 		return id, refusal
@@ -79,14 +79,14 @@ func serveExpireDelegationToken(c *call, req *kmsg.ExpireDelegationTokenRequest,
 // writeToken has the writer decide a request about the token that decide names,
 // and audits it. A token cannot beget or prolong one, and nobody gets one
 // without having logged in; of a forwarded client, the broker has checked that.
-func (c *call) writeToken(decide func(*access.Tokens, *metadata.Draft) (token string, refusal error)) (code int16, err error) {
+func (c *call) writeToken(decide func(*security.Tokens, *metadata.Draft) (token string, refusal error)) (code int16, err error) {
 	var token string
 	var refusal error = kerr.DelegationTokenRequestNotAllowed
 	if !c.origin.byToken && (c.forwarded || c.origin.Principal != acl.Anonymous()) {
-		if err := c.write(func(l *controller.Leader, d *metadata.Draft) { token, refusal = decide(l.Tokens, d) }); err != nil {
+		if err := c.write(func(l *writer.Leader, d *metadata.Draft) { token, refusal = decide(l.Tokens, d) }); err != nil {
 			return 0, err
 		}
 	}
-	c.audit("token "+cmp.Or(token, noToken), protocol.Code(refusal))
-	return protocol.Code(refusal), nil
+	c.audit("token "+cmp.Or(token, noToken), request.Code(refusal))
+	return request.Code(refusal), nil
 }

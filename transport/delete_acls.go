@@ -5,17 +5,17 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"github.com/controllerd/controllerd/internal/access"
-	"github.com/controllerd/controllerd/internal/acl"
-	"github.com/controllerd/controllerd/internal/controller"
+	"github.com/controllerd/controllerd/internal/kafka/request"
 	"github.com/controllerd/controllerd/internal/metadata"
-	"github.com/controllerd/controllerd/internal/protocol"
+	"github.com/controllerd/controllerd/internal/rules/security"
+	"github.com/controllerd/controllerd/internal/security/acl"
+	"github.com/controllerd/controllerd/internal/writer"
 )
 
 func deleteACLs() api {
 	return define(terms{min: 1, max: 3, needs: kmsg.ACLOperationAlter, forwarded: true, audited: true}, serveDeleteACLs,
 		func(req *kmsg.DeleteACLsRequest, resp *kmsg.DeleteACLsResponse, err error) {
-			code, message := protocol.Outcome(err)
+			code, message := request.Outcome(err)
 			resp.Results = slices.Repeat([]kmsg.DeleteACLsResponseResult{{ErrorCode: code, ErrorMessage: message}}, len(req.Filters))
 		})
 }
@@ -24,7 +24,7 @@ func serveDeleteACLs(c *call, req *kmsg.DeleteACLsRequest, resp *kmsg.DeleteACLs
 	if !c.server.config.Authorizer.Enabled() {
 		return errNoAuthorizer
 	}
-	if err := c.write(func(_ *controller.Leader, d *metadata.Draft) { access.DeleteACLs(d, req, resp) }); err != nil {
+	if err := c.write(func(_ *writer.Leader, d *metadata.Draft) { security.DeleteACLs(d, req, resp) }); err != nil {
 		return err
 	}
 	for _, result := range resp.Results {

@@ -3,15 +3,15 @@ package transport
 import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"github.com/controllerd/controllerd/internal/controller"
-	"github.com/controllerd/controllerd/internal/protocol"
-	"github.com/controllerd/controllerd/internal/uuid"
+	"github.com/controllerd/controllerd/internal/kafka/request"
+	"github.com/controllerd/controllerd/internal/kafka/uuid"
+	"github.com/controllerd/controllerd/internal/writer"
 )
 
 func deleteTopics() api {
 	return define(terms{min: 1, max: 6, forwarded: true, audited: true}, serveDeleteTopics,
 		func(req *kmsg.DeleteTopicsRequest, resp *kmsg.DeleteTopicsResponse, err error) {
-			code, message := protocol.Outcome(err)
+			code, message := request.Outcome(err)
 			for _, name := range req.TopicNames {
 				resp.Topics = append(resp.Topics, kmsg.DeleteTopicsResponseTopic{Topic: &name, ErrorCode: code, ErrorMessage: message})
 			}
@@ -22,7 +22,7 @@ func deleteTopics() api {
 }
 
 func serveDeleteTopics(c *call, req *kmsg.DeleteTopicsRequest, resp *kmsg.DeleteTopicsResponse) error {
-	if err := c.writeInSlices(func(l *controller.Leader) controller.Job { return l.Deletions.DeleteTopics(c, req, resp) }); err != nil {
+	if err := c.writeInSlices(func(l *writer.Leader) writer.Job { return l.Deletions.DeleteTopics(c, req, resp) }); err != nil {
 		return err
 	}
 	for _, result := range resp.Topics {

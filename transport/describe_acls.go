@@ -6,19 +6,19 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"github.com/controllerd/controllerd/internal/access"
-	"github.com/controllerd/controllerd/internal/acl"
-	"github.com/controllerd/controllerd/internal/protocol"
+	"github.com/controllerd/controllerd/internal/kafka/request"
+	"github.com/controllerd/controllerd/internal/rules/security"
+	"github.com/controllerd/controllerd/internal/security/acl"
 )
 
 // errNoAuthorizer keeps anyone from believing that ACLs guard this node.
-var errNoAuthorizer = protocol.Refuse(kerr.SecurityDisabled, "The controller has no authorizer.class.name.")
+var errNoAuthorizer = request.Refuse(kerr.SecurityDisabled, "The controller has no authorizer.class.name.")
 
 // DescribeACLs comes from tools with --bootstrap-controller. Any node answers it.
 func describeACLs() api {
 	return define(terms{min: 1, max: 3, needs: kmsg.ACLOperationDescribe}, serveDescribeACLs,
 		func(_ *kmsg.DescribeACLsRequest, resp *kmsg.DescribeACLsResponse, err error) {
-			resp.ErrorCode, resp.ErrorMessage = protocol.Outcome(err)
+			resp.ErrorCode, resp.ErrorMessage = request.Outcome(err)
 		})
 }
 
@@ -29,7 +29,7 @@ func serveDescribeACLs(c *call, req *kmsg.DescribeACLsRequest, resp *kmsg.Descri
 	if !c.controller().Raft.CaughtUp() {
 		return errNotLoaded // even for a super user: an empty list would be a lie
 	}
-	access.DescribeACLs(c.state().ACLs, req, resp)
+	security.DescribeACLs(c.state().ACLs, req, resp)
 	return nil
 }
 

@@ -6,8 +6,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"github.com/controllerd/controllerd/internal/controllers"
-	"github.com/controllerd/controllerd/internal/protocol"
+	"github.com/controllerd/controllerd/internal/kafka/request"
+	"github.com/controllerd/controllerd/internal/rules/registration"
 )
 
 const (
@@ -20,23 +20,23 @@ const (
 func describeCluster() api {
 	return define(terms{max: 2, needs: kmsg.ACLOperationAlter}, serveDescribeCluster,
 		func(_ *kmsg.DescribeClusterRequest, resp *kmsg.DescribeClusterResponse, err error) {
-			resp.ErrorCode, resp.ErrorMessage = protocol.Outcome(err)
+			resp.ErrorCode, resp.ErrorMessage = request.Outcome(err)
 		})
 }
 
 func serveDescribeCluster(c *call, req *kmsg.DescribeClusterRequest, resp *kmsg.DescribeClusterResponse) error {
 	switch {
 	case req.Version == 0:
-		return protocol.Refuse(kerr.InvalidRequest, "This is a controller, and version 0 of the request can ask only for brokers.")
+		return request.Refuse(kerr.InvalidRequest, "This is a controller, and version 0 of the request can ask only for brokers.")
 	case req.EndpointType == brokerEndpoints:
-		return protocol.Refuse(kerr.MismatchedEndpointType, "This is a controller, and the request is meant for a broker.")
+		return request.Refuse(kerr.MismatchedEndpointType, "This is a controller, and the request is meant for a broker.")
 	case req.EndpointType != controllerEndpoints:
-		return protocol.Refuse(kerr.UnsupportedEndpointType, "Endpoint type %d does not exist.", req.EndpointType)
+		return request.Refuse(kerr.UnsupportedEndpointType, "Endpoint type %d does not exist.", req.EndpointType)
 	}
 	c.controller().Await(c.ctx) // to name the winner of an election that is under way
 	leader, _, _ := c.controller().Raft.Leader()
 	resp.EndpointType, resp.ClusterID, resp.ControllerID = controllerEndpoints, c.controller().Raft.ClusterID(), -1
-	resp.Brokers = controllers.Describe(c.state(), c.controller().MemberIDs(), c.listener)
+	resp.Brokers = registration.Describe(c.state(), c.controller().MemberIDs(), c.listener)
 	if slices.ContainsFunc(resp.Brokers, func(node kmsg.DescribeClusterResponseBroker) bool { return node.NodeID == leader }) {
 		resp.ControllerID = leader
 	}
@@ -52,7 +52,7 @@ func (c *call) clusterRights() (bits int32) {
 		kmsg.ACLOperationCreate, kmsg.ACLOperationAlter, kmsg.ACLOperationDescribe, kmsg.ACLOperationClusterAction,
 		kmsg.ACLOperationDescribeConfigs, kmsg.ACLOperationAlterConfigs, kmsg.ACLOperationIdempotentWrite,
 	} {
-		if c.May(op, kmsg.ACLResourceTypeCluster, protocol.ClusterResource) {
+		if c.May(op, kmsg.ACLResourceTypeCluster, request.ClusterResource) {
 			bits |= 1 << op
 		}
 	}

@@ -7,15 +7,15 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/controllerd/controllerd/internal/kafka/request"
 	"github.com/controllerd/controllerd/internal/metadata"
-	"github.com/controllerd/controllerd/internal/protocol"
 )
 
 // DescribeConfigs comes from tools with --bootstrap-controller. Any node answers it.
 func describeConfigs() api {
 	return define(terms{min: 1, max: 4}, serveDescribeConfigs,
 		func(req *kmsg.DescribeConfigsRequest, resp *kmsg.DescribeConfigsResponse, err error) {
-			code, message := protocol.Outcome(err)
+			code, message := request.Outcome(err)
 			for _, r := range req.Resources {
 				resp.Resources = append(resp.Resources, kmsg.DescribeConfigsResponseResource{
 					ResourceType: r.ResourceType, ResourceName: r.ResourceName, ErrorCode: code, ErrorMessage: message,

@@ -9,10 +9,10 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/controllerd/controllerd/fsm"
-	"github.com/controllerd/controllerd/internal/kraft"
+	"github.com/controllerd/controllerd/internal/kafka/kraft"
+	"github.com/controllerd/controllerd/internal/kafka/request"
+	"github.com/controllerd/controllerd/internal/kafka/wire"
 	"github.com/controllerd/controllerd/internal/metadata"
-	"github.com/controllerd/controllerd/internal/protocol"
-	"github.com/controllerd/controllerd/internal/wire"
 	"github.com/controllerd/controllerd/raftnode"
 )
 
@@ -24,7 +24,7 @@ func describeQuorum() api {
 	return define(terms{max: 2, needs: kmsg.ACLOperationDescribe, forwarded: true}, serveDescribeQuorum,
 		func(_ *kmsg.DescribeQuorumRequest, resp *kmsg.DescribeQuorumResponse, err error) {
 			if !errors.Is(err, kerr.NotController) {
-				resp.ErrorCode, resp.ErrorMessage = protocol.Outcome(err)
+				resp.ErrorCode, resp.ErrorMessage = request.Outcome(err)
 				return
 			}
 			log := kmsg.NewDescribeQuorumResponseTopicPartition()

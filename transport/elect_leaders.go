@@ -6,15 +6,15 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"github.com/controllerd/controllerd/internal/controller"
-	"github.com/controllerd/controllerd/internal/protocol"
-	"github.com/controllerd/controllerd/internal/topics"
+	"github.com/controllerd/controllerd/internal/kafka/request"
+	"github.com/controllerd/controllerd/internal/rules/topics"
+	"github.com/controllerd/controllerd/internal/writer"
 )
 
 func electLeaders() api {
 	return define(terms{max: 2, needs: kmsg.ACLOperationAlter, forwarded: true, audited: true}, serveElectLeaders,
 		func(req *kmsg.ElectLeadersRequest, resp *kmsg.ElectLeadersResponse, err error) {
-			code, message := protocol.Outcome(err)
+			code, message := request.Outcome(err)
 			resp.ErrorCode = code
 			for _, topic := range req.Topics {
 				results := kmsg.ElectLeadersResponseTopic{Topic: topic.Topic}
@@ -28,9 +28,9 @@ func electLeaders() api {
 
 func serveElectLeaders(c *call, req *kmsg.ElectLeadersRequest, resp *kmsg.ElectLeadersResponse) error {
 	if req.ElectionType != 0 && req.ElectionType != 1 {
-		return protocol.Refuse(kerr.InvalidRequest, "Election type %d does not exist.", req.ElectionType)
+		return request.Refuse(kerr.InvalidRequest, "Election type %d does not exist.", req.ElectionType)
 	}
-	if err := c.writeInSlices(func(l *controller.Leader) controller.Job { return topics.ElectLeaders(l.Machine, req, resp) }); err != nil {
+	if err := c.writeInSlices(func(l *writer.Leader) writer.Job { return topics.ElectLeaders(l.Machine, req, resp) }); err != nil {
 		return err
 	}
 	if req.Topics == nil {

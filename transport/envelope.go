@@ -7,9 +7,9 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"github.com/controllerd/controllerd/internal/acl"
-	"github.com/controllerd/controllerd/internal/protocol"
-	"github.com/controllerd/controllerd/internal/wire"
+	"github.com/controllerd/controllerd/internal/kafka/request"
+	"github.com/controllerd/controllerd/internal/kafka/wire"
+	"github.com/controllerd/controllerd/internal/security/acl"
 )
 
 // Envelope carries a client's request through a broker. The broker needs
@@ -17,7 +17,7 @@ import (
 func envelope() api {
 	return define(terms{needs: kmsg.ACLOperationClusterAction}, serveEnvelope,
 		func(_ *kmsg.EnvelopeRequest, resp *kmsg.EnvelopeResponse, err error) {
-			resp.ErrorCode = protocol.Code(err)
+			resp.ErrorCode = request.Code(err)
 		})
 }
 

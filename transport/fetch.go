@@ -7,11 +7,11 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"github.com/controllerd/controllerd/internal/controller"
+	"github.com/controllerd/controllerd/internal/kafka/request"
+	"github.com/controllerd/controllerd/internal/kafka/uuid"
+	"github.com/controllerd/controllerd/internal/kafka/wire"
 	"github.com/controllerd/controllerd/internal/metadata"
-	"github.com/controllerd/controllerd/internal/protocol"
-	"github.com/controllerd/controllerd/internal/uuid"
-	"github.com/controllerd/controllerd/internal/wire"
+	"github.com/controllerd/controllerd/internal/writer"
 )
 
 const (
@@ -32,7 +32,7 @@ var metadataTopicID = uuid.UUID{15: 1}
 // Meanwhile the request is parked, because a broker retries errors at once.
 func fetch() api {
 	return define(terms{min: 12, max: 18, needs: kmsg.ACLOperationClusterAction}, serveFetch,
-		func(_ *kmsg.FetchRequest, resp *kmsg.FetchResponse, err error) { resp.ErrorCode = protocol.Code(err) })
+		func(_ *kmsg.FetchRequest, resp *kmsg.FetchResponse, err error) { resp.ErrorCode = request.Code(err) })
 }
 
 // fetcher is one Fetch in progress.
@@ -82,7 +82,7 @@ func serveFetch(c *call, req *kmsg.FetchRequest, resp *kmsg.FetchResponse) error
 }
 
 // asLeader answers with records, or waits for a change and returns false.
-func (f *fetcher) asLeader(leader *controller.Leader) (answered bool, err error) {
+func (f *fetcher) asLeader(leader *writer.Leader) (answered bool, err error) {
 	more := leader.Released()
 	released := leader.ISR.Throttle.Released()
 	image := f.controller().FSM.Image()

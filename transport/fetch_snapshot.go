@@ -4,9 +4,9 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"github.com/controllerd/controllerd/internal/kraft"
-	"github.com/controllerd/controllerd/internal/protocol"
-	"github.com/controllerd/controllerd/internal/wire"
+	"github.com/controllerd/controllerd/internal/kafka/kraft"
+	"github.com/controllerd/controllerd/internal/kafka/request"
+	"github.com/controllerd/controllerd/internal/kafka/wire"
 )
 
 // FetchSnapshot serves a chunk of a snapshot that Fetch has offered.
@@ -17,7 +17,7 @@ import (
 func fetchSnapshot() api {
 	return define(terms{max: 1, needs: kmsg.ACLOperationClusterAction}, serveFetchSnapshot,
 		func(_ *kmsg.FetchSnapshotRequest, resp *kmsg.FetchSnapshotResponse, err error) {
-			resp.ErrorCode = protocol.Code(err)
+			resp.ErrorCode = request.Code(err)
 		})
 }
 
@@ -35,7 +35,7 @@ func serveFetchSnapshot(c *call, req *kmsg.FetchSnapshotRequest, resp *kmsg.Fetc
 	if req.Topics[0].Topic != wire.MetadataTopic || ask.Partition != 0 {
 		answer.ErrorCode = kerr.UnknownTopicOrPartition.Code
 	} else {
-		answer.ErrorCode = protocol.Code(c.readSnapshot(ask, &answer, min(max(int(req.MaxBytes), 1), maxFetchBytes)))
+		answer.ErrorCode = request.Code(c.readSnapshot(ask, &answer, min(max(int(req.MaxBytes), 1), maxFetchBytes)))
 	}
 	resp.Topics = []kmsg.FetchSnapshotResponseTopic{{Topic: req.Topics[0].Topic, Partitions: []kmsg.FetchSnapshotResponseTopicPartition{answer}}}
 	return nil

@@ -5,9 +5,9 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"github.com/controllerd/controllerd/internal/controller"
+	"github.com/controllerd/controllerd/internal/kafka/request"
 	"github.com/controllerd/controllerd/internal/metadata"
-	"github.com/controllerd/controllerd/internal/protocol"
+	"github.com/controllerd/controllerd/internal/writer"
 )
 
 // IncrementalAlterConfigs goes to the writer, but for log levels: each node
@@ -22,7 +22,7 @@ func incrementalAlterConfigs() api {
 }
 
 func incrementResult(r kmsg.IncrementalAlterConfigsRequestResource, err error) kmsg.IncrementalAlterConfigsResponseResource {
-	code, message := protocol.Outcome(err)
+	code, message := request.Outcome(err)
 	return kmsg.IncrementalAlterConfigsResponseResource{ResourceType: r.ResourceType, ResourceName: r.ResourceName, ErrorCode: code, ErrorMessage: message}
 }
 
@@ -35,7 +35,7 @@ func serveIncrementalAlterConfigs(c *call, req *kmsg.IncrementalAlterConfigsRequ
 	}
 	rules, replicated := c.controller().Shared.Configs(), *req
 	if replicated.Resources = slices.DeleteFunc(slices.Clone(req.Resources), isLogger); len(replicated.Resources) > 0 {
-		err := c.write(func(_ *controller.Leader, d *metadata.Draft) {
+		err := c.write(func(_ *writer.Leader, d *metadata.Draft) {
 			rules.IncrementalAlterConfigs(d, c, c.forwarded, &replicated, resp)
 		})
 		if err != nil {

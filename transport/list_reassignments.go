@@ -3,24 +3,24 @@ package transport
 import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"github.com/controllerd/controllerd/internal/controller"
+	"github.com/controllerd/controllerd/internal/kafka/request"
 	"github.com/controllerd/controllerd/internal/metadata"
-	"github.com/controllerd/controllerd/internal/protocol"
-	"github.com/controllerd/controllerd/internal/topics"
+	"github.com/controllerd/controllerd/internal/rules/topics"
+	"github.com/controllerd/controllerd/internal/writer"
 )
 
 func listReassignments() api {
 	return define(terms{needs: kmsg.ACLOperationDescribe, forwarded: true},
 		func(c *call, req *kmsg.ListPartitionReassignmentsRequest, resp *kmsg.ListPartitionReassignmentsResponse) error {
 			// The empty write proves that the state is the latest.
-			if err := c.write(func(*controller.Leader, *metadata.Draft) {}); err != nil {
+			if err := c.write(func(*writer.Leader, *metadata.Draft) {}); err != nil {
 				return err
 			}
 			topics.ListReassignments(c.state(), req, resp)
 			return nil
 		},
 		func(req *kmsg.ListPartitionReassignmentsRequest, resp *kmsg.ListPartitionReassignmentsResponse, err error) {
-			resp.ErrorCode, resp.ErrorMessage = protocol.Outcome(err)
+			resp.ErrorCode, resp.ErrorMessage = request.Outcome(err)
 			for _, topic := range req.Topics {
 				listed := kmsg.ListPartitionReassignmentsResponseTopic{Topic: topic.Topic}
 				for _, index := range topic.Partitions {

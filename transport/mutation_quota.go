@@ -6,9 +6,9 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"github.com/controllerd/controllerd/internal/controller"
 	"github.com/controllerd/controllerd/internal/metadata"
-	"github.com/controllerd/controllerd/internal/quotas"
+	"github.com/controllerd/controllerd/internal/rules/quotas"
+	"github.com/controllerd/controllerd/internal/writer"
 )
 
 // maxDelay bounds how long a throttled connection, which may be dead, is kept.
@@ -26,7 +26,7 @@ type mutationQuota struct {
 }
 
 // metered lets a job call Charge.
-func (c *call) metered(l *controller.Leader, job controller.Job) controller.Job {
+func (c *call) metered(l *writer.Leader, job writer.Job) writer.Job {
 	return func(d *metadata.Draft) bool {
 		c.quota.buckets, c.quota.state = l.Mutations, &d.State
 		defer func() { c.quota.buckets, c.quota.state = nil, nil }()

@@ -6,31 +6,31 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"github.com/controllerd/controllerd/internal/operator"
-	"github.com/controllerd/controllerd/internal/protocol"
+	"github.com/controllerd/controllerd/internal/adminapi"
+	"github.com/controllerd/controllerd/internal/kafka/request"
 )
 
-const operatorKey kmsg.Key = operator.Key
+const operatorKey kmsg.Key = adminapi.Key
 
 // An operator command is a private request. Each command names the right on
 // the cluster that it needs, and all but those that only describe are audited.
 func operatorCommand() api {
 	return define(terms{private: true}, serveOperatorCommand,
-		func(_ *operator.Request, resp *operator.Response, err error) { resp.SetError(err) })
+		func(_ *adminapi.Request, resp *adminapi.Response, err error) { resp.SetError(err) })
 }
 
-func serveOperatorCommand(c *call, req *operator.Request, resp *operator.Response) (err error) {
+func serveOperatorCommand(c *call, req *adminapi.Request, resp *adminapi.Response) (err error) {
 	commands := c.server.config.Commands
-	i := slices.IndexFunc(commands, func(h operator.Handler) bool { return h.Name == req.Name })
+	i := slices.IndexFunc(commands, func(h adminapi.Handler) bool { return h.Name == req.Name })
 	if i < 0 {
-		return protocol.Refuse(kerr.UnsupportedVersion, "This release has no command %.100q.", req.Name)
+		return request.Refuse(kerr.UnsupportedVersion, "This release has no command %.100q.", req.Name)
 	}
 	if err := c.require(commands[i].Needs); err != nil {
 		return err
 	}
 	resp.Body, err = commands[i].Serve(c.ctx, c, req.Body)
 	if commands[i].Needs != kmsg.ACLOperationDescribe {
-		c.audit(req.Name, protocol.Code(err))
+		c.audit(req.Name, request.Code(err))
 	}
 	return err
 }

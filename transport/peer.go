@@ -9,15 +9,15 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"github.com/controllerd/controllerd/internal/operator"
-	"github.com/controllerd/controllerd/internal/wire"
+	"github.com/controllerd/controllerd/internal/adminapi"
+	"github.com/controllerd/controllerd/internal/kafka/wire"
 )
 
 // peerKey is the private request that hands a connection to Raft. It has the
 // form of an operator command, with nothing in it.
 const peerKey kmsg.Key = operatorKey - 1
 
-type peerRequest struct{ operator.Request }
+type peerRequest struct{ adminapi.Request }
 
 func (*peerRequest) Key() int16 { return int16(peerKey) }
 
@@ -25,7 +25,7 @@ func (*peerRequest) Key() int16 { return int16(peerKey) }
 // then checks the cluster, node and disk that the caller names.
 func (c *call) handOverToRaft() error {
 	denial := c.require(kmsg.ACLOperationClusterAction)
-	var resp operator.Response
+	var resp adminapi.Response
 	resp.SetError(denial)
 	if err := errors.Join(c.reply(c.header, &resp), c.SetDeadline(time.Time{})); err != nil || denial != nil {
 		return err
@@ -66,7 +66,7 @@ func askForRaft(conn net.Conn) error {
 	if frame, err = wire.ReadFrame(conn, frame, maxReply); err != nil {
 		return err
 	}
-	var resp operator.Response
+	var resp adminapi.Response
 	if _, err := wire.ParseResponse(frame, &resp); err != nil {
 		return err
 	}

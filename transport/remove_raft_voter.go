@@ -4,8 +4,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"github.com/controllerd/controllerd/internal/protocol"
-	"github.com/controllerd/controllerd/internal/uuid"
+	"github.com/controllerd/controllerd/internal/kafka/request"
+	"github.com/controllerd/controllerd/internal/kafka/uuid"
 )
 
 // RemoveRaftVoter takes a voter out, even the leader. Unlike KRaft it refuses,
@@ -23,7 +23,7 @@ func serveRemoveRaftVoter(c *call, req *kmsg.RemoveRaftVoterRequest, _ *kmsg.Rem
 		return err
 	}
 	if !found || m.Profile.Directory != req.VoterDirectoryID {
-		return protocol.Refuse(kerr.VoterNotFound, "No voter has id %d and directory id %s.", req.VoterID, uuid.UUID(req.VoterDirectoryID))
+		return request.Refuse(kerr.VoterNotFound, "No voter has id %d and directory id %s.", req.VoterID, uuid.UUID(req.VoterDirectoryID))
 	}
 	return c.changedVoter(req.VoterID, c.controller().Raft.RemoveVoter(c.ctx, req.VoterID))
 }

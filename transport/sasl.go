@@ -4,18 +4,18 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"github.com/controllerd/controllerd/internal/protocol"
+	"github.com/controllerd/controllerd/internal/kafka/request"
 )
 
 // Package auth answers the SASL requests that open a connection. Any that get
 // this far are out of place.
-var errLateSASL = protocol.Refuse(kerr.IllegalSaslState, "The connection is past authentication.")
+var errLateSASL = request.Refuse(kerr.IllegalSaslState, "The connection is past authentication.")
 
 func saslHandshake() api {
 	return define(terms{max: 1},
 		func(*call, *kmsg.SASLHandshakeRequest, *kmsg.SASLHandshakeResponse) error { return errLateSASL },
 		func(_ *kmsg.SASLHandshakeRequest, resp *kmsg.SASLHandshakeResponse, err error) {
-			resp.ErrorCode = protocol.Code(err)
+			resp.ErrorCode = request.Code(err)
 		})
 }
 
@@ -23,6 +23,6 @@ func saslAuthenticate() api {
 	return define(terms{max: 2},
 		func(*call, *kmsg.SASLAuthenticateRequest, *kmsg.SASLAuthenticateResponse) error { return errLateSASL },
 		func(_ *kmsg.SASLAuthenticateRequest, resp *kmsg.SASLAuthenticateResponse, err error) {
-			resp.ErrorCode, resp.ErrorMessage = protocol.Outcome(err)
+			resp.ErrorCode, resp.ErrorMessage = request.Outcome(err)
 		})
 }

@@ -3,7 +3,7 @@
 // to the writer or answers it from the state; a file holds each request. Peers
 // and operator commands come through the same port and the same checks.
 //
-// It imports internal/controller and the rule packages, and decides nothing
+// It imports internal/writer and the rule packages, and decides nothing
 // that changes the state.
 package transport
 
@@ -17,20 +17,20 @@ import (
 	"github.com/hashicorp/go-hclog"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"github.com/controllerd/controllerd/internal/acl"
-	"github.com/controllerd/controllerd/internal/auth"
-	"github.com/controllerd/controllerd/internal/config"
-	"github.com/controllerd/controllerd/internal/controller"
-	"github.com/controllerd/controllerd/internal/logging"
-	"github.com/controllerd/controllerd/internal/operator"
+	"github.com/controllerd/controllerd/internal/adminapi"
+	"github.com/controllerd/controllerd/internal/node/logging"
+	"github.com/controllerd/controllerd/internal/node/settings"
+	"github.com/controllerd/controllerd/internal/security/acl"
+	"github.com/controllerd/controllerd/internal/security/auth"
+	"github.com/controllerd/controllerd/internal/writer"
 )
 
 // Config wires a Server.
 type Config struct {
-	Controller *controller.Controller
+	Controller *writer.Controller
 	Authorizer acl.Authorizer
-	Commands   []operator.Handler
-	Network    config.Network
+	Commands   []adminapi.Handler
+	Network    settings.Network
 	Loggers    *logging.Loggers
 }
 

@@ -5,25 +5,25 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"github.com/controllerd/controllerd/internal/controller"
+	"github.com/controllerd/controllerd/internal/kafka/request"
 	"github.com/controllerd/controllerd/internal/metadata"
-	"github.com/controllerd/controllerd/internal/protocol"
+	"github.com/controllerd/controllerd/internal/writer"
 )
 
 func unregisterBroker() api {
 	return define(terms{needs: kmsg.ACLOperationAlter, forwarded: true, audited: true}, serveUnregisterBroker,
 		func(_ *kmsg.UnregisterBrokerRequest, resp *kmsg.UnregisterBrokerResponse, err error) {
-			resp.ErrorCode, resp.ErrorMessage = protocol.Outcome(err)
+			resp.ErrorCode, resp.ErrorMessage = request.Outcome(err)
 		})
 }
 
 func serveUnregisterBroker(c *call, req *kmsg.UnregisterBrokerRequest, resp *kmsg.UnregisterBrokerResponse) error {
 	id, started := metadata.BrokerID(req.BrokerID), false
-	err := c.writeInSlices(func(l *controller.Leader) controller.Job {
+	err := c.writeInSlices(func(l *writer.Leader) writer.Job {
 		return func(d *metadata.Draft) bool {
 			if !started {
 				started = true
-				resp.ErrorCode, resp.ErrorMessage = protocol.Outcome(l.Brokers.Unregister(d, id))
+				resp.ErrorCode, resp.ErrorMessage = request.Outcome(l.Brokers.Unregister(d, id))
 			}
 			b := d.Broker(id)
 			return b == nil || b.Leaving != metadata.ToUnregister

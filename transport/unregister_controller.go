@@ -5,10 +5,10 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"github.com/controllerd/controllerd/internal/controller"
-	"github.com/controllerd/controllerd/internal/controllers"
+	"github.com/controllerd/controllerd/internal/kafka/request"
 	"github.com/controllerd/controllerd/internal/metadata"
-	"github.com/controllerd/controllerd/internal/protocol"
+	"github.com/controllerd/controllerd/internal/rules/registration"
+	"github.com/controllerd/controllerd/internal/writer"
 )
 
 // UnregisterController clears away a node that has left the quorum. A member
@@ -16,13 +16,13 @@ import (
 func unregisterController() api {
 	return define(terms{needs: kmsg.ACLOperationAlter, forwarded: true, audited: true}, serveUnregisterController,
 		func(_ *kmsg.UnregisterControllerRequest, resp *kmsg.UnregisterControllerResponse, err error) {
-			resp.ErrorCode, resp.ErrorMessage = protocol.Outcome(err)
+			resp.ErrorCode, resp.ErrorMessage = request.Outcome(err)
 		})
 }
 
 func serveUnregisterController(c *call, req *kmsg.UnregisterControllerRequest, resp *kmsg.UnregisterControllerResponse) error {
-	err := c.write(func(l *controller.Leader, d *metadata.Draft) {
-		resp.ErrorCode, resp.ErrorMessage = protocol.Outcome(controllers.Unregister(d, req.ControllerID))
+	err := c.write(func(l *writer.Leader, d *metadata.Draft) {
+		resp.ErrorCode, resp.ErrorMessage = request.Outcome(registration.Unregister(d, req.ControllerID))
 		l.RegisterMembers(d)
 	})
 	if err == nil {

@@ -5,23 +5,23 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"github.com/controllerd/controllerd/internal/controller"
+	"github.com/controllerd/controllerd/internal/kafka/request"
 	"github.com/controllerd/controllerd/internal/metadata"
-	"github.com/controllerd/controllerd/internal/protocol"
+	"github.com/controllerd/controllerd/internal/writer"
 )
 
 // UpdateFeatures is all or nothing. Below version 2 a success is repeated for each feature.
 func updateFeatures() api {
 	return define(terms{max: 2, needs: kmsg.ACLOperationAlter, forwarded: true, audited: true}, serveUpdateFeatures,
 		func(_ *kmsg.UpdateFeaturesRequest, resp *kmsg.UpdateFeaturesResponse, err error) {
-			resp.ErrorCode, resp.ErrorMessage = protocol.Outcome(err)
+			resp.ErrorCode, resp.ErrorMessage = request.Outcome(err)
 		})
 }
 
 func serveUpdateFeatures(c *call, req *kmsg.UpdateFeaturesRequest, resp *kmsg.UpdateFeaturesResponse) error {
-	err := c.write(func(l *controller.Leader, d *metadata.Draft) {
+	err := c.write(func(l *writer.Leader, d *metadata.Draft) {
 		l.RegisterMembers(d) // one that has just come back may run another release
-		resp.ErrorCode, resp.ErrorMessage = protocol.Outcome(l.Features().Update(d, c.controller().MemberIDs(), req))
+		resp.ErrorCode, resp.ErrorMessage = request.Outcome(l.Features().Update(d, c.controller().MemberIDs(), req))
 	})
 	if err != nil {
 		return err

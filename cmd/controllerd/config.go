@@ -10,12 +10,12 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/controllerd/controllerd/internal/cli"
-	"github.com/controllerd/controllerd/internal/config"
 	"github.com/controllerd/controllerd/internal/node"
+	"github.com/controllerd/controllerd/internal/node/settings"
 )
 
 func configCommand() *cobra.Command {
-	sources := config.Sources{Environ: os.Environ()}
+	sources := settings.Sources{Environ: os.Environ()}
 	check := &cobra.Command{
 		Use:   "check [FILE.properties]",
 		Short: "Check settings, keys and logins as 'serve' would, and start nothing",
@@ -29,17 +29,17 @@ func configCommand() *cobra.Command {
 }
 
 // addSourceFlags adds the flags that, beside a file and the environment, give a node its settings.
-func addSourceFlags(command *cobra.Command, sources *config.Sources) {
+func addSourceFlags(command *cobra.Command, sources *settings.Sources) {
 	flags := command.Flags()
 	flags.StringArrayVar(&sources.Overrides, "override", nil, "a setting as `key=value`, which wins over the file and the environment")
 	flags.BoolVar(&sources.Standalone, "standalone", false, "found a quorum with this node as its only voter")
 	flags.StringVar(&sources.InitialControllers, "initial-controllers", "", "found a quorum of these `voters`, as for kafka-storage format")
 }
 
-func checkConfig(printer *cli.Printer, sources config.Sources) error {
+func checkConfig(printer *cli.Printer, sources settings.Sources) error {
 	var warnings []string
 	problems := []string{}
-	cfg, err := config.Load(sources)
+	cfg, err := settings.Load(sources)
 	if err == nil {
 		warnings, err = node.Check(cfg)
 	}
@@ -60,7 +60,7 @@ func checkConfig(printer *cli.Printer, sources config.Sources) error {
 	}))
 }
 
-func drawSettings(page *cli.Page, cfg *config.Config) {
+func drawSettings(page *cli.Page, cfg *settings.Config) {
 	page.Row("Node", cfg.Node.ID)
 	page.Row("Directory", cfg.Node.Dir)
 	for _, l := range cfg.Listeners {

@@ -7,7 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/controllerd/controllerd/internal/cli"
-	"github.com/controllerd/controllerd/internal/console"
+	"github.com/controllerd/controllerd/internal/cli/console"
 )
 
 func deletionsCommand() *cobra.Command {

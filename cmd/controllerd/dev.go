@@ -14,8 +14,8 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/controllerd/controllerd/internal/cli"
-	"github.com/controllerd/controllerd/internal/demo"
 	"github.com/controllerd/controllerd/internal/dev"
+	"github.com/controllerd/controllerd/internal/dev/demo"
 )
 
 func devCommand() *cobra.Command {

@@ -11,12 +11,12 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 
 	"github.com/controllerd/controllerd/internal/cli"
-	"github.com/controllerd/controllerd/internal/config"
 	"github.com/controllerd/controllerd/internal/node"
+	"github.com/controllerd/controllerd/internal/node/settings"
 )
 
 func healthCommand() *cobra.Command {
-	sources := config.Sources{Environ: os.Environ()}
+	sources := settings.Sources{Environ: os.Environ()}
 	command := &cobra.Command{
 		Use:   "health [FILE.properties]",
 		Short: "Exit with 0 if the controller on this host is ready, and else with 1",
@@ -43,8 +43,8 @@ on the HTTP port do not matter.`,
 	return command
 }
 
-func checkHealth(ctx context.Context, sources config.Sources, live bool) error {
-	cfg, err := config.Load(sources)
+func checkHealth(ctx context.Context, sources settings.Sources, live bool) error {
+	cfg, err := settings.Load(sources)
 	if err != nil {
 		return err
 	}

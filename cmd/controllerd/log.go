@@ -10,8 +10,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/controllerd/controllerd/internal/cli"
-	"github.com/controllerd/controllerd/internal/datadir"
-	"github.com/controllerd/controllerd/internal/logdump"
+	"github.com/controllerd/controllerd/internal/node/datadir"
+	"github.com/controllerd/controllerd/internal/recovery/logdump"
 )
 
 func logCommand() *cobra.Command {

@@ -7,8 +7,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/controllerd/controllerd/internal/cli"
-	"github.com/controllerd/controllerd/internal/config"
-	"github.com/controllerd/controllerd/internal/console"
+	"github.com/controllerd/controllerd/internal/cli/console"
+	"github.com/controllerd/controllerd/internal/node/settings"
 )
 
 func restoreCommand() *cobra.Command {
@@ -44,7 +44,7 @@ Run it on one node only. The others get their votes back when they start with em
 func rescueCommand(command *cobra.Command, run func(context.Context, console.Rescue) error) *cobra.Command {
 	var r console.Rescue
 	var connection cli.Connection
-	sources := config.Sources{Environ: os.Environ()}
+	sources := settings.Sources{Environ: os.Environ()}
 	addSourceFlags(command, &sources)
 	flags := command.Flags()
 	flags.StringSliceVar(&r.Brokers, "bootstrap-server", nil, "`HOST:PORT` of running brokers to compare with")
@@ -55,7 +55,7 @@ func rescueCommand(command *cobra.Command, run func(context.Context, console.Res
 	command.Args = cobra.MaximumNArgs(1)
 	return cli.Offline(command, func(ctx context.Context, printer *cli.Printer, args []string) error {
 		sources.File = optional(args)
-		cfg, err := config.Load(sources)
+		cfg, err := settings.Load(sources)
 		if err != nil {
 			return err
 		}

@@ -5,13 +5,13 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/controllerd/controllerd/internal/config"
-	"github.com/controllerd/controllerd/internal/logging"
 	"github.com/controllerd/controllerd/internal/node"
+	"github.com/controllerd/controllerd/internal/node/logging"
+	"github.com/controllerd/controllerd/internal/node/settings"
 )
 
 func serveCommand() *cobra.Command {
-	sources := config.Sources{Environ: os.Environ()}
+	sources := settings.Sources{Environ: os.Environ()}
 	options := node.Options{Release: release()}
 	command := &cobra.Command{
 		Use:   "serve [FILE.properties]",
@@ -35,8 +35,8 @@ There is no format step. SIGTERM hands the leadership over before stopping.`,
 	return command
 }
 
-func serve(command *cobra.Command, sources config.Sources, options node.Options) error {
-	cfg, err := config.Load(sources)
+func serve(command *cobra.Command, sources settings.Sources, options node.Options) error {
+	cfg, err := settings.Load(sources)
 	if err != nil {
 		return err
 	}

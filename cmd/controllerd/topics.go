@@ -10,7 +10,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/controllerd/controllerd/internal/cli"
-	"github.com/controllerd/controllerd/internal/console"
+	"github.com/controllerd/controllerd/internal/cli/console"
 )
 
 func topicsCommand() *cobra.Command {

@@ -8,8 +8,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/controllerd/controllerd/inactivity"
+	"github.com/controllerd/controllerd/internal/adminapi"
 	"github.com/controllerd/controllerd/internal/cli"
-	"github.com/controllerd/controllerd/internal/operator"
 	"github.com/controllerd/controllerd/internal/sweeper"
 )
 
@@ -70,7 +70,7 @@ func reopenTopicsCommand() *cobra.Command {
 	return eachTopic(sweeper.ReopenCommand, "reopen TOPIC...", "Bring closed topics back to their brokers")
 }
 
-func eachTopic(change operator.Command[string, inactivity.TopicReport], use, short string) *cobra.Command {
+func eachTopic(change adminapi.Command[string, inactivity.TopicReport], use, short string) *cobra.Command {
 	command := &cobra.Command{Use: use, Short: short, Args: cobra.MinimumNArgs(1), ValidArgsFunction: cobra.NoFileCompletions}
 	return cli.Online(command, func(ctx context.Context, s cli.Session) error {
 		var refusals error

@@ -12,7 +12,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/twmb/franz-go/pkg/kerr"
 
-	"github.com/controllerd/controllerd/internal/auth"
+	"github.com/controllerd/controllerd/internal/security/auth"
 )
 
 // Exit codes.

@@ -8,8 +8,8 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"github.com/controllerd/controllerd/internal/operator"
-	"github.com/controllerd/controllerd/internal/wire"
+	"github.com/controllerd/controllerd/internal/adminapi"
+	"github.com/controllerd/controllerd/internal/kafka/wire"
 )
 
 // Client reaches a quorum, and gives each request the time that the user allowed.
@@ -33,14 +33,14 @@ func (c *Client) Request(ctx context.Context, req kmsg.Request) (kmsg.Response, 
 }
 
 // Call runs an operator command on the leader.
-func Call[Args, Result any](ctx context.Context, c *Client, command operator.Command[Args, Result], args Args) (Result, error) {
+func Call[Args, Result any](ctx context.Context, c *Client, command adminapi.Command[Args, Result], args Args) (Result, error) {
 	ctx, cancel := c.Bound(ctx)
 	defer cancel()
 	return command.CallLeader(ctx, c.Quorum, args)
 }
 
 // CallNode runs an operator command on one node, whether or not it leads.
-func CallNode[Args, Result any](ctx context.Context, c *Client, address string, command operator.Command[Args, Result], args Args) (result Result, err error) {
+func CallNode[Args, Result any](ctx context.Context, c *Client, address string, command adminapi.Command[Args, Result], args Args) (result Result, err error) {
 	ctx, cancel := c.Bound(ctx)
 	defer cancel()
 	conn, err := c.Dialer.Connect(ctx, address)

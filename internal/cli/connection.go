@@ -14,10 +14,10 @@ import (
 	"github.com/hashicorp/go-hclog"
 	"github.com/spf13/cobra"
 
-	"github.com/controllerd/controllerd/internal/auth"
-	"github.com/controllerd/controllerd/internal/config"
-	"github.com/controllerd/controllerd/internal/operator"
-	"github.com/controllerd/controllerd/internal/wire"
+	"github.com/controllerd/controllerd/internal/adminapi"
+	"github.com/controllerd/controllerd/internal/kafka/wire"
+	"github.com/controllerd/controllerd/internal/node/settings"
+	"github.com/controllerd/controllerd/internal/security/auth"
 )
 
 // DevControllers is where `controllerd dev` listens unless told otherwise.
@@ -56,7 +56,7 @@ func (c *Connection) Addresses() ([]string, error) {
 func (c *Connection) Dialer() (dialer wire.Dialer, err error) {
 	var properties map[string]string
 	if c.CommandConfig != "" {
-		if properties, err = config.ReadProperties(c.CommandConfig); err != nil {
+		if properties, err = settings.ReadProperties(c.CommandConfig); err != nil {
 			return dialer, fmt.Errorf("--command-config: %w", err)
 		}
 	}
@@ -111,7 +111,7 @@ func (c *Client) locate(ctx context.Context, addresses []string) ([]string, erro
 	answers := make(chan answer, len(addresses))
 	for _, address := range addresses {
 		go func() {
-			members, err := CallNode(ctx, c, address, operator.Locate, struct{}{})
+			members, err := CallNode(ctx, c, address, adminapi.Locate, struct{}{})
 			answers <- answer{address, members, err}
 		}()
 	}

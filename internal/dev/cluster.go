@@ -16,10 +16,10 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/controllerd/controllerd/internal/simbroker"
-	"github.com/controllerd/controllerd/internal/stockkafka"
-	"github.com/controllerd/controllerd/internal/uuid"
-	"github.com/controllerd/controllerd/internal/wire"
+	"github.com/controllerd/controllerd/internal/dev/simbroker"
+	"github.com/controllerd/controllerd/internal/dev/stockkafka"
+	"github.com/controllerd/controllerd/internal/kafka/uuid"
+	"github.com/controllerd/controllerd/internal/kafka/wire"
 )
 
 const (

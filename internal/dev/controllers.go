@@ -8,10 +8,10 @@ import (
 	"path/filepath"
 	"time"
 
-	"github.com/controllerd/controllerd/internal/child"
-	"github.com/controllerd/controllerd/internal/operator"
-	"github.com/controllerd/controllerd/internal/stockkafka"
-	"github.com/controllerd/controllerd/internal/wire"
+	"github.com/controllerd/controllerd/internal/adminapi"
+	"github.com/controllerd/controllerd/internal/dev/child"
+	"github.com/controllerd/controllerd/internal/dev/stockkafka"
+	"github.com/controllerd/controllerd/internal/kafka/wire"
 )
 
 func (c *Cluster) addControllers() error {
@@ -51,7 +51,7 @@ func (c controller) launch(context.Context) error { return c.Start() }
 // awaitReady does not wait for a quorum, which may need another start first.
 func (c controller) awaitReady(ctx context.Context) error {
 	return awaitAnswer(ctx, c.Program, c.address, func(ctx context.Context, conn *wire.Conn) error {
-		_, err := operator.Locate.Call(ctx, conn, struct{}{})
+		_, err := adminapi.Locate.Call(ctx, conn, struct{}{})
 		return err
 	})
 }

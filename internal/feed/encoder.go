@@ -7,7 +7,7 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/controllerd/controllerd/internal/kraft"
+	"github.com/controllerd/controllerd/internal/kafka/kraft"
 	"github.com/controllerd/controllerd/internal/metadata"
 )
 

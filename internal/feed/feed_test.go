@@ -8,9 +8,9 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/controllerd/controllerd/internal/kraft"
+	"github.com/controllerd/controllerd/internal/kafka/kraft"
+	"github.com/controllerd/controllerd/internal/kafka/uuid"
 	"github.com/controllerd/controllerd/internal/metadata"
-	"github.com/controllerd/controllerd/internal/uuid"
 )
 
 // history is a state with the log that led to it.

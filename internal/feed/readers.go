@@ -6,8 +6,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/controllerd/controllerd/internal/kafka/uuid"
 	"github.com/controllerd/controllerd/internal/metadata"
-	"github.com/controllerd/controllerd/internal/uuid"
 )
 
 // readerExpiry is how long a silent reader is still listed, as in KRaft.

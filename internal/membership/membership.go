@@ -10,8 +10,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"github.com/controllerd/controllerd/internal/operator"
-	"github.com/controllerd/controllerd/internal/protocol"
+	"github.com/controllerd/controllerd/internal/adminapi"
+	"github.com/controllerd/controllerd/internal/kafka/request"
 	"github.com/controllerd/controllerd/raftnode"
 )
 
@@ -39,23 +39,23 @@ type Safety struct {
 // The commands, which only the leader answers. REQUEST_TIMED_OUT is a refusal
 // that may pass: the node lags, or another change is under way.
 var (
-	Add        = operator.Command[Node, Roster]{Name: "quorum.add", Needs: kmsg.ACLOperationAlter}
-	Remove     = operator.Command[Node, Roster]{Name: "quorum.remove", Needs: kmsg.ACLOperationAlter}
-	Transfer   = operator.Command[Node, Roster]{Name: "quorum.transfer", Needs: kmsg.ACLOperationAlter}
-	SafeToStop = operator.Command[Node, Safety]{Name: "quorum.safe-to-stop", Needs: kmsg.ACLOperationDescribe}
+	Add        = adminapi.Command[Node, Roster]{Name: "quorum.add", Needs: kmsg.ACLOperationAlter}
+	Remove     = adminapi.Command[Node, Roster]{Name: "quorum.remove", Needs: kmsg.ACLOperationAlter}
+	Transfer   = adminapi.Command[Node, Roster]{Name: "quorum.transfer", Needs: kmsg.ACLOperationAlter}
+	SafeToStop = adminapi.Command[Node, Safety]{Name: "quorum.safe-to-stop", Needs: kmsg.ACLOperationDescribe}
 )
 
 // Commands returns their handlers.
-func Commands(raft *raftnode.Node) []operator.Handler {
-	change := func(alter func(context.Context, int32) error) func(context.Context, protocol.Caller, Node) (Roster, error) {
-		return func(ctx context.Context, _ protocol.Caller, node Node) (Roster, error) {
+func Commands(raft *raftnode.Node) []adminapi.Handler {
+	change := func(alter func(context.Context, int32) error) func(context.Context, request.Caller, Node) (Roster, error) {
+		return func(ctx context.Context, _ request.Caller, node Node) (Roster, error) {
 			err := alter(ctx, node.ID)
 			return rosterOf(raft), Refusal(err)
 		}
 	}
-	return []operator.Handler{
+	return []adminapi.Handler{
 		Add.Handle(change(raft.AddVoter)), Remove.Handle(change(raft.RemoveVoter)), Transfer.Handle(change(raft.TransferLeadership)),
-		SafeToStop.Handle(func(_ context.Context, _ protocol.Caller, node Node) (Safety, error) {
+		SafeToStop.Handle(func(_ context.Context, _ request.Caller, node Node) (Safety, error) {
 			err := raft.SafeToStop(node.ID)
 			if errors.Is(err, raftnode.ErrNoMajority) {
 				return Safety{ID: node.ID, Reason: err.Error()}, nil
@@ -92,5 +92,5 @@ func Refusal(err error) error {
 	default:
 		return err
 	}
-	return protocol.Refuse(kind, "%v", err)
+	return request.Refuse(kind, "%v", err)
 }

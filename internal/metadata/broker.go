@@ -5,10 +5,10 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kerr"
 
-	"github.com/controllerd/controllerd/internal/cow"
-	"github.com/controllerd/controllerd/internal/kraft"
-	"github.com/controllerd/controllerd/internal/protocol"
-	"github.com/controllerd/controllerd/internal/uuid"
+	"github.com/controllerd/controllerd/internal/kafka/kraft"
+	"github.com/controllerd/controllerd/internal/kafka/request"
+	"github.com/controllerd/controllerd/internal/kafka/uuid"
+	"github.com/controllerd/controllerd/internal/metadata/cow"
 )
 
 // Broker is a registered broker. Every change makes a new one, so two equal
@@ -126,7 +126,7 @@ func (s *State) Broker(id BrokerID) *Broker {
 func (s *State) BrokerAt(id BrokerID, epoch int64) (*Broker, error) {
 	b := s.Broker(id)
 	if b == nil || b.Epoch != epoch {
-		return nil, protocol.Refuse(kerr.StaleBrokerEpoch, "Broker %d is not registered with epoch %d.", id, epoch)
+		return nil, request.Refuse(kerr.StaleBrokerEpoch, "Broker %d is not registered with epoch %d.", id, epoch)
 	}
 	return b, nil
 }

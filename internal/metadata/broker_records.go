@@ -3,7 +3,7 @@ package metadata
 import (
 	"slices"
 
-	"github.com/controllerd/controllerd/internal/kraft"
+	"github.com/controllerd/controllerd/internal/kafka/kraft"
 )
 
 func (s *State) registerBroker(r *kraft.RegisterBroker) {

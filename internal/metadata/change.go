@@ -3,8 +3,8 @@ package metadata
 import (
 	"github.com/twmb/franz-go/pkg/kerr"
 
-	"github.com/controllerd/controllerd/internal/kraft"
-	"github.com/controllerd/controllerd/internal/protocol"
+	"github.com/controllerd/controllerd/internal/kafka/kraft"
+	"github.com/controllerd/controllerd/internal/kafka/request"
 )
 
 // What one change of configs, quotas, ACLs or credentials may write. It is
@@ -26,19 +26,19 @@ type Change struct {
 // Add takes the records of one item of a request: all of them, or none.
 func (c *Change) Add(records ...kraft.Record) error {
 	if len(c.records)+len(records) > MaxChangeRecords {
-		return protocol.Refuse(kerr.PolicyViolation, "One request may write at most %d records.", MaxChangeRecords)
+		return request.Refuse(kerr.PolicyViolation, "One request may write at most %d records.", MaxChangeRecords)
 	}
 	bytes := c.bytes
 	for _, r := range records {
 		data, err := kraft.Marshal(r)
 		if err != nil {
-			return protocol.Refuse(kerr.InvalidRequest, "This cannot be stored: %v.", err)
+			return request.Refuse(kerr.InvalidRequest, "This cannot be stored: %v.", err)
 		}
 		if len(data) > MaxRecordBytes {
-			return protocol.Refuse(kerr.InvalidRequest, "This needs a record of %d bytes, and the limit is %d.", len(data), MaxRecordBytes)
+			return request.Refuse(kerr.InvalidRequest, "This needs a record of %d bytes, and the limit is %d.", len(data), MaxRecordBytes)
 		}
 		if bytes += len(data); bytes > MaxChangeBytes {
-			return protocol.Refuse(kerr.PolicyViolation, "One request may write at most %d MiB.", MaxChangeBytes>>20)
+			return request.Refuse(kerr.PolicyViolation, "One request may write at most %d MiB.", MaxChangeBytes>>20)
 		}
 	}
 	c.records, c.bytes = append(c.records, records...), bytes

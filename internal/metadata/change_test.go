@@ -6,10 +6,10 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kerr"
 
-	"github.com/controllerd/controllerd/internal/kraft"
+	"github.com/controllerd/controllerd/internal/kafka/kraft"
+	"github.com/controllerd/controllerd/internal/kafka/request"
 	"github.com/controllerd/controllerd/internal/metadata"
 	"github.com/controllerd/controllerd/internal/metadata/metadatatest"
-	"github.com/controllerd/controllerd/internal/protocol"
 )
 
 func TestChangeLimits(t *testing.T) {
@@ -24,13 +24,13 @@ func TestChangeLimits(t *testing.T) {
 		"many records": {slices.Repeat([]kraft.Record{&kraft.NoOp{}}, metadata.MaxChangeRecords+1), kerr.PolicyViolation},
 		"many bytes":   {slices.Repeat([]kraft.Record{large}, 1025), kerr.PolicyViolation},
 	} {
-		metadatatest.Expect(t, name, protocol.Code(change.Add(test.records...)), test.want)
+		metadatatest.Expect(t, name, request.Code(change.Add(test.records...)), test.want)
 	}
 	c := metadatatest.New(t)
 	if types := c.Do(change.Write); len(types) > 0 {
 		t.Errorf("refused items wrote %v", types)
 	}
-	metadatatest.Expect(t, "more than a batch", protocol.Code(change.Add(slices.Repeat([]kraft.Record{large}, 10)...)), nil)
+	metadatatest.Expect(t, "more than a batch", request.Code(change.Add(slices.Repeat([]kraft.Record{large}, 10)...)), nil)
 	if types := c.Do(change.Write); len(types) != 12 || types[0] != kraft.TypeBeginTransaction {
 		t.Errorf("a change larger than a batch wrote %v", types)
 	}

@@ -4,7 +4,7 @@ import (
 	"encoding/binary"
 	"errors"
 
-	"github.com/controllerd/controllerd/internal/uuid"
+	"github.com/controllerd/controllerd/internal/kafka/uuid"
 )
 
 var errMalformed = errors.New("a record is cut short or malformed")

@@ -3,7 +3,7 @@ package metadata
 import (
 	"cmp"
 
-	"github.com/controllerd/controllerd/internal/kraft"
+	"github.com/controllerd/controllerd/internal/kafka/kraft"
 )
 
 type controllerID int32

@@ -5,8 +5,8 @@ import (
 	"iter"
 	"slices"
 
-	"github.com/controllerd/controllerd/internal/cow"
-	"github.com/controllerd/controllerd/internal/uuid"
+	"github.com/controllerd/controllerd/internal/kafka/uuid"
+	"github.com/controllerd/controllerd/internal/metadata/cow"
 )
 
 // DeletionHistorySize is the number of completed deletions that are remembered.

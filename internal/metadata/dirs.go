@@ -3,7 +3,7 @@ package metadata
 import (
 	"slices"
 
-	"github.com/controllerd/controllerd/internal/uuid"
+	"github.com/controllerd/controllerd/internal/kafka/uuid"
 )
 
 // DirRef stands for the id of a broker's log directory, in a quarter of the

@@ -3,7 +3,7 @@ package metadata
 import (
 	"fmt"
 
-	"github.com/controllerd/controllerd/internal/kraft"
+	"github.com/controllerd/controllerd/internal/kafka/kraft"
 )
 
 // Limits size the work that goes into a draft.

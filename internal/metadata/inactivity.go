@@ -3,8 +3,8 @@ package metadata
 import (
 	"iter"
 
-	"github.com/controllerd/controllerd/internal/cow"
-	"github.com/controllerd/controllerd/internal/uuid"
+	"github.com/controllerd/controllerd/internal/kafka/uuid"
+	"github.com/controllerd/controllerd/internal/metadata/cow"
 )
 
 // Stage is how far a topic is on the way from being used to being closed or

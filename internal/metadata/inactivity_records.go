@@ -1,6 +1,6 @@
 package metadata
 
-import "github.com/controllerd/controllerd/internal/uuid"
+import "github.com/controllerd/controllerd/internal/kafka/uuid"
 
 // MarkWatch replaces the state of the search for inactive topics.
 type MarkWatch struct{ Watch }

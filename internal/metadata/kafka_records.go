@@ -3,7 +3,7 @@ package metadata
 import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"github.com/controllerd/controllerd/internal/kraft"
+	"github.com/controllerd/controllerd/internal/kafka/kraft"
 )
 
 func (r *Kafka) apply(s *State) error {

@@ -3,7 +3,7 @@ package metadata
 import (
 	"fmt"
 
-	"github.com/controllerd/controllerd/internal/uuid"
+	"github.com/controllerd/controllerd/internal/kafka/uuid"
 )
 
 // PartitionsPerRecord bounds an AddPartitions, so that entries can be cut near

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/controllerd/controllerd/internal/kraft"
+	"github.com/controllerd/controllerd/internal/kafka/kraft"
 )
 
 // Quorum is the controllers and their log, as brokers know them.

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"iter"
 
-	"github.com/controllerd/controllerd/internal/kraft"
+	"github.com/controllerd/controllerd/internal/kafka/kraft"
 )
 
 // Record is one change to the state. Most of Kafka's records are kept as they

@@ -6,10 +6,10 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"github.com/controllerd/controllerd/internal/acl"
-	"github.com/controllerd/controllerd/internal/cow"
-	"github.com/controllerd/controllerd/internal/kraft"
-	"github.com/controllerd/controllerd/internal/uuid"
+	"github.com/controllerd/controllerd/internal/kafka/kraft"
+	"github.com/controllerd/controllerd/internal/kafka/uuid"
+	"github.com/controllerd/controllerd/internal/metadata/cow"
+	"github.com/controllerd/controllerd/internal/security/acl"
 )
 
 // credentials are the ways to log in that the cluster keeps. The records in

@@ -14,10 +14,10 @@ import (
 	"fmt"
 	"maps"
 
-	"github.com/controllerd/controllerd/internal/acl"
-	"github.com/controllerd/controllerd/internal/cow"
-	"github.com/controllerd/controllerd/internal/kraft"
-	"github.com/controllerd/controllerd/internal/uuid"
+	"github.com/controllerd/controllerd/internal/kafka/kraft"
+	"github.com/controllerd/controllerd/internal/kafka/uuid"
+	"github.com/controllerd/controllerd/internal/metadata/cow"
+	"github.com/controllerd/controllerd/internal/security/acl"
 )
 
 // Offset is a position in the metadata log that brokers read.

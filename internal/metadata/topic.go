@@ -4,8 +4,8 @@ import (
 	"iter"
 	"slices"
 
-	"github.com/controllerd/controllerd/internal/cow"
-	"github.com/controllerd/controllerd/internal/uuid"
+	"github.com/controllerd/controllerd/internal/kafka/uuid"
+	"github.com/controllerd/controllerd/internal/metadata/cow"
 )
 
 // chunkSize is the number of partitions that a change to one of them copies.

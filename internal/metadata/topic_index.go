@@ -7,8 +7,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/controllerd/controllerd/internal/cow"
-	"github.com/controllerd/controllerd/internal/uuid"
+	"github.com/controllerd/controllerd/internal/kafka/uuid"
+	"github.com/controllerd/controllerd/internal/metadata/cow"
 )
 
 // topicIndex holds the live topics, and the few of them that await something.

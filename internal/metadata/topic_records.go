@@ -1,6 +1,6 @@
 package metadata
 
-import "github.com/controllerd/controllerd/internal/uuid"
+import "github.com/controllerd/controllerd/internal/kafka/uuid"
 
 func (s *State) createTopic(id uuid.UUID, name string) error {
 	if s.Topic(id) != nil || s.TopicNamed(name) != nil {

@@ -1,8 +1,8 @@
 package metadata
 
 import (
-	"github.com/controllerd/controllerd/internal/kraft"
-	"github.com/controllerd/controllerd/internal/uuid"
+	"github.com/controllerd/controllerd/internal/kafka/kraft"
+	"github.com/controllerd/controllerd/internal/kafka/uuid"
 )
 
 // Translator turns our records into those that brokers see. What it yields

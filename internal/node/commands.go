@@ -3,15 +3,15 @@ package node
 import (
 	"context"
 
-	"github.com/controllerd/controllerd/internal/backup"
+	"github.com/controllerd/controllerd/internal/adminapi"
+	"github.com/controllerd/controllerd/internal/kafka/request"
 	"github.com/controllerd/controllerd/internal/membership"
-	"github.com/controllerd/controllerd/internal/operator"
-	"github.com/controllerd/controllerd/internal/protocol"
+	"github.com/controllerd/controllerd/internal/recovery/backup"
 )
 
 // commands returns the operator commands that the node serves.
-func (n *Node) commands() (handlers []operator.Handler) {
-	handlers = append(handlers, operator.Locate.Handle(n.locate))
+func (n *Node) commands() (handlers []adminapi.Handler) {
+	handlers = append(handlers, adminapi.Locate.Handle(n.locate))
 	handlers = append(handlers, n.Views.Commands()...)
 	handlers = append(handlers, n.sweeper.Commands()...)
 	handlers = append(handlers, membership.Commands(n.Controller.Raft)...)
@@ -19,7 +19,7 @@ func (n *Node) commands() (handlers []operator.Handler) {
 	return handlers
 }
 
-func (n *Node) locate(context.Context, protocol.Caller, struct{}) (addresses []string, _ error) {
+func (n *Node) locate(context.Context, request.Caller, struct{}) (addresses []string, _ error) {
 	for _, member := range n.Controller.Raft.Members() {
 		addresses = append(addresses, member.Address)
 	}

@@ -9,19 +9,19 @@ import (
 	"github.com/hashicorp/go-hclog"
 	"github.com/twmb/franz-go/pkg/kerr"
 
-	"github.com/controllerd/controllerd/internal/config"
-	"github.com/controllerd/controllerd/internal/controller"
-	"github.com/controllerd/controllerd/internal/kraft"
-	"github.com/controllerd/controllerd/internal/logging"
+	"github.com/controllerd/controllerd/internal/kafka/kraft"
 	"github.com/controllerd/controllerd/internal/metadata"
 	"github.com/controllerd/controllerd/internal/node"
+	"github.com/controllerd/controllerd/internal/node/logging"
+	"github.com/controllerd/controllerd/internal/node/settings"
+	"github.com/controllerd/controllerd/internal/writer"
 	"github.com/controllerd/controllerd/tests/harness"
 )
 
 func TestABugInARuleWritesNothingAndIsNotRetried(t *testing.T) {
 	address, err := harness.FreeAddress()
 	harness.Check(t, err)
-	cfg, err := config.Load(config.Sources{Standalone: true, Overrides: []string{
+	cfg, err := settings.Load(settings.Sources{Standalone: true, Overrides: []string{
 		"process.roles=controller", "node.id=1", "listeners=CONTROLLER://" + address, "controller.listener.names=CONTROLLER",
 		"log.dirs=" + t.TempDir(), "http.listener=",
 	}})
@@ -35,9 +35,9 @@ func TestABugInARuleWritesNothingAndIsNotRetried(t *testing.T) {
 		harness.Eventually(t, func(ctx context.Context) error {
 			leader := n.Controller.Await(ctx)
 			if leader == nil {
-				return controller.ErrMoved
+				return writer.ErrMoved
 			}
-			outcome = leader.Do(controller.Once(func(d *metadata.Draft) {
+			outcome = leader.Do(writer.Once(func(d *metadata.Draft) {
 				d.Publish(&kraft.ProducerIDs{NextProducerID: next})
 				then(d)
 			}))

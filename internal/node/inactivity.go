@@ -2,19 +2,19 @@ package node
 
 import (
 	"github.com/controllerd/controllerd/inactivity"
-	"github.com/controllerd/controllerd/internal/config"
-	"github.com/controllerd/controllerd/internal/configdef"
-	"github.com/controllerd/controllerd/internal/core"
-	"github.com/controllerd/controllerd/internal/logging"
+	"github.com/controllerd/controllerd/internal/kafka/configdef"
+	"github.com/controllerd/controllerd/internal/kafka/wire"
 	"github.com/controllerd/controllerd/internal/metadata"
-	"github.com/controllerd/controllerd/internal/survey"
+	"github.com/controllerd/controllerd/internal/node/logging"
+	"github.com/controllerd/controllerd/internal/node/settings"
+	"github.com/controllerd/controllerd/internal/rules/core"
 	"github.com/controllerd/controllerd/internal/sweeper"
-	"github.com/controllerd/controllerd/internal/wire"
+	"github.com/controllerd/controllerd/internal/sweeper/survey"
 )
 
 // newSweeper checks the inactive.topics.* settings. The sweeper has yet to be
 // given its controller.
-func newSweeper(cfg *config.Config, loggers *logging.Loggers, peers wire.DialFunc) (s *sweeper.Sweeper, err error) {
+func newSweeper(cfg *settings.Config, loggers *logging.Loggers, peers wire.DialFunc) (s *sweeper.Sweeper, err error) {
 	s = &sweeper.Sweeper{Log: loggers.Named("inactivity"), Peers: wire.Dialer{Dial: peers, ClientID: "controllerd"}}
 	if s.Config, err = inactivity.NewConfig(cfg.Properties); err != nil {
 		return nil, err

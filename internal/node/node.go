@@ -14,17 +14,17 @@ import (
 	"github.com/hashicorp/go-hclog"
 
 	"github.com/controllerd/controllerd/fsm"
-	"github.com/controllerd/controllerd/internal/config"
-	"github.com/controllerd/controllerd/internal/controller"
-	"github.com/controllerd/controllerd/internal/core"
-	"github.com/controllerd/controllerd/internal/datadir"
-	"github.com/controllerd/controllerd/internal/logging"
+	"github.com/controllerd/controllerd/internal/admin/views"
+	"github.com/controllerd/controllerd/internal/kafka/wire"
 	"github.com/controllerd/controllerd/internal/metadata"
-	"github.com/controllerd/controllerd/internal/metrics"
+	"github.com/controllerd/controllerd/internal/node/datadir"
+	"github.com/controllerd/controllerd/internal/node/logging"
+	"github.com/controllerd/controllerd/internal/node/settings"
+	"github.com/controllerd/controllerd/internal/rules/core"
 	"github.com/controllerd/controllerd/internal/sweeper"
-	"github.com/controllerd/controllerd/internal/views"
 	"github.com/controllerd/controllerd/internal/web"
-	"github.com/controllerd/controllerd/internal/wire"
+	"github.com/controllerd/controllerd/internal/web/metrics"
+	"github.com/controllerd/controllerd/internal/writer"
 	"github.com/controllerd/controllerd/raftnode"
 	"github.com/controllerd/controllerd/transport"
 )
@@ -49,10 +49,10 @@ type Options struct {
 
 // Node is a running controller.
 type Node struct {
-	Controller *controller.Controller
+	Controller *writer.Controller
 	Views      *views.Reader
 
-	config  *config.Config
+	config  *settings.Config
 	options Options
 	log     hclog.Logger
 	dir     *datadir.Dir
@@ -66,7 +66,7 @@ type Node struct {
 }
 
 // Start opens a node's directory and ports. It does not wait for a quorum.
-func Start(cfg *config.Config, options Options) (*Node, error) {
+func Start(cfg *settings.Config, options Options) (*Node, error) {
 	n := &Node{config: cfg, options: options, log: options.Loggers.Named("node")}
 	n.ctx, n.stop = context.WithCancelCause(context.Background())
 	if err := n.start(); err != nil {
@@ -77,14 +77,14 @@ func Start(cfg *config.Config, options Options) (*Node, error) {
 
 func (n *Node) start() (err error) {
 	cfg := n.config
-	security, err := newSecurity(cfg, n.options.Loggers, credentials{n})
+	guards, err := newGuards(cfg, n.options.Loggers, credentials{n})
 	if err != nil {
 		return err
 	}
-	if n.sweeper, err = newSweeper(cfg, n.options.Loggers, security.peers.Dial); err != nil {
+	if n.sweeper, err = newSweeper(cfg, n.options.Loggers, guards.peers.Dial); err != nil {
 		return err
 	}
-	for _, warning := range append(cfg.Warnings, security.warnings...) {
+	for _, warning := range append(cfg.Warnings, guards.warnings...) {
 		n.log.Warn(warning)
 	}
 	if n.dir, err = datadir.Open(cfg.Node.Dir, datadir.Options{NodeID: cfg.Node.ID, ClusterID: cfg.Node.ClusterID, ImportKRaft: n.options.ImportKRaft}); err != nil {
@@ -96,16 +96,16 @@ func (n *Node) start() (err error) {
 	if err := n.ports.open(cfg); err != nil {
 		return err
 	}
-	if err := n.openController(transport.PeerDialer(security.peers.Dial)); err != nil {
+	if err := n.openController(transport.PeerDialer(guards.peers.Dial)); err != nil {
 		return err
 	}
-	n.Views = &views.Reader{Controller: n.Controller, Release: n.options.Release, Peers: wire.Dialer{Dial: security.peers.Dial}}
+	n.Views = &views.Reader{Controller: n.Controller, Release: n.options.Release, Peers: wire.Dialer{Dial: guards.peers.Dial}}
 	server := transport.NewServer(transport.Config{
-		Controller: n.Controller, Authorizer: security.authorizer, Commands: n.commands(), Network: cfg.Network, Loggers: n.options.Loggers,
+		Controller: n.Controller, Authorizer: guards.authorizer, Commands: n.commands(), Network: cfg.Network, Loggers: n.options.Loggers,
 	})
 	n.Views.Strangers = server.Strangers
 	for i, listener := range n.ports.controller {
-		n.running.Go(func() { server.Serve(n.ctx, listener, cfg.Listeners[i].Name, security.guards[i]) })
+		n.running.Go(func() { server.Serve(n.ctx, listener, cfg.Listeners[i].Name, guards.listeners[i]) })
 	}
 	n.serveHTTP(server)
 	n.running.Go(func() { n.Controller.Run(n.ctx) })
@@ -152,7 +152,7 @@ func (n *Node) openController(dial func(context.Context, string) (net.Conn, erro
 	if err != nil {
 		return err
 	}
-	n.Controller = controller.New(controller.Config{
+	n.Controller = writer.New(writer.Config{
 		Shared: core.NewShared(settings, loggers.Named("controller"), loggers.Named("state.change")),
 		Raft:   raft, FSM: machine, Voters: votersOf(raft, cfg.Listeners[0].Name),
 		Limits: cmp.Or(n.options.Limits, metadata.DefaultLimits()), QueueSize: cfg.Network.MaxQueuedRequests, ScratchDir: n.dir.ScratchDir(),

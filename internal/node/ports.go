@@ -5,7 +5,7 @@ import (
 	"net"
 	"net/netip"
 
-	"github.com/controllerd/controllerd/internal/config"
+	"github.com/controllerd/controllerd/internal/node/settings"
 )
 
 // ports are a node's listening sockets.
@@ -16,7 +16,7 @@ type ports struct {
 	advertised, httpAddress string // as others reach the node
 }
 
-func (p *ports) open(cfg *config.Config) error {
+func (p *ports) open(cfg *settings.Config) error {
 	for _, l := range cfg.Listeners {
 		listener, err := net.Listen("tcp", l.Bind.String())
 		if err != nil {
@@ -39,7 +39,7 @@ func (p *ports) open(cfg *config.Config) error {
 	}
 	p.http, p.httpAddress = listener, listener.Addr().String()
 	if address := bound(listener); address.Addr().IsUnspecified() {
-		p.httpAddress = config.Address{Host: advertised.Host, Port: address.Port()}.String()
+		p.httpAddress = settings.Address{Host: advertised.Host, Port: address.Port()}.String()
 	}
 	return nil
 }

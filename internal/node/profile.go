@@ -4,9 +4,9 @@ import (
 	"slices"
 
 	"github.com/controllerd/controllerd/fsm"
-	"github.com/controllerd/controllerd/internal/controllers"
-	"github.com/controllerd/controllerd/internal/features"
-	"github.com/controllerd/controllerd/internal/kraft"
+	"github.com/controllerd/controllerd/internal/kafka/kraft"
+	"github.com/controllerd/controllerd/internal/rules/features"
+	"github.com/controllerd/controllerd/internal/rules/registration"
 	"github.com/controllerd/controllerd/raftnode"
 )
 
@@ -16,7 +16,7 @@ var securityProtocols = []string{"PLAINTEXT", "SSL", "SASL_PLAINTEXT", "SASL_SSL
 // profile returns what the node tells its peers. Raft stores each new one, so
 // nothing in it changes with a mere restart: the incarnation is the directory's id.
 func (n *Node) profile() (raftnode.Profile, error) {
-	registration := &kraft.RegisterController{ControllerID: n.config.Node.ID, IncarnationID: n.dir.DirectoryID(), Features: features.Supported()}
+	self := &kraft.RegisterController{ControllerID: n.config.Node.ID, IncarnationID: n.dir.DirectoryID(), Features: features.Supported()}
 	for i, l := range n.config.Listeners {
 		endpoint := kraft.Endpoint{
 			Name: l.Name, Host: l.Advertised.Host, Port: l.Advertised.Port, SecurityProtocol: int16(slices.Index(securityProtocols, l.Protocol)),
@@ -24,9 +24,9 @@ func (n *Node) profile() (raftnode.Profile, error) {
 		if endpoint.Port == 0 {
 			endpoint.Port = bound(n.ports.controller[i]).Port()
 		}
-		registration.Endpoints = append(registration.Endpoints, endpoint)
+		self.Endpoints = append(self.Endpoints, endpoint)
 	}
-	text, err := controllers.Encode(registration)
+	text, err := registration.Encode(self)
 	return raftnode.Profile{
 		Release: n.options.Release, Format: fsm.Format, HTTPAddress: n.HTTPAddress(), Directory: n.dir.DirectoryID(), Registration: text,
 	}, err

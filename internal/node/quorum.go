@@ -5,15 +5,15 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/controllerd/controllerd/internal/config"
-	"github.com/controllerd/controllerd/internal/datadir"
-	"github.com/controllerd/controllerd/internal/kraft"
+	"github.com/controllerd/controllerd/internal/kafka/kraft"
+	"github.com/controllerd/controllerd/internal/node/datadir"
+	"github.com/controllerd/controllerd/internal/node/settings"
 	"github.com/controllerd/controllerd/raftnode"
 )
 
 // founders returns the first voters: those of the settings, or else those of a
 // formatted directory. With none, the node waits to join a quorum.
-func founders(cfg *config.Config, formatted datadir.Bootstrap) (peers []raftnode.Peer) {
+func founders(cfg *settings.Config, formatted datadir.Bootstrap) (peers []raftnode.Peer) {
 	for _, voter := range cfg.Quorum.Voters {
 		peers = append(peers, raftnode.Peer{ID: voter.ID, Address: voter.Address.String()})
 	}
@@ -24,13 +24,13 @@ func founders(cfg *config.Config, formatted datadir.Bootstrap) (peers []raftnode
 		i := slices.IndexFunc(voter.Endpoints, func(e kraft.VoterEndpoint) bool { return e.Name == cfg.Listeners[0].Name })
 		if len(voter.Endpoints) > 0 {
 			endpoint := voter.Endpoints[max(i, 0)]
-			peers = append(peers, raftnode.Peer{ID: voter.ID, Address: config.Address{Host: endpoint.Host, Port: endpoint.Port}.String()})
+			peers = append(peers, raftnode.Peer{ID: voter.ID, Address: settings.Address{Host: endpoint.Host, Port: endpoint.Port}.String()})
 		}
 	}
 	return peers
 }
 
-func seeds(cfg *config.Config) (addresses []string) {
+func seeds(cfg *settings.Config) (addresses []string) {
 	for _, address := range cfg.Quorum.BootstrapServers {
 		addresses = append(addresses, address.String())
 	}

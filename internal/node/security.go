@@ -4,22 +4,22 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/controllerd/controllerd/internal/acl"
-	"github.com/controllerd/controllerd/internal/auth"
-	"github.com/controllerd/controllerd/internal/config"
-	"github.com/controllerd/controllerd/internal/logging"
+	"github.com/controllerd/controllerd/internal/node/logging"
+	"github.com/controllerd/controllerd/internal/node/settings"
+	"github.com/controllerd/controllerd/internal/security/acl"
+	"github.com/controllerd/controllerd/internal/security/auth"
 	"github.com/controllerd/controllerd/internal/web"
 )
 
-// security is every guard that the settings ask for.
-type security struct {
+// guards is every guard that the settings ask for.
+type guards struct {
 	authorizer acl.Authorizer
-	guards     []*auth.Server // one for each listener
+	listeners  []*auth.Server // one for each listener
 	peers      *auth.Client
 	warnings   []string
 }
 
-func newSecurity(cfg *config.Config, loggers *logging.Loggers, stored auth.Credentials) (s security, err error) {
+func newGuards(cfg *settings.Config, loggers *logging.Loggers, stored auth.Credentials) (s guards, err error) {
 	log := loggers.Named("auth")
 	var listeners []auth.Listener
 	for _, l := range cfg.Listeners {
@@ -34,9 +34,9 @@ func newSecurity(cfg *config.Config, loggers *logging.Loggers, stored auth.Crede
 	if err := web.CheckConfigFile(cfg.HTTP.WebConfigFile); err != nil {
 		return s, fmt.Errorf("http.web.config.file: %w", err)
 	}
-	s.guards = make([]*auth.Server, len(listeners))
+	s.listeners = make([]*auth.Server, len(listeners))
 	for i, l := range listeners {
-		if s.guards[i], err = auth.NewServer(cfg.Properties, l, stored, log); err != nil {
+		if s.listeners[i], err = auth.NewServer(cfg.Properties, l, stored, log); err != nil {
 			return s, err
 		}
 	}

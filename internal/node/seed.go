@@ -7,9 +7,9 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/controllerd/controllerd/internal/backup"
 	"github.com/controllerd/controllerd/internal/metadata"
-	"github.com/controllerd/controllerd/internal/migrate"
+	"github.com/controllerd/controllerd/internal/recovery/backup"
+	"github.com/controllerd/controllerd/internal/recovery/migrate"
 	"github.com/controllerd/controllerd/raftnode"
 )
 

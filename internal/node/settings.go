@@ -5,17 +5,17 @@ import (
 	"time"
 
 	"github.com/controllerd/controllerd/deletion"
-	"github.com/controllerd/controllerd/internal/access"
-	"github.com/controllerd/controllerd/internal/auth"
-	"github.com/controllerd/controllerd/internal/config"
-	"github.com/controllerd/controllerd/internal/core"
-	"github.com/controllerd/controllerd/internal/datadir"
-	"github.com/controllerd/controllerd/internal/features"
-	"github.com/controllerd/controllerd/internal/kraft"
+	"github.com/controllerd/controllerd/internal/kafka/kraft"
 	"github.com/controllerd/controllerd/internal/metadata"
+	"github.com/controllerd/controllerd/internal/node/datadir"
+	"github.com/controllerd/controllerd/internal/node/settings"
+	"github.com/controllerd/controllerd/internal/rules/core"
+	"github.com/controllerd/controllerd/internal/rules/features"
+	"github.com/controllerd/controllerd/internal/rules/security"
+	"github.com/controllerd/controllerd/internal/security/auth"
 )
 
-func coreSettings(cfg *config.Config, formatted datadir.Bootstrap) core.Settings {
+func coreSettings(cfg *settings.Config, formatted datadir.Bootstrap) core.Settings {
 	settings := core.Settings{
 		NodeID: cfg.Node.ID, Schema: cfg.Schema,
 		DefaultPartitions: cfg.Topics.DefaultPartitions, DefaultReplicationFactor: cfg.Topics.DefaultReplicationFactor,
@@ -23,7 +23,7 @@ func coreSettings(cfg *config.Config, formatted datadir.Bootstrap) core.Settings
 		SessionTimeout: cfg.Brokers.SessionTimeout, ISRReportInterval: cfg.Brokers.ISRReportInterval,
 		MaxIdleInterval: cfg.Metadata.MaxIdleInterval, UncleanInterval: cfg.Elections.UncleanInterval,
 		Founding: founding(cfg, formatted),
-		Admin:    core.AdminSettings{Tokens: access.TokenSettings(cfg.Tokens), QuotaWindow: time.Duration(cfg.Quota.WindowCount) * cfg.Quota.WindowSize},
+		Admin:    core.AdminSettings{Tokens: security.TokenSettings(cfg.Tokens), QuotaWindow: time.Duration(cfg.Quota.WindowCount) * cfg.Quota.WindowSize},
 	}
 	if cfg.Elections.AutoRebalance {
 		settings.RebalanceInterval = cfg.Elections.RebalanceInterval
@@ -33,7 +33,7 @@ func coreSettings(cfg *config.Config, formatted datadir.Bootstrap) core.Settings
 
 // founding returns the first records of a cluster that this node founds. A
 // formatted directory outranks the setting.
-func founding(cfg *config.Config, formatted datadir.Bootstrap) (records []kraft.Record) {
+func founding(cfg *settings.Config, formatted datadir.Bootstrap) (records []kraft.Record) {
 	if formatted.Formatted() || cfg.Metadata.InitialVersion == 0 {
 		return formatted.Records
 	}
@@ -49,12 +49,12 @@ func withScramUsers(records []kraft.Record, arguments []string) ([]kraft.Record,
 	for i, argument := range arguments {
 		user, err := auth.ParseAddScram(argument)
 		if err == nil {
-			err = storable.Add(access.ScramRecord(user))
+			err = storable.Add(security.ScramRecord(user))
 		}
 		if err != nil {
 			return nil, fmt.Errorf("--add-scram number %d: %w", i+1, err)
 		}
-		records = append(records, access.ScramRecord(user))
+		records = append(records, security.ScramRecord(user))
 	}
 	return records, nil
 }

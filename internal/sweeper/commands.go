@@ -7,34 +7,34 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/controllerd/controllerd/inactivity"
-	"github.com/controllerd/controllerd/internal/controller"
+	"github.com/controllerd/controllerd/internal/adminapi"
+	"github.com/controllerd/controllerd/internal/kafka/request"
 	"github.com/controllerd/controllerd/internal/metadata"
-	"github.com/controllerd/controllerd/internal/operator"
-	"github.com/controllerd/controllerd/internal/protocol"
+	"github.com/controllerd/controllerd/internal/writer"
 )
 
 // The operator's commands. Closing and reopening reassign a topic, and need
 // the same right.
 var (
-	ReportCommand = operator.Command[inactivity.Page, inactivity.Report]{Name: "topics.idle", Needs: kmsg.ACLOperationDescribe}
-	CloseCommand  = operator.Command[string, inactivity.TopicReport]{Name: "topics.close", Needs: kmsg.ACLOperationAlter}
-	ReopenCommand = operator.Command[string, inactivity.TopicReport]{Name: "topics.reopen", Needs: kmsg.ACLOperationAlter}
+	ReportCommand = adminapi.Command[inactivity.Page, inactivity.Report]{Name: "topics.idle", Needs: kmsg.ACLOperationDescribe}
+	CloseCommand  = adminapi.Command[string, inactivity.TopicReport]{Name: "topics.close", Needs: kmsg.ACLOperationAlter}
+	ReopenCommand = adminapi.Command[string, inactivity.TopicReport]{Name: "topics.reopen", Needs: kmsg.ACLOperationAlter}
 
 	// watchCommand is how a follower tells the leader that the report is wanted.
-	watchCommand = operator.Command[struct{}, struct{}]{Name: "topics.watch", Needs: kmsg.ACLOperationClusterAction}
+	watchCommand = adminapi.Command[struct{}, struct{}]{Name: "topics.watch", Needs: kmsg.ACLOperationClusterAction}
 )
 
 // Commands returns the handlers of the commands.
-func (s *Sweeper) Commands() []operator.Handler {
-	return []operator.Handler{
+func (s *Sweeper) Commands() []adminapi.Handler {
+	return []adminapi.Handler{
 		ReportCommand.Handle(s.serveReport), CloseCommand.Handle(s.close), ReopenCommand.Handle(s.reopen),
-		watchCommand.Handle(func(context.Context, protocol.Caller, struct{}) (struct{}, error) { return struct{}{}, s.want() }),
+		watchCommand.Handle(func(context.Context, request.Caller, struct{}) (struct{}, error) { return struct{}{}, s.want() }),
 	}
 }
 
-func (s *Sweeper) serveReport(ctx context.Context, caller protocol.Caller, page inactivity.Page) (inactivity.Report, error) {
+func (s *Sweeper) serveReport(ctx context.Context, caller request.Caller, page inactivity.Page) (inactivity.Report, error) {
 	if s.term.Load() == nil {
-		return inactivity.Report{}, controller.ErrMoved
+		return inactivity.Report{}, writer.ErrMoved
 	}
 	report, err := s.Report(ctx, page, true)
 	report.Topics = slices.DeleteFunc(report.Topics, func(t inactivity.TopicReport) bool {
@@ -46,9 +46,9 @@ func (s *Sweeper) serveReport(ctx context.Context, caller protocol.Caller, page 
 func (s *Sweeper) want() error {
 	t := s.term.Load()
 	if t == nil {
-		return controller.ErrMoved
+		return writer.ErrMoved
 	}
-	err := t.leader.Do(controller.Once(t.rules.Want))
+	err := t.leader.Do(writer.Once(t.rules.Want))
 	select {
 	case t.wake <- struct{}{}:
 	default:
@@ -56,7 +56,7 @@ func (s *Sweeper) want() error {
 	return err
 }
 
-func (s *Sweeper) close(ctx context.Context, _ protocol.Caller, name string) (inactivity.TopicReport, error) {
+func (s *Sweeper) close(ctx context.Context, _ request.Caller, name string) (inactivity.TopicReport, error) {
 	return s.change(ctx, name, func(t *term) func(*metadata.Draft) error {
 		state := s.state()
 		v := &inactivity.Survey{Base: state}
@@ -67,7 +67,7 @@ func (s *Sweeper) close(ctx context.Context, _ protocol.Caller, name string) (in
 	})
 }
 
-func (s *Sweeper) reopen(ctx context.Context, _ protocol.Caller, name string) (inactivity.TopicReport, error) {
+func (s *Sweeper) reopen(ctx context.Context, _ request.Caller, name string) (inactivity.TopicReport, error) {
 	return s.change(ctx, name, func(t *term) func(*metadata.Draft) error {
 		return func(d *metadata.Draft) error { return t.rules.Reopen(d, name) }
 	})
@@ -77,12 +77,12 @@ func (s *Sweeper) reopen(ctx context.Context, _ protocol.Caller, name string) (i
 func (s *Sweeper) change(ctx context.Context, name string, prepare func(*term) func(*metadata.Draft) error) (report inactivity.TopicReport, err error) {
 	t := s.term.Load()
 	if t == nil {
-		return report, controller.ErrMoved
+		return report, writer.ErrMoved
 	}
 	var refusal error
 	err = t.exclusively(ctx, func() error {
 		decide := prepare(t)
-		return t.leader.Do(controller.Once(func(d *metadata.Draft) {
+		return t.leader.Do(writer.Once(func(d *metadata.Draft) {
 			if refusal = decide(d); refusal == nil {
 				report = s.Config.Report(&d.State, inactivity.Page{From: name, Limit: 1}).Topics[0]
 			}

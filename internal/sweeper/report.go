@@ -15,8 +15,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 
 	"github.com/controllerd/controllerd/inactivity"
-	"github.com/controllerd/controllerd/internal/protocol"
-	"github.com/controllerd/controllerd/internal/wire"
+	"github.com/controllerd/controllerd/internal/kafka/request"
+	"github.com/controllerd/controllerd/internal/kafka/wire"
 )
 
 const (
@@ -30,12 +30,12 @@ const (
 func (s *Sweeper) Report(ctx context.Context, page inactivity.Page, watch bool) (inactivity.Report, error) {
 	state := s.state()
 	if page.Limit = cmp.Or(page.Limit, defaultPage); page.Limit < 1 || page.Limit > largestPage {
-		return inactivity.Report{}, protocol.Refuse(kerr.InvalidRequest, "The limit must be from 1 to %d.", largestPage)
+		return inactivity.Report{}, request.Refuse(kerr.InvalidRequest, "The limit must be from 1 to %d.", largestPage)
 	}
 	states := slices.Sorted(maps.Keys(inactivity.Counts(state)))
 	for _, name := range page.States {
 		if !slices.Contains(states, name) {
-			return inactivity.Report{}, protocol.Refuse(kerr.InvalidRequest, "State %.50q is none of %s.", name, strings.Join(states, ", "))
+			return inactivity.Report{}, request.Refuse(kerr.InvalidRequest, "State %.50q is none of %s.", name, strings.Join(states, ", "))
 		}
 	}
 	var unwatched error

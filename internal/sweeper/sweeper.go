@@ -14,11 +14,11 @@ import (
 	"github.com/hashicorp/go-hclog"
 
 	"github.com/controllerd/controllerd/inactivity"
-	"github.com/controllerd/controllerd/internal/controller"
+	"github.com/controllerd/controllerd/internal/kafka/uuid"
+	"github.com/controllerd/controllerd/internal/kafka/wire"
 	"github.com/controllerd/controllerd/internal/metadata"
-	"github.com/controllerd/controllerd/internal/survey"
-	"github.com/controllerd/controllerd/internal/uuid"
-	"github.com/controllerd/controllerd/internal/wire"
+	"github.com/controllerd/controllerd/internal/sweeper/survey"
+	"github.com/controllerd/controllerd/internal/writer"
 )
 
 const (
@@ -32,7 +32,7 @@ const (
 type Sweeper struct {
 	Config     inactivity.Config
 	Client     *survey.Client
-	Controller *controller.Controller
+	Controller *writer.Controller
 	Peers      wire.Dialer // reaches the leader
 	Log        hclog.Logger
 
@@ -42,7 +42,7 @@ type Sweeper struct {
 // term is the sweeper's part in one leadership.
 type term struct {
 	*Sweeper
-	leader *controller.Leader
+	leader *writer.Leader
 	rules  *inactivity.Rules
 	began  time.Time
 	wake   chan struct{}
@@ -60,7 +60,7 @@ func (s *Sweeper) settings(state *metadata.State) *inactivity.Settings {
 }
 
 // Lead is the leader's duty. It returns when the context ends.
-func (s *Sweeper) Lead(ctx context.Context, leader *controller.Leader) {
+func (s *Sweeper) Lead(ctx context.Context, leader *writer.Leader) {
 	t := &term{
 		Sweeper: s, leader: leader, began: time.Now(), wake: make(chan struct{}, 1), looking: make(chan struct{}, 1),
 		rules: &inactivity.Rules{Config: s.Config, Topics: leader.Topics, Deletions: leader.Deletions, Log: s.Log},
@@ -86,7 +86,7 @@ func (t *term) keepSweeping(ctx context.Context) {
 		switch left := settings.Interval - time.Since(last); {
 		case !settings.Watching(state, time.Now()):
 			if last = (time.Time{}); state.Watch().SweptAt != 0 {
-				_ = t.leader.Do(controller.Once(t.rules.Rest))
+				_ = t.leader.Do(writer.Once(t.rules.Rest))
 			}
 		case left <= 0:
 			last = time.Now()
@@ -107,7 +107,7 @@ func (t *term) keepMoving(ctx context.Context) {
 	for ctx.Err() == nil {
 		pause := pollPeriod
 		if counts := t.state().StageCounts(); counts[metadata.StageClosing]+counts[metadata.StageReopening] > 0 {
-			_ = t.leader.Do(controller.Once(t.rules.Move))
+			_ = t.leader.Do(writer.Once(t.rules.Move))
 			pause = movePeriod
 		}
 		select {

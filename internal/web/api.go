@@ -8,8 +8,8 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kerr"
 
-	"github.com/controllerd/controllerd/internal/protocol"
-	"github.com/controllerd/controllerd/internal/views"
+	"github.com/controllerd/controllerd/internal/admin/views"
+	"github.com/controllerd/controllerd/internal/kafka/request"
 )
 
 func routeAPI(mux *http.ServeMux, v *views.Reader) {
@@ -64,7 +64,7 @@ func refuse(w http.ResponseWriter, err error) {
 		status = http.StatusBadRequest
 	} else if errors.Is(err, kerr.UnknownTopicOrPartition) {
 		status = http.StatusNotFound
-	} else if _, refused := errors.AsType[*protocol.Refusal](err); refused {
+	} else if _, refused := errors.AsType[*request.Refusal](err); refused {
 		status = http.StatusServiceUnavailable
 	}
 	reply(w, status, failure{err.Error()})

@@ -9,8 +9,8 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kerr"
 
-	"github.com/controllerd/controllerd/internal/protocol"
-	"github.com/controllerd/controllerd/internal/views"
+	"github.com/controllerd/controllerd/internal/admin/views"
+	"github.com/controllerd/controllerd/internal/kafka/request"
 )
 
 // params reads a request's parameters, and keeps the first fault in them.
@@ -32,7 +32,7 @@ func newParams(r *http.Request) *params {
 
 func (p *params) fail(format string, args ...any) {
 	if p.err == nil {
-		p.err = protocol.Refuse(kerr.InvalidRequest, format, args...)
+		p.err = request.Refuse(kerr.InvalidRequest, format, args...)
 	}
 }
 

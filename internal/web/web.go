@@ -17,13 +17,13 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 	toolkit "github.com/prometheus/exporter-toolkit/web"
 
-	"github.com/controllerd/controllerd/internal/controller"
-	"github.com/controllerd/controllerd/internal/views"
+	"github.com/controllerd/controllerd/internal/admin/views"
+	"github.com/controllerd/controllerd/internal/writer"
 )
 
 // Config wires the handler.
 type Config struct {
-	Controller *controller.Controller
+	Controller *writer.Controller
 	Views      *views.Reader
 	Registry   *prometheus.Registry
 	Inactive   http.Handler // the report of inactive topics

@@ -11,7 +11,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/controllerd/controllerd/internal/testcert"
+	"github.com/controllerd/controllerd/internal/dev/testcert"
 	"github.com/controllerd/controllerd/tests/harness"
 )
 

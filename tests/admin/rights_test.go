@@ -13,10 +13,10 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"github.com/controllerd/controllerd/internal/acl"
-	"github.com/controllerd/controllerd/internal/operator"
-	"github.com/controllerd/controllerd/internal/testcert"
-	"github.com/controllerd/controllerd/internal/wire"
+	"github.com/controllerd/controllerd/internal/adminapi"
+	"github.com/controllerd/controllerd/internal/dev/testcert"
+	"github.com/controllerd/controllerd/internal/kafka/wire"
+	"github.com/controllerd/controllerd/internal/security/acl"
 	"github.com/controllerd/controllerd/tests/harness"
 	"github.com/controllerd/controllerd/transport"
 )
@@ -184,7 +184,7 @@ func TestStrangersReachNeitherRaftNorTheLog(t *testing.T) {
 	if err := reachRaft(eve); !errors.Is(err, kerr.ClusterAuthorizationFailed) {
 		t.Errorf("a principal without rights asked for Raft: %v", err)
 	}
-	if _, err := operator.Locate.Call(t.Context(), connect(t, eve, address), struct{}{}); !errors.Is(err, kerr.ClusterAuthorizationFailed) {
+	if _, err := adminapi.Locate.Call(t.Context(), connect(t, eve, address), struct{}{}); !errors.Is(err, kerr.ClusterAuthorizationFailed) {
 		t.Errorf("a principal without rights sent an operator command: %v", err)
 	}
 	trustOnly, impostor := maps.Clone(eve), mutualTLS(testcert.NewCA(t, "ca").Issue("cluster"))

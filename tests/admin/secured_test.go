@@ -7,10 +7,10 @@ import (
 
 	"github.com/hashicorp/go-hclog"
 
-	"github.com/controllerd/controllerd/internal/acl"
-	"github.com/controllerd/controllerd/internal/auth"
-	"github.com/controllerd/controllerd/internal/testcert"
-	"github.com/controllerd/controllerd/internal/wire"
+	"github.com/controllerd/controllerd/internal/dev/testcert"
+	"github.com/controllerd/controllerd/internal/kafka/wire"
+	"github.com/controllerd/controllerd/internal/security/acl"
+	"github.com/controllerd/controllerd/internal/security/auth"
 	"github.com/controllerd/controllerd/tests/harness"
 )
 

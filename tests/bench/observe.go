@@ -10,8 +10,8 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/controllerd/controllerd/internal/kraft"
-	"github.com/controllerd/controllerd/internal/simbroker"
+	"github.com/controllerd/controllerd/internal/dev/simbroker"
+	"github.com/controllerd/controllerd/internal/kafka/kraft"
 	"github.com/controllerd/controllerd/tests/harness"
 )
 

@@ -6,7 +6,7 @@ import (
 	"os"
 	"runtime"
 
-	"github.com/controllerd/controllerd/internal/child"
+	"github.com/controllerd/controllerd/internal/dev/child"
 	"github.com/controllerd/controllerd/tests/harness"
 )
 

@@ -5,8 +5,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/controllerd/controllerd/internal/kraft"
-	"github.com/controllerd/controllerd/internal/uuid"
+	"github.com/controllerd/controllerd/internal/kafka/kraft"
+	"github.com/controllerd/controllerd/internal/kafka/uuid"
 	"github.com/controllerd/controllerd/tests/chaos/check"
 	"github.com/controllerd/controllerd/tests/chaos/history"
 	"github.com/controllerd/controllerd/tests/harness"

@@ -13,12 +13,12 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"github.com/controllerd/controllerd/internal/auth"
-	"github.com/controllerd/controllerd/internal/datadir"
-	"github.com/controllerd/controllerd/internal/simbroker"
-	"github.com/controllerd/controllerd/internal/testcert"
-	"github.com/controllerd/controllerd/internal/views"
-	"github.com/controllerd/controllerd/internal/wire"
+	"github.com/controllerd/controllerd/internal/admin/views"
+	"github.com/controllerd/controllerd/internal/dev/simbroker"
+	"github.com/controllerd/controllerd/internal/dev/testcert"
+	"github.com/controllerd/controllerd/internal/kafka/wire"
+	"github.com/controllerd/controllerd/internal/node/datadir"
+	"github.com/controllerd/controllerd/internal/security/auth"
 	"github.com/controllerd/controllerd/tests/harness"
 )
 

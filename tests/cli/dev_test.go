@@ -10,9 +10,9 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/controllerd/controllerd/internal/child"
+	"github.com/controllerd/controllerd/internal/admin/views"
 	"github.com/controllerd/controllerd/internal/dev"
-	"github.com/controllerd/controllerd/internal/views"
+	"github.com/controllerd/controllerd/internal/dev/child"
 	"github.com/controllerd/controllerd/tests/harness"
 )
 

@@ -12,7 +12,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
-	"github.com/controllerd/controllerd/internal/views"
+	"github.com/controllerd/controllerd/internal/admin/views"
 	"github.com/controllerd/controllerd/tests/harness"
 )
 

@@ -7,8 +7,8 @@ import (
 	"path/filepath"
 	"testing"
 
-	"github.com/controllerd/controllerd/internal/stockkafka"
-	"github.com/controllerd/controllerd/internal/views"
+	"github.com/controllerd/controllerd/internal/admin/views"
+	"github.com/controllerd/controllerd/internal/dev/stockkafka"
 	"github.com/controllerd/controllerd/tests/harness"
 )
 

@@ -12,7 +12,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/controllerd/controllerd/internal/child"
+	"github.com/controllerd/controllerd/internal/dev/child"
 	"github.com/controllerd/controllerd/tests/harness"
 )
 

@@ -12,8 +12,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/controllerd/controllerd/deletion"
-	"github.com/controllerd/controllerd/internal/simbroker"
-	"github.com/controllerd/controllerd/internal/views"
+	"github.com/controllerd/controllerd/internal/admin/views"
+	"github.com/controllerd/controllerd/internal/dev/simbroker"
 	"github.com/controllerd/controllerd/tests/harness"
 )
 

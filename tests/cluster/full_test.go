@@ -11,9 +11,9 @@ import (
 
 	"github.com/hashicorp/go-hclog"
 
-	"github.com/controllerd/controllerd/internal/config"
-	"github.com/controllerd/controllerd/internal/logging"
 	"github.com/controllerd/controllerd/internal/node"
+	"github.com/controllerd/controllerd/internal/node/logging"
+	"github.com/controllerd/controllerd/internal/node/settings"
 	"github.com/controllerd/controllerd/raftnode"
 	"github.com/controllerd/controllerd/tests/harness"
 )
@@ -27,7 +27,7 @@ func TestNodesWithFullDisksDoNotPassTheLeadershipAround(t *testing.T) {
 	for _, member := range q.Nodes {
 		file := filepath.Join(t.TempDir(), "controller.properties")
 		harness.Check(t, member.Properties.WriteFile(file))
-		cfg, err := config.Load(config.Sources{File: file})
+		cfg, err := settings.Load(settings.Sources{File: file})
 		harness.Check(t, err)
 		n, err := node.Start(cfg, node.Options{
 			Loggers:  logging.New(io.Discard, hclog.Off, false),

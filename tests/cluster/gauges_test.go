@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"testing"
 
-	"github.com/controllerd/controllerd/internal/simbroker"
+	"github.com/controllerd/controllerd/internal/dev/simbroker"
 	"github.com/controllerd/controllerd/tests/harness"
 )
 

@@ -22,16 +22,16 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 	"golang.org/x/sync/errgroup"
 
-	"github.com/controllerd/controllerd/internal/config"
-	"github.com/controllerd/controllerd/internal/controller"
-	"github.com/controllerd/controllerd/internal/kraft"
-	"github.com/controllerd/controllerd/internal/logging"
+	"github.com/controllerd/controllerd/internal/dev/simbroker"
+	"github.com/controllerd/controllerd/internal/kafka/kraft"
+	"github.com/controllerd/controllerd/internal/kafka/uuid"
+	"github.com/controllerd/controllerd/internal/kafka/wire"
 	"github.com/controllerd/controllerd/internal/metadata"
 	"github.com/controllerd/controllerd/internal/node"
-	"github.com/controllerd/controllerd/internal/simbroker"
-	"github.com/controllerd/controllerd/internal/topics"
-	"github.com/controllerd/controllerd/internal/uuid"
-	"github.com/controllerd/controllerd/internal/wire"
+	"github.com/controllerd/controllerd/internal/node/logging"
+	"github.com/controllerd/controllerd/internal/node/settings"
+	"github.com/controllerd/controllerd/internal/rules/topics"
+	"github.com/controllerd/controllerd/internal/writer"
 	"github.com/controllerd/controllerd/tests/harness"
 )
 
@@ -44,14 +44,14 @@ type loneNode struct {
 	log bytes.Buffer // warnings and errors
 }
 
-func startLoneNode(t testing.TB, settings ...string) *loneNode {
+func startLoneNode(t testing.TB, overrides ...string) *loneNode {
 	t.Helper()
 	n := &loneNode{clusterID: uuid.UUID{0: 1}}
 	address, err := harness.FreeAddress()
 	harness.Check(t, err)
-	cfg, err := config.Load(config.Sources{Standalone: true, Overrides: append([]string{
+	cfg, err := settings.Load(settings.Sources{Standalone: true, Overrides: append([]string{
 		"node.id=3001", "cluster.id=" + n.clusterID.String(), "listeners=CONTROLLER://" + address, "http.listener=127.0.0.1:0", "log.dirs=" + t.TempDir(),
-	}, settings...)})
+	}, overrides...)})
 	harness.Check(t, err)
 	n.Node, err = node.Start(cfg, node.Options{Loggers: logging.New(n, hclog.Warn, false)})
 	harness.Check(t, err)
@@ -187,7 +187,7 @@ func TestRequestsPastTheQueueWaitTheirTurn(t *testing.T) {
 	defer release()
 	var requests errgroup.Group
 	requests.Go(func() error {
-		return leader.Do(controller.Once(func(*metadata.Draft) { close(busy); <-resume }))
+		return leader.Do(writer.Once(func(*metadata.Draft) { close(busy); <-resume }))
 	})
 	<-busy
 	for range clients {

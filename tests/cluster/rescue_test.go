@@ -13,8 +13,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/controllerd/controllerd/internal/cli"
-	"github.com/controllerd/controllerd/internal/simbroker"
-	"github.com/controllerd/controllerd/internal/wire"
+	"github.com/controllerd/controllerd/internal/dev/simbroker"
+	"github.com/controllerd/controllerd/internal/kafka/wire"
 	"github.com/controllerd/controllerd/tests/harness"
 )
 

@@ -12,7 +12,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/controllerd/controllerd/internal/views"
+	"github.com/controllerd/controllerd/internal/admin/views"
 	"github.com/controllerd/controllerd/tests/harness"
 )
 

@@ -11,7 +11,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/controllerd/controllerd/internal/kraft"
+	"github.com/controllerd/controllerd/internal/kafka/kraft"
 )
 
 var (

@@ -9,7 +9,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"github.com/controllerd/controllerd/internal/kraft"
+	"github.com/controllerd/controllerd/internal/kafka/kraft"
 )
 
 const dirMark = 0xd1

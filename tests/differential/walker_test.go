@@ -8,8 +8,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/controllerd/controllerd/internal/kraft"
-	"github.com/controllerd/controllerd/internal/uuid"
+	"github.com/controllerd/controllerd/internal/kafka/kraft"
+	"github.com/controllerd/controllerd/internal/kafka/uuid"
 )
 
 // walker makes lines that suit the metadata, mostly. It steers clear of the

@@ -7,7 +7,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/controllerd/controllerd/internal/wire"
+	"github.com/controllerd/controllerd/internal/kafka/wire"
 )
 
 // Trouble is what a Line does to its connections. A cut holds bytes, and the

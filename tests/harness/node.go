@@ -12,9 +12,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/controllerd/controllerd/internal/child"
-	"github.com/controllerd/controllerd/internal/stockkafka"
-	"github.com/controllerd/controllerd/internal/wire"
+	"github.com/controllerd/controllerd/internal/dev/child"
+	"github.com/controllerd/controllerd/internal/dev/stockkafka"
+	"github.com/controllerd/controllerd/internal/kafka/wire"
 )
 
 // Properties is the content of a properties file.

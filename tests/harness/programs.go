@@ -9,7 +9,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/controllerd/controllerd/internal/stockkafka"
+	"github.com/controllerd/controllerd/internal/dev/stockkafka"
 )
 
 // LatestKafka is the release that controllerd is measured against.

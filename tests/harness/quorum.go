@@ -8,10 +8,10 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/controllerd/controllerd/internal/child"
-	"github.com/controllerd/controllerd/internal/stockkafka"
-	"github.com/controllerd/controllerd/internal/uuid"
-	"github.com/controllerd/controllerd/internal/wire"
+	"github.com/controllerd/controllerd/internal/dev/child"
+	"github.com/controllerd/controllerd/internal/dev/stockkafka"
+	"github.com/controllerd/controllerd/internal/kafka/uuid"
+	"github.com/controllerd/controllerd/internal/kafka/wire"
 )
 
 // FirstControllerID leaves the low ids to brokers.

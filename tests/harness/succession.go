@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/controllerd/controllerd/internal/child"
+	"github.com/controllerd/controllerd/internal/dev/child"
 )
 
 // PrepareSuccessor lays out a quorum with q's ids, addresses, settings and

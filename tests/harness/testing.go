@@ -4,7 +4,7 @@ import (
 	"context"
 	"testing"
 
-	"github.com/controllerd/controllerd/internal/child"
+	"github.com/controllerd/controllerd/internal/dev/child"
 )
 
 // logLines is how much of each process's output a failed test shows.

@@ -14,7 +14,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"github.com/controllerd/controllerd/internal/acl"
+	"github.com/controllerd/controllerd/internal/security/acl"
 	"github.com/controllerd/controllerd/tests/harness"
 )
 

@@ -3,13 +3,13 @@ package simulation
 import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"github.com/controllerd/controllerd/internal/brokers"
+	"github.com/controllerd/controllerd/internal/kafka/request"
 	"github.com/controllerd/controllerd/internal/metadata"
-	"github.com/controllerd/controllerd/internal/protocol"
-	"github.com/controllerd/controllerd/internal/topics"
+	"github.com/controllerd/controllerd/internal/rules/brokers"
+	"github.com/controllerd/controllerd/internal/rules/topics"
 )
 
-const operator = protocol.Trusted("operator")
+const operator = request.Trusted("operator")
 
 // request queues a client's request. answered runs only if the client hears back.
 func (w *world) request(decide func(*metadata.Draft) bool, answered func()) {
@@ -95,7 +95,7 @@ func (w *world) unregister(id int32) {
 	var err error
 	l := w.quorum.leader
 	w.request(once(func(d *metadata.Draft) { err = l.Brokers.Unregister(d, metadata.BrokerID(id)) }), func() {
-		w.logf("unregister %d: %s", id, codeName(protocol.Code(err)))
+		w.logf("unregister %d: %s", id, codeName(request.Code(err)))
 	})
 }
 

@@ -7,11 +7,11 @@ import (
 	"slices"
 
 	"github.com/controllerd/controllerd/fsm"
+	"github.com/controllerd/controllerd/internal/dev/simbroker"
 	"github.com/controllerd/controllerd/internal/feed"
-	"github.com/controllerd/controllerd/internal/kraft"
+	"github.com/controllerd/controllerd/internal/kafka/kraft"
+	"github.com/controllerd/controllerd/internal/kafka/uuid"
 	"github.com/controllerd/controllerd/internal/metadata"
-	"github.com/controllerd/controllerd/internal/simbroker"
-	"github.com/controllerd/controllerd/internal/uuid"
 )
 
 // audit reads every record as soon as it commits, in Kafka's form and from an

@@ -7,10 +7,10 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"github.com/controllerd/controllerd/internal/kraft"
+	"github.com/controllerd/controllerd/internal/kafka/kraft"
+	"github.com/controllerd/controllerd/internal/kafka/request"
+	"github.com/controllerd/controllerd/internal/kafka/uuid"
 	"github.com/controllerd/controllerd/internal/metadata"
-	"github.com/controllerd/controllerd/internal/protocol"
-	"github.com/controllerd/controllerd/internal/uuid"
 )
 
 // broker models a Kafka broker: its disk, and the process that may be running on it.
@@ -109,7 +109,7 @@ func (b *broker) register() {
 	sender, l := b.process, b.w.quorum.leader
 	b.w.quorum.submit(func(d *metadata.Draft) { epoch, err = l.Brokers.Register(d, req, b.w.now) }, func(ok bool) {
 		if ok && err != nil {
-			b.w.logf("broker %d is refused: %s", b.id, codeName(protocol.Code(err)))
+			b.w.logf("broker %d is refused: %s", b.id, codeName(request.Code(err)))
 		} else if ok && sender.epoch < 0 {
 			sender.epoch = epoch
 		}

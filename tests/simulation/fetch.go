@@ -3,10 +3,10 @@ package simulation
 import (
 	"bytes"
 
+	"github.com/controllerd/controllerd/internal/dev/simbroker"
 	"github.com/controllerd/controllerd/internal/feed"
-	"github.com/controllerd/controllerd/internal/kraft"
+	"github.com/controllerd/controllerd/internal/kafka/kraft"
 	"github.com/controllerd/controllerd/internal/metadata"
-	"github.com/controllerd/controllerd/internal/simbroker"
 )
 
 // metadataCopy is a broker's own copy of the metadata log. It outlives a crash.

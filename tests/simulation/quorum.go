@@ -13,11 +13,11 @@ import (
 
 	"github.com/controllerd/controllerd/deletion"
 	"github.com/controllerd/controllerd/fsm"
-	"github.com/controllerd/controllerd/internal/configdef"
-	"github.com/controllerd/controllerd/internal/core"
 	"github.com/controllerd/controllerd/internal/feed"
-	"github.com/controllerd/controllerd/internal/kraft"
+	"github.com/controllerd/controllerd/internal/kafka/configdef"
+	"github.com/controllerd/controllerd/internal/kafka/kraft"
 	"github.com/controllerd/controllerd/internal/metadata"
+	"github.com/controllerd/controllerd/internal/rules/core"
 )
 
 // quorum is three controllers around a Raft log that is only a slice.

@@ -5,10 +5,10 @@ import (
 	"slices"
 
 	"github.com/controllerd/controllerd/deletion"
-	"github.com/controllerd/controllerd/internal/kraft"
+	"github.com/controllerd/controllerd/internal/dev/simbroker"
+	"github.com/controllerd/controllerd/internal/kafka/kraft"
+	"github.com/controllerd/controllerd/internal/kafka/uuid"
 	"github.com/controllerd/controllerd/internal/metadata"
-	"github.com/controllerd/controllerd/internal/simbroker"
-	"github.com/controllerd/controllerd/internal/uuid"
 )
 
 // removal is a removed topic, as Kafka's records alone describe it.

@@ -20,14 +20,14 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 
 	"github.com/controllerd/controllerd/fsm"
-	"github.com/controllerd/controllerd/internal/config"
-	"github.com/controllerd/controllerd/internal/datadir"
-	"github.com/controllerd/controllerd/internal/logging"
+	"github.com/controllerd/controllerd/internal/dev/simbroker"
+	"github.com/controllerd/controllerd/internal/kafka/uuid"
+	"github.com/controllerd/controllerd/internal/kafka/wire"
 	"github.com/controllerd/controllerd/internal/metadata"
 	"github.com/controllerd/controllerd/internal/node"
-	"github.com/controllerd/controllerd/internal/simbroker"
-	"github.com/controllerd/controllerd/internal/uuid"
-	"github.com/controllerd/controllerd/internal/wire"
+	"github.com/controllerd/controllerd/internal/node/datadir"
+	"github.com/controllerd/controllerd/internal/node/logging"
+	"github.com/controllerd/controllerd/internal/node/settings"
 	"github.com/controllerd/controllerd/raftnode"
 	"github.com/controllerd/controllerd/tests/harness"
 )
@@ -152,7 +152,7 @@ func serve(t *testing.T, dir string) {
 }
 
 func start(t *testing.T, dir string, tune func(*raftnode.Config)) (*node.Node, *wire.Quorum) {
-	cfg, err := config.Load(config.Sources{Standalone: true, Overrides: []string{
+	cfg, err := settings.Load(settings.Sources{Standalone: true, Overrides: []string{
 		fmt.Sprint("node.id=", nodeID), "cluster.id=" + clusterID.String(), "log.dirs=" + dir, "listeners=CONTROLLER://127.0.0.1:0", "http.listener=",
 		"broker.session.timeout.ms=600000", "isr.change.report.interval.ms=0",
 	}})

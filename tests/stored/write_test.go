@@ -17,10 +17,10 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/controllerd/controllerd/fsm"
-	"github.com/controllerd/controllerd/internal/controller"
-	"github.com/controllerd/controllerd/internal/kraft"
+	"github.com/controllerd/controllerd/internal/kafka/kraft"
+	"github.com/controllerd/controllerd/internal/kafka/uuid"
 	"github.com/controllerd/controllerd/internal/metadata"
-	"github.com/controllerd/controllerd/internal/uuid"
+	"github.com/controllerd/controllerd/internal/writer"
 	"github.com/controllerd/controllerd/raftnode"
 	"github.com/controllerd/controllerd/tests/harness"
 )
@@ -101,7 +101,7 @@ func live(t *testing.T, dir, prefix string, firstBroker int32) {
 	}
 	send(&kmsg.UnregisterBrokerRequest{BrokerID: firstBroker + 2})
 	harness.Check(t, harness.DeleteTopics(ctx, client, prefix+"-blocked", prefix+"-queued"))
-	harness.Check(t, n.Controller.Leader().Do(controller.Once(func(d *metadata.Draft) { writeTheRest(d, prefix, firstBroker) })))
+	harness.Check(t, n.Controller.Leader().Do(writer.Once(func(d *metadata.Draft) { writeTheRest(d, prefix, firstBroker) })))
 }
 
 // writeTheRest writes the records that only a secured or long-lived cluster would.
@@ -140,7 +140,7 @@ func retire(t *testing.T, dir string) {
 		if leader == nil {
 			return errors.New("the node does not lead")
 		}
-		return leader.Do(controller.Once(func(d *metadata.Draft) { d.Append(&metadata.Retire{}) }))
+		return leader.Do(writer.Once(func(d *metadata.Draft) { d.Append(&metadata.Retire{}) }))
 	})
 }
 

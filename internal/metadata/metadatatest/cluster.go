@@ -10,10 +10,10 @@ import (
 	"github.com/hashicorp/go-hclog"
 	"github.com/twmb/franz-go/pkg/kerr"
 
-	"github.com/controllerd/controllerd/internal/kraft"
+	"github.com/controllerd/controllerd/internal/kafka/kraft"
+	"github.com/controllerd/controllerd/internal/kafka/request"
+	"github.com/controllerd/controllerd/internal/kafka/uuid"
 	"github.com/controllerd/controllerd/internal/metadata"
-	"github.com/controllerd/controllerd/internal/protocol"
-	"github.com/controllerd/controllerd/internal/uuid"
 	"github.com/controllerd/controllerd/statemachine"
 )
 
@@ -103,7 +103,7 @@ func (c *Cluster) check(err error) {
 // Expect fails the test unless a wire code is that of want, which may be nil.
 func Expect(t testing.TB, what string, code int16, want error) {
 	t.Helper()
-	if code != protocol.Code(want) {
+	if code != request.Code(want) {
 		t.Errorf("%s: got %v, want %v", what, kerr.ErrorForCode(code), want)
 	}
 }

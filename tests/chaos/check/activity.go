@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/controllerd/controllerd/internal/kraft"
-	"github.com/controllerd/controllerd/internal/simbroker"
+	"github.com/controllerd/controllerd/internal/dev/simbroker"
+	"github.com/controllerd/controllerd/internal/kafka/kraft"
 	"github.com/controllerd/controllerd/tests/chaos/history"
 )
 

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/controllerd/controllerd/internal/kraft"
+	"github.com/controllerd/controllerd/internal/kafka/kraft"
 	"github.com/controllerd/controllerd/tests/chaos/history"
 )
 

@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/controllerd/controllerd/internal/uuid"
+	"github.com/controllerd/controllerd/internal/kafka/uuid"
 	"github.com/controllerd/controllerd/tests/chaos/history"
 )
 

@@ -6,7 +6,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/controllerd/controllerd/internal/simbroker"
+	"github.com/controllerd/controllerd/internal/dev/simbroker"
 	"github.com/controllerd/controllerd/tests/chaos/history"
 )
 

@@ -3,7 +3,7 @@ package experiment
 import (
 	"context"
 
-	"github.com/controllerd/controllerd/internal/simbroker"
+	"github.com/controllerd/controllerd/internal/dev/simbroker"
 	"github.com/controllerd/controllerd/tests/chaos/history"
 )
 

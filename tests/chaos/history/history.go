@@ -12,7 +12,7 @@ import (
 	"os"
 	"time"
 
-	"github.com/controllerd/controllerd/internal/uuid"
+	"github.com/controllerd/controllerd/internal/kafka/uuid"
 )
 
 // History is one run.

@@ -12,7 +12,7 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/controllerd/controllerd/internal/wire"
+	"github.com/controllerd/controllerd/internal/kafka/wire"
 	"github.com/controllerd/controllerd/tests/harness"
 )
 

@@ -13,8 +13,8 @@ import (
 	"sync/atomic"
 
 	"github.com/controllerd/controllerd/fsm"
-	"github.com/controllerd/controllerd/internal/controller"
 	"github.com/controllerd/controllerd/internal/metadata"
+	"github.com/controllerd/controllerd/internal/writer"
 	"github.com/controllerd/controllerd/raftnode"
 	"github.com/controllerd/controllerd/tests/chaos/history"
 )
@@ -32,7 +32,7 @@ type Account struct {
 // probe keeps the node's latest images, so that a scrape, and the other nodes,
 // can be compared with the very state that was scraped.
 type probe struct {
-	controller *controller.Controller
+	controller *writer.Controller
 	recent     [128]atomic.Pointer[fsm.Image]
 }
 

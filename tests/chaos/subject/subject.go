@@ -14,10 +14,10 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/controllerd/controllerd/internal/config"
-	"github.com/controllerd/controllerd/internal/logging"
 	"github.com/controllerd/controllerd/internal/metadata"
 	"github.com/controllerd/controllerd/internal/node"
+	"github.com/controllerd/controllerd/internal/node/logging"
+	"github.com/controllerd/controllerd/internal/node/settings"
 	"github.com/controllerd/controllerd/raftnode"
 )
 
@@ -59,7 +59,7 @@ func Main() {
 func serve(file, probeAddress string, small bool, s *saboteur) error {
 	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM)
 	defer stop()
-	cfg, err := config.Load(config.Sources{File: file})
+	cfg, err := settings.Load(settings.Sources{File: file})
 	if err != nil {
 		return err
 	}

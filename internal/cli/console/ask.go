@@ -1,0 +1,55 @@
+package console
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/controllerd/controllerd/internal/admin/views"
+	"github.com/controllerd/controllerd/internal/adminapi"
+	"github.com/controllerd/controllerd/internal/cli"
+)
+
+// electionTime is how long a view that can do without a leader waits for one.
+const electionTime = 3 * time.Second
+
+var errNoLeader = cli.WithExit(cli.ExitUnavailable, errors.New("no leader could be reached: a majority of the voters must be running"))
+
+// askLeaderOrAny returns the view of the node that answered first if no leader does.
+func askLeaderOrAny[View any](ctx context.Context, c *cli.Client, command adminapi.Command[views.None, View]) (View, error) {
+	brief, cancel := context.WithTimeout(ctx, electionTime)
+	defer cancel()
+	if view, err := cli.Call(brief, c, command, views.None{}); err == nil {
+		return view, nil
+	}
+	return cli.CallNode(ctx, c, c.Contact, command, views.None{})
+}
+
+// askAll follows a list to its end. It returns the last view with the items of all.
+func askAll[Args, View, Item any](ctx context.Context, c *cli.Client, command adminapi.Command[Args, View],
+	args func(views.Query) Args, pageOf func(*View) *views.Page[Item],
+) (View, error) {
+	items := []Item{}
+	for query := (views.Query{Limit: views.MaxLimit}); ; {
+		view, err := cli.Call(ctx, c, command, args(query))
+		if err != nil {
+			return view, err
+		}
+		page := pageOf(&view)
+		items = append(items, page.Items...)
+		if query.Cursor = page.NextCursor; query.Cursor == "" {
+			page.Items = items
+			return view, nil
+		}
+	}
+}
+
+// sleep returns the context's cause if that ends first.
+func sleep(ctx context.Context, d time.Duration) error {
+	select {
+	case <-time.After(d):
+		return nil
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
+}

@@ -1,0 +1,41 @@
+package console
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/controllerd/controllerd/internal/admin/views"
+	"github.com/controllerd/controllerd/internal/cli"
+)
+
+// Brokers lists the registered brokers, and those that are being refused.
+func Brokers(ctx context.Context, s cli.Session) error {
+	view, err := askAll(ctx, s.Client, views.BrokersCommand, func(q views.Query) views.Query { return q },
+		func(v *views.Brokers) *views.Page[views.Broker] { return &v.Page })
+	if err != nil {
+		return err
+	}
+	return s.Print(view, func(page *cli.Page) {
+		page.Row("BROKER", "STATE", "RACK", "LEADERS", "REPLICAS", "LAG", "LAST FETCH", "ENDPOINTS")
+		for _, b := range view.Items {
+			drawBroker(page, b)
+		}
+		for _, stranger := range view.Refused {
+			page.Linef("Broker %d at %s is refused: %s", stranger.Broker, stranger.Address, stranger.Reason)
+		}
+	})
+}
+
+func drawBroker(page *cli.Page, b views.Broker) {
+	state, rack, lag, fetched := words(b.State), "", "", ""
+	if len(b.FailedDirectories) > 0 {
+		state += fmt.Sprintf(" (directories failed: %d)", len(b.FailedDirectories))
+	}
+	if b.Rack != nil {
+		rack = *b.Rack
+	}
+	if b.Fetch != nil {
+		lag, fetched = fmt.Sprint(b.Fetch.Lag), ago(b.Fetch.LastFetchAgeMs)
+	}
+	page.Row(b.ID, state, rack, b.Leaders, b.Replicas, lag, fetched, cli.List(b.Endpoints))
+}

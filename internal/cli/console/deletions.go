@@ -1,0 +1,94 @@
+package console
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/controllerd/controllerd/deletion"
+	"github.com/controllerd/controllerd/internal/admin/views"
+	"github.com/controllerd/controllerd/internal/cli"
+)
+
+func deletionsOf(topic string) func(views.Query) views.DeletionQuery {
+	return func(q views.Query) views.DeletionQuery { return views.DeletionQuery{Query: q, Topic: topic} }
+}
+
+func pendingDeletions(ctx context.Context, c *cli.Client, topic string) (views.Deletions, error) {
+	return askAll(ctx, c, views.DeletionsCommand, deletionsOf(topic), func(v *views.Deletions) *views.Page[deletion.Pending] { return &v.Page })
+}
+
+// Deletions lists the pending deletions of a topic, or with "" of all.
+func Deletions(ctx context.Context, s cli.Session, topic string) error {
+	view, err := pendingDeletions(ctx, s.Client, topic)
+	if err != nil {
+		return err
+	}
+	return s.Print(view, func(page *cli.Page) {
+		if len(view.Items) > 0 {
+			DrawPending(page, view.Items)
+			drawRemedies(page, view.Items)
+			page.Linef("")
+		}
+		page.Linef("Deletions in the cluster: %s.", summarizeBacklog(view.Gauges))
+	})
+}
+
+// DrawPending draws a table of pending deletions.
+func DrawPending(page *cli.Page, pending []deletion.Pending) {
+	page.Row("TOPIC", "AGE", "REQUESTED BY", "REPLICAS LEFT", "WAITS FOR")
+	for _, p := range pending {
+		var waits []string
+		for _, w := range p.Waits {
+			waits = append(waits, describeWait(w.Broker, w.Reason))
+		}
+		page.Row(p.Topic, age(p.AgeMs), p.RequestedBy, p.Replicas, strings.Join(waits, ", "))
+	}
+}
+
+func describeWait(broker int32, reason deletion.Reason) string {
+	return fmt.Sprintf("broker %d (%s)", broker, strings.TrimPrefix(words(reason), "broker "))
+}
+
+// drawRemedies explains the first wait of each kind on each broker.
+func drawRemedies(page *cli.Page, pending []deletion.Pending) {
+	explained := map[string]bool{}
+	for _, p := range pending {
+		for _, w := range p.Waits {
+			kind := describeWait(w.Broker, w.Reason)
+			if w.Reason == deletion.Acknowledgement || explained[kind] {
+				continue
+			}
+			explained[kind] = true
+			page.Linef("")
+			page.Linef("%s: %s", p.Topic, w.Detail)
+			if w.Command != "" {
+				page.Linef("  %s", w.Command)
+			}
+		}
+	}
+}
+
+func summarizeBacklog(g deletion.Gauges) string {
+	if g == (deletion.Gauges{}) {
+		return "none pending"
+	}
+	return fmt.Sprintf("%s and %s under way, %s and %s blocked",
+		cli.Count(g.Topics, "topic"), cli.Count(g.Replicas, "replica"), cli.Count(g.IneligibleTopics, "topic"), cli.Count(g.IneligibleReplicas, "replica"))
+}
+
+// DeletionHistory lists the latest completed deletions of a topic, or with "" of all.
+func DeletionHistory(ctx context.Context, s cli.Session, topic string) error {
+	type history = views.Page[views.CompletedDeletion]
+	view, err := askAll(ctx, s.Client, views.HistoryCommand, deletionsOf(topic), func(v *history) *history { return v })
+	if err != nil {
+		return err
+	}
+	return s.Print(view, func(page *cli.Page) {
+		page.Row("TOPIC", "REQUESTED AT", "REQUESTED BY", "TOOK", "TOPIC ID")
+		for _, d := range view.Items {
+			page.Row(d.Topic, d.RequestedAt.Format(time.RFC3339), d.RequestedBy, age(d.CompletedAt.Sub(d.RequestedAt).Milliseconds()), d.TopicID)
+		}
+	})
+}

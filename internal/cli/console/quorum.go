@@ -1,0 +1,126 @@
+package console
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+
+	"github.com/controllerd/controllerd/internal/admin/views"
+	"github.com/controllerd/controllerd/internal/adminapi"
+	"github.com/controllerd/controllerd/internal/cli"
+	"github.com/controllerd/controllerd/internal/membership"
+)
+
+// Quorum lists the nodes. With no leader it prints what one node knows, and fails.
+func Quorum(ctx context.Context, s cli.Session) error {
+	q, err := askLeaderOrAny(ctx, s.Client, views.QuorumCommand)
+	if err != nil {
+		return err
+	}
+	return errors.Join(s.Print(q, func(page *cli.Page) { drawQuorum(page, q) }), leaderless(q))
+}
+
+func leaderless(q views.Quorum) error {
+	if q.LeaderError != "" {
+		return errNoLeader
+	}
+	return nil
+}
+
+func drawQuorum(page *cli.Page, q views.Quorum) {
+	page.Row("NODE", "ROLE", "STATE", "LAG", "LAST HEARD", "RELEASE", "ADDRESS", "DIRECTORY ID")
+	for _, m := range q.Nodes {
+		role, state, lag, heard := "voter", "unknown", "", ""
+		if p := m.Progress; p != nil {
+			state, lag, heard = "out of sync", fmt.Sprint(p.Lag), ago(p.LastContactAgeMs)
+			if p.InSync {
+				state = "in sync"
+			}
+		}
+		if m.ID == q.Leader {
+			role, heard = "leader", ""
+		} else if !m.Voter {
+			role = "observer"
+		}
+		page.Row(m.ID, role, state, lag, heard, m.Release, m.Address, m.DirectoryID)
+	}
+}
+
+func summarizeQuorum(q views.Quorum) string {
+	voters, inSync := 0, 0
+	for _, m := range q.Nodes {
+		if m.Voter {
+			voters++
+		}
+		if m.Voter && m.Progress != nil && m.Progress.InSync {
+			inSync++
+		}
+	}
+	if q.LeaderError != "" {
+		return "no leader among " + cli.Count(voters, "voter")
+	}
+	return fmt.Sprintf("node %d leads in term %d; %d of %s in sync", q.Leader, q.Term, inSync, cli.Count(voters, "voter"))
+}
+
+// AddVoter gives a node a vote, once it has caught up.
+func AddVoter(ctx context.Context, s cli.Session, id int32) error {
+	return changeQuorum(ctx, s, membership.Add, id, func(page *cli.Page, r membership.Roster) {
+		page.Linef("Added node %d. The voters are %s.", id, cli.List(r.Voters))
+	})
+}
+
+// RemoveVoter takes a node's vote away.
+func RemoveVoter(ctx context.Context, s cli.Session, id int32) error {
+	return changeQuorum(ctx, s, membership.Remove, id, func(page *cli.Page, r membership.Roster) {
+		page.Linef("Removed node %d, which can now be stopped. The voters are %s.", id, cli.List(r.Voters))
+	})
+}
+
+// TransferLeadership moves the leadership to a node, or to membership.AnyNode.
+func TransferLeadership(ctx context.Context, s cli.Session, id int32) error {
+	return changeQuorum(ctx, s, membership.Transfer, id, func(page *cli.Page, r membership.Roster) {
+		page.Linef("Node %d leads.", r.Leader)
+	})
+}
+
+// changeQuorum repeats a change for as long as its refusal may pass, within the timeout.
+func changeQuorum(ctx context.Context, s cli.Session, command adminapi.Command[membership.Node, membership.Roster], id int32,
+	draw func(*cli.Page, membership.Roster),
+) error {
+	ctx, cancel := s.Bound(ctx)
+	defer cancel()
+	for told := ""; ; {
+		roster, err := command.CallLeader(ctx, s.Quorum, membership.Node{ID: id})
+		switch {
+		case err == nil:
+			return s.Print(roster, func(page *cli.Page) { draw(page, roster) })
+		case !errors.Is(err, kerr.RequestTimedOut):
+			return err
+		case err.Error() != told:
+			told = err.Error()
+			s.Notef("Waiting: %s.", told)
+		}
+		if err := sleep(ctx, 100*time.Millisecond); err != nil {
+			return err
+		}
+	}
+}
+
+// SafeToStop fails unless the quorum would go on without a node.
+func SafeToStop(ctx context.Context, s cli.Session, id int32) error {
+	safety, err := cli.Call(ctx, s.Client, membership.SafeToStop, membership.Node{ID: id})
+	if err != nil {
+		return err
+	}
+	if !safety.Safe {
+		err = fmt.Errorf("node %d is not safe to stop: %s", id, safety.Reason)
+	}
+	return errors.Join(err, s.Print(safety, func(page *cli.Page) {
+		if safety.Safe {
+			page.Linef("Node %d is safe to stop.", id)
+		}
+	}))
+}

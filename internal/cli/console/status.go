@@ -1,0 +1,55 @@
+package console
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/controllerd/controllerd/internal/admin/views"
+	"github.com/controllerd/controllerd/internal/cli"
+)
+
+type status struct {
+	views.Status
+	Quorum views.Quorum `json:"quorum"`
+}
+
+// Status sums the cluster up. With no leader it prints what one node knows, and fails.
+func Status(ctx context.Context, s cli.Session) (err error) {
+	var st status
+	if st.Status, err = askLeaderOrAny(ctx, s.Client, views.StatusCommand); err != nil {
+		return err
+	}
+	if st.Leader < 0 {
+		st.Quorum, err = cli.CallNode(ctx, s.Client, s.Contact, views.QuorumCommand, views.None{})
+	} else {
+		st.Quorum, err = askLeaderOrAny(ctx, s.Client, views.QuorumCommand)
+	}
+	if err != nil {
+		return err
+	}
+	return errors.Join(s.Print(st, st.draw), leaderless(st.Quorum))
+}
+
+func (st status) draw(page *cli.Page) {
+	page.Row("Cluster", st.ClusterID)
+	page.Row("Quorum", summarizeQuorum(st.Quorum))
+	if !st.Ready {
+		page.Row(fmt.Sprint("Node ", st.NodeID), "not ready: "+st.Reason)
+	}
+	c := st.Cluster
+	if c == nil {
+		return
+	}
+	page.Row("Metadata", fmt.Sprintf("version %s, end offset %d", c.MetadataVersion, c.EndOffset))
+	page.Row("Brokers", fmt.Sprintf("%d active, %d fenced", c.ActiveBrokers, c.FencedBrokers))
+	if c.TopicStages[unsurveyed] == c.Topics {
+		page.Row("Topics", c.Topics)
+	} else {
+		page.Row("Topics", fmt.Sprintf("%d: %s", c.Topics, Tally(c.TopicStages)))
+	}
+	page.Row("Partitions", fmt.Sprintf("%d: %d offline, %d off their preferred leader, %d being reassigned",
+		c.Partitions, c.OfflinePartitions, c.ImbalancedPartitions, c.Reassignments))
+	page.Row("Replicas", Tally(c.Replicas))
+	page.Row("Deletions", summarizeBacklog(c.Deletions))
+}

@@ -1,0 +1,119 @@
+package settings
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/controllerd/controllerd/internal/kafka/configdef"
+)
+
+// Sources are the places that settings come from. Overrides win over the
+// environment, and the environment over the file.
+type Sources struct {
+	File      string   // a properties file, or empty
+	Environ   []string // as from os.Environ
+	Overrides []string // each key=value
+
+	Standalone         bool   // --standalone
+	InitialControllers string // --initial-controllers
+
+	Extensions []configdef.Extension // keys to add to Config.Schema
+}
+
+// Load reads and checks a node's settings. Its error lists every problem, one
+// a line, each with the key and the place that set it. Since a mistyped key is
+// the usual cause of a missing one, it ends with the near misses.
+func Load(sources Sources) (*Config, error) {
+	r := &report{}
+	if err := r.gather(sources); err != nil {
+		return nil, err
+	}
+	d := &draft{}
+	table := d.table()
+	nearMisses := r.nearMisses(table)
+	r.resolveProviders(table, sources.Environ)
+	r.parse(table)
+
+	d.settleNode(r)
+	d.settleVoters(r, sources)
+	d.settleListeners(r)
+	if sources.Standalone && len(d.Listeners) > 0 {
+		d.Quorum.Voters = []Voter{{ID: d.Node.ID, Address: d.Listeners[0].Advertised}}
+	}
+	d.Properties = r.entries.values()
+	d.settleSchema(r, sources.Extensions)
+
+	if len(r.problems) > 0 {
+		return nil, errors.New(strings.Join(append(r.problems, nearMisses...), "\n"))
+	}
+	d.Warnings = slices.Concat(nearMisses, r.warnings)
+	return &d.Config, nil
+}
+
+// draft is a Config in the making, with the values that go into it only once
+// they have been checked against each other.
+type draft struct {
+	Config
+	logDirs, logDir   []string
+	bound, advertised []endpoint
+	listenerNames     []string
+	protocols         map[string]string
+	zooKeeper         bool
+}
+
+// parse sets each typed value from its entry, or else from its default.
+func (r *report) parse(table table) {
+	for _, s := range table.settings() {
+		key := r.entries.first(s.name, s.alias)
+		e, set := r.entries[key]
+		switch {
+		case s.notice != "" && configdef.Trim(e.value) != "":
+			r.warn(key, s.notice)
+		case s.value.set == nil:
+		case !set && s.required:
+			r.refuse(s.name, "must be set, to "+s.value.want)
+		case !set && s.fallback == "":
+		case !set:
+			if err := s.value.set(s.fallback); err != nil {
+				r.refuse(s.name, "has a bad default: "+err.Error())
+			}
+		default:
+			if err := s.value.set(configdef.Trim(e.value)); err != nil {
+				r.refuse(key, err.Error())
+			}
+		}
+	}
+}
+
+func (d *draft) settleNode(r *report) {
+	if dirs := slices.Concat(d.logDirs, d.logDir); len(dirs) > 0 {
+		d.Node.Dir = cmp.Or(d.Node.Dir, dirs[0])
+	}
+	if d.Node.Dir == "" {
+		r.refuse("log.dir", "want a directory")
+	} else if d.Node.Dir == defaultDir && r.entries.first("metadata.log.dir", "log.dirs", "log.dir") == "" {
+		r.warn("metadata.log.dir", "is not set, so the cluster's metadata goes to "+defaultDir+", which a reboot may empty")
+	}
+	if d.zooKeeper {
+		r.refuse("zookeeper.metadata.migration.enable", "controllerd cannot migrate from ZooKeeper: finish the migration with Kafka's controllers first")
+	}
+	if d.Metadata.MaxRetentionBytes < 0 {
+		d.Metadata.MaxRetentionBytes = defaultRetentionBytes
+		r.warn("metadata.max.retention.bytes", fmt.Sprintf("cannot be unlimited, so %d is used", defaultRetentionBytes))
+	}
+}
+
+func (d *draft) settleSchema(r *report, extensions []configdef.Extension) {
+	var err error
+	d.Schema, err = configdef.New(d.Properties, extensions...)
+	if joined, ok := err.(interface{ Unwrap() []error }); ok {
+		for _, err := range joined.Unwrap() {
+			if problem, ok := errors.AsType[*configdef.Error](err); ok {
+				r.refuse(problem.Key, problem.Reason)
+			}
+		}
+	}
+}

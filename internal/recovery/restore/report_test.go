@@ -1,0 +1,69 @@
+package restore
+
+import (
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/controllerd/controllerd/internal/kafka/kraft"
+	"github.com/controllerd/controllerd/internal/kafka/uuid"
+	"github.com/controllerd/controllerd/internal/metadata"
+)
+
+// topicsOnBrokers1And2 gives the topics the ids 1, 2 and so on.
+func topicsOnBrokers1And2(t *testing.T, names ...string) *History {
+	t.Helper()
+	d := metadata.NewDraft(metadata.Empty(), 1, metadata.DefaultLimits())
+	p := metadata.Partition{Leadership: metadata.Leadership{Leader: 1}}
+	for broker := range metadata.BrokerID(2) {
+		d.Publish(&kraft.RegisterBroker{BrokerID: int32(broker + 1)})
+		p.Replicas = append(p.Replicas, metadata.Replica{Broker: broker + 1, State: metadata.ReplicaOnline, Roles: metadata.InISR})
+	}
+	for i, name := range names {
+		d.Publish(&kraft.Topic{Name: name, TopicID: uuid.UUID{byte(i + 1)}})
+		d.Append(&metadata.AddPartitions{Topic: uuid.UUID{byte(i + 1)}, Partitions: []metadata.Partition{p}})
+	}
+	s, _, err := d.Finish()
+	if err != nil {
+		t.Fatal(err)
+	}
+	return historyOf("cluster", s)
+}
+
+func sighting(id byte, name string, index int32, replicas, isr []int32) Sighting {
+	return Sighting{PartitionID: metadata.PartitionID{Topic: uuid.UUID{id}, Index: index}, Name: name, Replicas: replicas, ISR: isr}
+}
+
+func TestEveryHarmIsReported(t *testing.T) {
+	h, both := topicsOnBrokers1And2(t, "grown", "moved", "shrunk", "recreated"), []int32{1, 2}
+	w := &Witness{ClusterID: "cluster", Brokers: []metadata.BrokerID{1}, SeesAllTopics: true, Sightings: []Sighting{
+		sighting(1, "grown", 0, both, both), sighting(1, "grown", 1, both, both), sighting(2, "moved", 0, []int32{1, 3}, both),
+		sighting(3, "shrunk", 0, both, []int32{2}), sighting(9, "recreated", 0, both, both),
+	}}
+	r, err := Compare(h, []*Witness{w, w})
+	want := []Loss{{"grown", PartitionLost, 1}, {"moved", ReplicaLost, 1}, {"recreated", TopicLost, 1}, {"recreated", TopicRevived, 1}, {"shrunk", StaleISR, 1}}
+	if err != nil || !slices.Equal(r.Losses, want) || !slices.Equal(r.Unchecked, []metadata.BrokerID{2}) {
+		t.Errorf("got %+v, %v", r, err)
+	}
+	if _, err := Compare(h, []*Witness{{ClusterID: "other"}}); err == nil {
+		t.Error("a broker of another cluster was heard")
+	}
+}
+
+func TestEvidenceWidensTheMargins(t *testing.T) {
+	const far = 5 * partitionEpochMargin
+	h, later := topicsOnBrokers1And2(t, "orders"), topicsOnBrokers1And2(t)
+	later.LastEpoch, later.End, later.NextProducerID = 2_000_000_000, 3*offsetMargin, 3*producerIDMargin
+	seen := sighting(1, "orders", 0, nil, nil)
+	seen.LeaderEpoch = far
+	s, err := Advance(h, []*Witness{{Log: later, Sightings: []Sighting{seen}, Brokers: []metadata.BrokerID{7}}}, time.Now())
+	if err != nil {
+		t.Fatal(err)
+	}
+	if s.EpochBase <= later.LastEpoch || s.End <= later.End || s.NextProducerID <= later.NextProducerID || s.TopicNamed("orders").Partition(0).LeaderEpoch <= far {
+		t.Errorf("a number would be reused: %+v", s)
+	}
+	if s.Provenance(later.End, later.LastEpoch) != metadata.Inherited || !s.EverRegistered(7) {
+		t.Errorf("the witness would be refused: %+v", s.Inherited)
+	}
+}

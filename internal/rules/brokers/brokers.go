@@ -1,0 +1,96 @@
+// Package brokers holds the rules of a broker's life: registration,
+// heartbeats, fencing, controlled shutdown and log directories, and how its
+// replicas follow each of these.
+//
+// It writes records to a draft and knows nothing of Raft, sockets or the
+// clock. It imports statemachine, deletion, features, metadata and protocol.
+package brokers
+
+import (
+	"time"
+
+	"github.com/hashicorp/go-hclog"
+
+	"github.com/controllerd/controllerd/deletion"
+	"github.com/controllerd/controllerd/internal/kafka/kraft"
+	"github.com/controllerd/controllerd/internal/metadata"
+	"github.com/controllerd/controllerd/statemachine"
+)
+
+// Config is what the rules need from the node.
+type Config struct {
+	ClusterID      string
+	SessionTimeout time.Duration
+	MinISR         int // the node's own min.insync.replicas
+	Machine        *statemachine.Machine
+	Deletion       deletion.Rules
+	Log            hclog.Logger
+}
+
+// Rules last as long as one leadership. What they remember is soft: sessions,
+// and how far some work has come. The next leader grants fresh sessions and
+// does that work again from its start.
+type Rules struct {
+	Config
+	Sessions *Sessions
+	progress map[metadata.BrokerID]*progress
+}
+
+// New returns the rules for a leader that takes over at a state.
+func New(config Config, s *metadata.State, now time.Time) *Rules {
+	return &Rules{Config: config, Sessions: newSessions(config.SessionTimeout, s, now), progress: map[metadata.BrokerID]*progress{}}
+}
+
+// progress is how far the work for one broker has come since it last changed.
+type progress struct {
+	of *metadata.Broker
+
+	partition     metadata.PartitionID // the next to settle
+	partitionsEnd bool
+	deletion      metadata.Offset // the next to settle
+
+	ackedGrowths, ackedDeletions metadata.Offset // the next to acknowledge
+}
+
+func (r *Rules) progressOf(b *metadata.Broker) *progress {
+	p := r.progress[b.ID]
+	if p == nil || p.of != b {
+		p = &progress{of: b}
+		r.progress[b.ID] = p
+	}
+	return p
+}
+
+// Chores does a slice of the work that no request waits on, and reports
+// whether more is left.
+func (r *Rules) Chores(d *metadata.Draft, now time.Time) (more bool) {
+	for _, id := range r.Sessions.expired(&d.State, now) {
+		r.Log.Warn("fencing a broker whose session has expired", "broker", id, "timeout", r.SessionTimeout)
+		r.depart(d, d.Broker(id), metadata.ToFence)
+	}
+	for _, b := range d.Brokers() {
+		if b.Unsettled && !r.settle(d, b, true) {
+			more = true
+		}
+	}
+	for _, b := range d.Brokers() {
+		if b.Live() && !b.Unsettled && !r.acknowledge(d, b) {
+			more = true
+		}
+	}
+	return more
+}
+
+// mark changes a broker's status, and returns the broker as it then is.
+func mark(d *metadata.Draft, id metadata.BrokerID, change func(*metadata.BrokerStatus)) *metadata.Broker {
+	status := d.Broker(id).BrokerStatus
+	change(&status)
+	d.Append(&metadata.MarkBroker{Broker: id, BrokerStatus: status})
+	return d.Broker(id)
+}
+
+// amend publishes a change to a broker's registration.
+func amend(d *metadata.Draft, b *metadata.Broker, change kraft.BrokerRegistrationChange) {
+	change.BrokerID, change.BrokerEpoch = int32(b.ID), b.Epoch
+	d.Publish(&change)
+}

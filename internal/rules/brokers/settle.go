@@ -1,0 +1,136 @@
+package brokers
+
+import (
+	"slices"
+
+	"github.com/controllerd/controllerd/internal/kafka/kraft"
+	"github.com/controllerd/controllerd/internal/metadata"
+	"github.com/controllerd/controllerd/statemachine"
+)
+
+// settleRun is how many partitions are looked at between checks of the draft.
+const settleRun = 64
+
+// depart takes a broker out of service. Its replicas go offline first, and the
+// record that brokers see comes last, as in KRaft.
+func (r *Rules) depart(d *metadata.Draft, b *metadata.Broker, how metadata.Departure) {
+	r.unsettle(d, b.ID, func(s *metadata.BrokerStatus) { s.Leaving = max(s.Leaving, how) })
+}
+
+// unsettle changes a broker's status, and makes its replicas follow. That ends
+// in this draft if they are few; otherwise Chores carries on.
+func (r *Rules) unsettle(d *metadata.Draft, id metadata.BrokerID, change func(*metadata.BrokerStatus)) {
+	r.settle(d, mark(d, id, func(s *metadata.BrokerStatus) {
+		s.Unsettled = true
+		change(s)
+	}), false)
+}
+
+// settle brings a broker's replicas in line with its state, and reports
+// whether it got to the end. Doing any part of it twice changes nothing.
+func (r *Rules) settle(d *metadata.Draft, b *metadata.Broker, resumed bool) bool {
+	p, start := r.progressOf(b), d.End
+	if !r.settlePartitions(d, b, p) || !r.settleDeletions(d, b, p) {
+		return false
+	}
+	awaited := b.Leaving == metadata.Staying && (b.Fenced || b.ShuttingDown)
+	if awaited && resumed {
+		// The log may end in ISR changes that are being held. This lets them
+		// out, so that the offset that the broker waits for can be reached.
+		d.Publish(&kraft.NoOp{})
+	}
+	mark(d, b.ID, func(s *metadata.BrokerStatus) {
+		s.Unsettled, s.Unclean, s.Leaving = false, false, metadata.Staying
+		if awaited && d.End > start {
+			s.SettledAt = d.End - 1
+		}
+	})
+	switch {
+	case b.Leaving == metadata.ToUnregister:
+		d.Publish(&kraft.UnregisterBroker{BrokerID: int32(b.ID), BrokerEpoch: b.Epoch})
+		r.Sessions.end(b.ID)
+		delete(r.progress, b.ID)
+	case b.Leaving == metadata.ToFence && !b.Fenced:
+		amend(d, b, kraft.BrokerRegistrationChange{Fenced: kraft.Fence})
+	}
+	return true
+}
+
+func (r *Rules) settlePartitions(d *metadata.Draft, b *metadata.Broker, p *progress) bool {
+	var online, offline []statemachine.ReplicaID
+	for !p.partitionsEnd && d.Load(b.ID).Replicas > 0 {
+		if d.Full() {
+			return false
+		}
+		next, t := d.NextPartition(p.partition)
+		if t == nil {
+			break
+		}
+		online, offline = online[:0], offline[:0]
+		for end := min(t.Size(), next.Index+settleRun); next.Index < end; next.Index++ {
+			partition := t.Partition(next.Index)
+			replica, id := partition.Replica(b.ID), statemachine.ReplicaID{PartitionID: next, Broker: b.ID}
+			switch {
+			case replica == nil:
+			case !d.CanServe(*replica):
+				if replica.State != metadata.ReplicaOffline || replica.Is(metadata.InISR|metadata.InELR) {
+					offline = append(offline, id)
+				}
+			case replica.State == metadata.ReplicaOffline || partition.Leader == metadata.NoLeader:
+				online = append(online, id)
+			}
+		}
+		p.partition = next
+		d.Spend(settleRun)
+		r.Machine.Change(d, offline, metadata.ReplicaOffline)
+		r.Machine.Change(d, online, metadata.ReplicaOnline)
+	}
+	p.partitionsEnd = true
+	return true
+}
+
+func (r *Rules) settleDeletions(d *metadata.Draft, b *metadata.Broker, p *progress) bool {
+	return eachDeletion(d, b.ID, &p.deletion, d.End, func(del *metadata.Deletion) { r.Deletion.Review(d, del) })
+}
+
+// eachDeletion visits a broker's deletions from *next up to an offset, until
+// the draft is full. It reports whether it got to the end.
+func eachDeletion(d *metadata.Draft, broker metadata.BrokerID, next *metadata.Offset, upTo metadata.Offset, visit func(*metadata.Deletion)) bool {
+	for del := d.NextDeletion(*next); del != nil && del.Offset <= upTo; del = d.NextDeletion(*next) {
+		if d.Full() {
+			return false
+		}
+		*next = del.Offset + 1
+		d.Spend(settleRun)
+		if slices.ContainsFunc(del.Shares, func(share metadata.Share) bool { return share.Broker == broker }) {
+			visit(del)
+		}
+	}
+	return true
+}
+
+// acknowledge acts on the offset that a broker last reported: the replicas
+// created up to there are online, and those deleted are gone. It reports
+// whether it got to the end.
+func (r *Rules) acknowledge(d *metadata.Draft, b *metadata.Broker) bool {
+	if d.Counts.RemovedTopics == 0 && d.Counts.Replicas[metadata.ReplicaNew] == 0 {
+		return true
+	}
+	session, _ := r.Sessions.Of(b)
+	if !session.Serving {
+		return true
+	}
+	p := r.progressOf(b)
+	if !eachDeletion(d, b.ID, &p.ackedDeletions, session.Offset, func(del *metadata.Deletion) { r.Deletion.Acknowledge(d, del, b) }) {
+		return false
+	}
+	for g, ok := d.NextGrowth(p.ackedGrowths); ok && g.At <= session.Offset; g, ok = d.NextGrowth(p.ackedGrowths) {
+		if d.Full() {
+			return false
+		}
+		p.ackedGrowths = g.At + 1
+		d.Spend(settleRun)
+		r.Machine.Acknowledge(d, d.Topic(g.Topic), b.ID)
+	}
+	return true
+}

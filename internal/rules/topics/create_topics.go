@@ -1,0 +1,182 @@
+package topics
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/controllerd/controllerd/internal/kafka/configdef"
+	"github.com/controllerd/controllerd/internal/kafka/kraft"
+	"github.com/controllerd/controllerd/internal/kafka/request"
+	"github.com/controllerd/controllerd/internal/kafka/uuid"
+	"github.com/controllerd/controllerd/internal/metadata"
+)
+
+const metadataTopic = "__cluster_metadata"
+
+// creation is a topic that has passed every check.
+type creation struct {
+	id     uuid.UUID
+	name   string
+	config map[string]string
+	layout
+}
+
+// CreateTopics decides a request, filling in the response but for the topics'
+// configs, which AddConfigs adds outside the writer. The topics that pass are
+// created together or not at all.
+func (r *Rules) CreateTopics(d *metadata.Draft, caller request.Caller, req *kmsg.CreateTopicsRequest, resp *kmsg.CreateTopicsResponse) {
+	batch := creationBatch{Rules: r, state: &d.State, caller: caller, placer: r.placer(&d.State), folded: map[string]string{}}
+	repeated := request.Repeated(req.Topics, func(t *kmsg.CreateTopicsRequestTopic) string { return t.Topic })
+	answered := map[string]bool{}
+	for i := range req.Topics {
+		ask := &req.Topics[i]
+		if answered[ask.Topic] {
+			continue
+		}
+		result := kmsg.NewCreateTopicsResponseTopic()
+		result.Topic = ask.Topic
+		if repeated[ask.Topic] {
+			answered[ask.Topic] = true
+			result.ErrorCode, result.ErrorMessage = request.Outcome(request.Refuse(kerr.InvalidRequest, "The request names this topic more than once."))
+		} else if c, err := batch.admit(ask); err != nil {
+			result.ErrorCode, result.ErrorMessage = request.Outcome(err)
+		} else {
+			result.TopicID, result.NumPartitions, result.ReplicationFactor = c.id, c.count, int16(c.width)
+		}
+		resp.Topics = append(resp.Topics, result)
+	}
+	if !req.ValidateOnly {
+		d.Atomically(batch.records, func() { batch.write(d) })
+	}
+}
+
+// creationBatch gathers the topics of one request.
+type creationBatch struct {
+	*Rules
+	state  *metadata.State
+	caller request.Caller
+	placer *placer
+
+	admitted []creation
+	folded   map[string]string // the admitted names, by how Kafka's metrics spell them
+	taken    allowance
+	records  int
+}
+
+func (b *creationBatch) admit(ask *kmsg.CreateTopicsRequestTopic) (c creation, err error) {
+	c.name = ask.Topic
+	if err := b.checkName(c.name); err != nil {
+		return c, err
+	}
+	if c.config, err = b.checkConfig(ask); err != nil {
+		return c, err
+	}
+	if c.layout, err = b.checkLayout(ask); err != nil {
+		return c, err
+	}
+	if err := b.taken.take(c.count, c.width); err != nil {
+		return c, err
+	}
+	if err := b.caller.Charge(int(c.count)); err != nil {
+		return c, err
+	}
+	c.id = uuid.From(b.Random)
+	b.admitted, b.folded[fold(c.name)] = append(b.admitted, c), c.name
+	b.records += 1 + len(c.config) + int(c.count)
+	return c, nil
+}
+
+func (b *creationBatch) write(d *metadata.Draft) {
+	for _, c := range b.admitted {
+		d.Publish(&kraft.Topic{Name: c.name, TopicID: c.id})
+		for _, key := range slices.Sorted(maps.Keys(c.config)) {
+			d.Publish(&kraft.Config{ResourceType: kraft.ConfigTopic, ResourceName: c.name, Name: key, Value: new(c.config[key])})
+		}
+		if t := d.Topic(c.id); t != nil { // nil only in a draft that has failed
+			b.addPartitions(d, t, c.layout, b.placer)
+		}
+	}
+}
+
+func fold(name string) string { return strings.ReplaceAll(name, "_", ".") }
+
+func (b *creationBatch) checkName(name string) error {
+	if name == metadataTopic {
+		return request.Refuse(kerr.InvalidRequest, "The name %s belongs to the metadata log.", metadataTopic)
+	}
+	if !b.caller.May(kmsg.ACLOperationCreate, kmsg.ACLResourceTypeCluster, request.ClusterResource) &&
+		!b.caller.May(kmsg.ACLOperationCreate, kmsg.ACLResourceTypeTopic, name) {
+		return request.Refuse(kerr.TopicAuthorizationFailed, "%s may not create this topic.", b.caller.Name())
+	}
+	if err := request.CheckTopicName(name); err != nil {
+		return err
+	}
+	if t := b.state.TopicNamed(name); t != nil && t.Queued != nil {
+		return request.Refuse(kerr.TopicAlreadyExists, "Topic '%s' will be deleted when its reassignment ends, and exists until then.", name)
+	} else if t != nil {
+		return request.Refuse(kerr.TopicAlreadyExists, "Topic '%s' already exists.", name)
+	}
+	other, collides := b.state.Collision(name)
+	if !collides {
+		other, collides = b.folded[fold(name)]
+	}
+	if collides {
+		return request.Refuse(kerr.InvalidTopicException, "Topic '%s' collides with '%s': metric names take '.' and '_' for the same.", name, other)
+	}
+	return nil
+}
+
+func (b *creationBatch) checkConfig(ask *kmsg.CreateTopicsRequestTopic) (map[string]string, error) {
+	if len(ask.Configs) == 0 {
+		return nil, nil
+	}
+	config := make(map[string]string, len(ask.Configs))
+	for _, entry := range ask.Configs {
+		if entry.Value == nil {
+			return nil, request.Refuse(kerr.InvalidConfig, "Topic config %.200s has a null value.", entry.Name)
+		}
+		config[entry.Name] = *entry.Value
+	}
+	return config, b.Schema.Validate(configdef.Topic, ask.Topic, config, nil)
+}
+
+func (b *creationBatch) checkLayout(ask *kmsg.CreateTopicsRequestTopic) (layout, error) {
+	if len(ask.ReplicaAssignment) > 0 {
+		return b.checkAssignment(ask)
+	}
+	l := layout{count: ask.NumPartitions, width: int(ask.ReplicationFactor)}
+	if l.count == -1 {
+		l.count = b.Partitions
+	}
+	if l.width == -1 {
+		l.width = int(b.ReplicationFactor)
+	}
+	if l.width < 1 {
+		return l, request.Refuse(kerr.InvalidReplicationFactor, "The replication factor must be positive, or -1 for the default.")
+	}
+	if l.count < 1 {
+		return l, request.Refuse(kerr.InvalidPartitions, "The number of partitions must be positive, or -1 for the default.")
+	}
+	return l, b.placer.check(l.width)
+}
+
+func (b *creationBatch) checkAssignment(ask *kmsg.CreateTopicsRequestTopic) (l layout, err error) {
+	if ask.NumPartitions != -1 || ask.ReplicationFactor != -1 {
+		return l, request.Refuse(kerr.InvalidRequest, "With a manual assignment, the number of partitions and the replication factor must be -1.")
+	}
+	partitions := ask.ReplicaAssignment
+	l = layout{count: int32(len(partitions)), width: len(partitions[0].Replicas), manual: make([][]metadata.BrokerID, len(partitions))}
+	for _, p := range partitions {
+		if p.Partition < 0 || p.Partition >= l.count || l.manual[p.Partition] != nil {
+			return l, request.Refuse(kerr.InvalidReplicaAssignment, "The partitions must be numbered from 0, each once and without a gap.")
+		}
+		if l.manual[p.Partition], err = checkNewPartition(b.state, p.Replicas, l.width); err != nil {
+			return l, err
+		}
+	}
+	return l, nil
+}

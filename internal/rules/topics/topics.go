@@ -1,0 +1,119 @@
+// Package topics holds the rules that shape topics: creation, placement, more
+// partitions, reassignments and the elections that operators and timers call.
+//
+// It writes records to a draft and knows nothing of Raft, sockets or the
+// clock. It imports statemachine, metadata, configdef and protocol.
+package topics
+
+import (
+	"math/rand/v2"
+	"slices"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+
+	"github.com/controllerd/controllerd/internal/kafka/configdef"
+	"github.com/controllerd/controllerd/internal/kafka/request"
+	"github.com/controllerd/controllerd/internal/metadata"
+	"github.com/controllerd/controllerd/statemachine"
+)
+
+// What one request may create. A request is decided and committed whole, so
+// these bound the memory that it takes and how long others wait for it.
+const (
+	MaxNewPartitions = 500_000
+	MaxNewReplicas   = 2_500_000
+)
+
+// Rules are the rules of topics. They belong to the writer's goroutine.
+type Rules struct {
+	NodeID            int32
+	Partitions        int32 // for a topic that asks for the default
+	ReplicationFactor int16
+	Schema            *configdef.Schema
+	Machine           *statemachine.Machine
+	Random            *rand.ChaCha8 // for ids and placement
+	// Reserved, if set, names the brokers that automatic placement leaves out.
+	Reserved func(*metadata.State) []metadata.BrokerID
+}
+
+// allowance is what a request may still create.
+type allowance struct{ partitions, replicas int64 }
+
+func (a *allowance) take(partitions int32, width int) error {
+	next := allowance{a.partitions + int64(partitions), a.replicas + int64(partitions)*int64(width)}
+	if next.partitions > MaxNewPartitions || next.replicas > MaxNewReplicas {
+		return request.Refuse(kerr.PolicyViolation, "One request may create at most %d partitions and %d replicas.", MaxNewPartitions, MaxNewReplicas)
+	}
+	*a = next
+	return nil
+}
+
+// layout says where the new partitions of a topic go.
+type layout struct {
+	count  int32
+	width  int
+	manual [][]metadata.BrokerID // nil for automatic placement
+}
+
+// addPartitions writes a layout's partitions, after those that the topic has.
+func (r *Rules) addPartitions(d *metadata.Draft, t *metadata.Topic, l layout, p *placer) {
+	next := p.start(l.width, r.Random)
+	if l.manual != nil {
+		next = func(i int32) []metadata.BrokerID { return l.manual[i] }
+	}
+	first, name := t.Size(), t.Name
+	record := metadata.AddPartitions{Topic: t.ID, Partitions: make([]metadata.Partition, 0, min(l.count, metadata.PartitionsPerRecord))}
+	for done := int32(0); done < l.count; {
+		record.First, record.Partitions = first+done, record.Partitions[:0]
+		for ; done < l.count && len(record.Partitions) < metadata.PartitionsPerRecord; done++ {
+			record.Partitions = append(record.Partitions, r.Machine.NewPartition(d, name, first+done, next(done)))
+		}
+		d.Append(&record)
+	}
+}
+
+// checkBrokers reads a list of brokers that a client has chosen for a
+// partition. Those among current have a replica already.
+func checkBrokers(s *metadata.State, ids []int32, current metadata.Partition) ([]metadata.BrokerID, error) {
+	if len(ids) == 0 || len(ids) > len(s.Brokers()) {
+		return nil, request.Refuse(kerr.InvalidReplicaAssignment, "A partition needs 1 to %d brokers, not %d.", len(s.Brokers()), len(ids))
+	}
+	brokers := make([]metadata.BrokerID, 0, len(ids))
+	for _, id := range ids {
+		switch b := s.Broker(metadata.BrokerID(id)); {
+		case b == nil:
+			return nil, request.Refuse(kerr.InvalidReplicaAssignment, "Broker %d is not registered.", id)
+		case slices.Contains(brokers, b.ID):
+			return nil, request.Refuse(kerr.InvalidReplicaAssignment, "Broker %d is named twice for one partition.", id)
+		case b.FullyCordoned() && current.Replica(b.ID) == nil:
+			return nil, request.Refuse(kerr.InvalidReplicaAssignment, "All log directories of broker %d are cordoned.", id)
+		}
+		brokers = append(brokers, metadata.BrokerID(id))
+	}
+	return brokers, nil
+}
+
+// checkNewPartition reads the brokers chosen for a partition that does not exist yet.
+func checkNewPartition(s *metadata.State, ids []int32, width int) ([]metadata.BrokerID, error) {
+	brokers, err := checkBrokers(s, ids, metadata.Partition{})
+	switch {
+	case err != nil:
+		return nil, err
+	case len(brokers) != width:
+		return nil, request.Refuse(kerr.InvalidReplicaAssignment, "One partition has %d replicas, and another %d.", width, len(brokers))
+	case !slices.ContainsFunc(brokers, func(id metadata.BrokerID) bool { return s.Broker(id).Active() }):
+		return nil, request.Refuse(kerr.InvalidReplicaAssignment, "Brokers %v are all fenced or shutting down, so none could lead.", ids)
+	}
+	return brokers, nil
+}
+
+// findPartition returns the partition that a request names.
+func findPartition(s *metadata.State, name string, index int32) (*metadata.Topic, error) {
+	t := s.TopicNamed(name)
+	if t == nil {
+		return nil, request.Refuse(kerr.UnknownTopicOrPartition, "Topic %q does not exist.", name)
+	} else if !t.Has(index) {
+		return nil, request.Refuse(kerr.UnknownTopicOrPartition, "Topic %q has no partition %d.", name, index)
+	}
+	return t, nil
+}

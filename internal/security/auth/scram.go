@@ -1,0 +1,166 @@
+package auth
+
+import (
+	"bytes"
+	"crypto/rand"
+	"encoding/base64"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/xdg-go/scram"
+
+	"github.com/controllerd/controllerd/internal/security/acl"
+)
+
+// scramServer serves one SCRAM mechanism of a listener.
+type scramServer struct {
+	mechanism   ScramMechanism
+	credentials Credentials
+	tokenKey    string // empty if delegation tokens are off
+	own         *ownLogin
+}
+
+// ownLogin is the name and password with which this node reaches its peers. It
+// is accepted from them in turn, because they must get in before there is any
+// replicated state to look them up in.
+type ownLogin struct {
+	user, password string
+
+	mu      sync.Mutex
+	derived ScramCredential // for the salt last used, which spares each connection a derivation
+}
+
+// credential returns the login's credential. A server names its salt before it
+// sees a proof, so if stored is not nil, the result shares its salt.
+func (o *ownLogin) credential(m ScramMechanism, stored *ScramCredential) (_ ScramCredential, err error) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	switch {
+	case stored != nil && (!bytes.Equal(stored.Salt, o.derived.Salt) || stored.Iterations != o.derived.Iterations):
+		o.derived, err = m.FromPassword(o.password, append([]byte{}, stored.Salt...), stored.Iterations)
+	case o.derived.StoredKey == nil:
+		o.derived, err = m.FromPassword(o.password, nil, MinScramIterations)
+	}
+	return o.derived, err
+}
+
+// userCredentials returns the credentials that user may prove: the stored one,
+// the node's own, or both with one salt.
+func (s *scramServer) userCredentials(user string) ([]ScramCredential, error) {
+	var found []ScramCredential
+	var stored *ScramCredential
+	if s.credentials.Loaded() {
+		if c, ok := s.credentials.ScramCredential(user, s.mechanism); ok {
+			found, stored = append(found, c), &c
+		}
+	}
+	if s.own == nil || s.own.user != user {
+		return found, nil
+	}
+	own, err := s.own.credential(s.mechanism, stored)
+	return append(found, own), err
+}
+
+// tokenCredentials returns the credential of a live token, and what it grants.
+func (s *scramServer) tokenCredentials(id string) ([]ScramCredential, grant, error) {
+	if s.tokenKey == "" || !s.credentials.Loaded() {
+		return nil, grant{}, nil
+	}
+	token, ok := s.credentials.DelegationToken(id)
+	if !ok || !time.Now().Before(token.Expires) {
+		return nil, grant{}, nil
+	}
+	password := base64.StdEncoding.EncodeToString(TokenHMAC(s.tokenKey, id))
+	c, err := s.mechanism.FromPassword(password, nil, MinScramIterations)
+	return []ScramCredential{c}, grant{Identity{acl.User(token.Owner.Name), true}, token.Expires}, err
+}
+
+func (s *scramServer) begin() exchange { return &scramExchange{server: s} }
+
+// scramExchange holds a conversation for each credential that the client may
+// prove. They share salt and nonce, so the client sees only one.
+type scramExchange struct {
+	server        *scramServer
+	loaded        bool // whether replicated state was there when the exchange began
+	user          string
+	grant         grant
+	conversations []*scram.ServerConversation
+}
+
+var errMalformedScram = fmt.Errorf("%w: malformed SCRAM message", ErrAuthentication)
+
+func (e *scramExchange) step(message []byte) ([]byte, *grant, error) {
+	if e.conversations == nil {
+		challenge, err := e.challenge(string(message))
+		return []byte(challenge), nil, err
+	}
+	for _, c := range e.conversations {
+		if signature, err := c.Step(string(message)); err == nil && c.Valid() {
+			return []byte(signature), &e.grant, nil
+		}
+	}
+	return nil, nil, e.refusal()
+}
+
+func (e *scramExchange) refusal() error {
+	if !e.loaded {
+		return fmt.Errorf("user %.100q: %w", e.user, ErrNotLoaded)
+	}
+	return badLogin(e.user)
+}
+
+func (e *scramExchange) challenge(first string) (challenge string, err error) {
+	credentials, err := e.lookUp(first)
+	if err != nil {
+		return "", err
+	}
+	nonce := rand.Text()
+	for _, credential := range credentials {
+		c, err := e.server.converse(credential, nonce)
+		if err != nil {
+			return "", err
+		}
+		if challenge, err = c.Step(first); err != nil {
+			return "", errMalformedScram // the library's error quotes the message
+		}
+		if c.AuthzID() != "" && c.AuthzID() != e.user {
+			return "", errActAs
+		}
+		e.conversations = append(e.conversations, c)
+	}
+	if e.conversations == nil {
+		return "", e.refusal()
+	}
+	return challenge, nil
+}
+
+// lookUp reads the user from the client's first message, which is
+// "n,[a=user],n=user,r=nonce[,extension...]". The library hides the extensions.
+func (e *scramExchange) lookUp(first string) (credentials []ScramCredential, err error) {
+	fields := strings.Split(first, ",")
+	if len(fields) < 4 || !strings.HasPrefix(fields[2], "n=") {
+		return nil, errMalformedScram
+	}
+	e.loaded = e.server.credentials.Loaded()
+	e.user = strings.NewReplacer("=2C", ",", "=3D", "=").Replace(fields[2][len("n="):])
+	if slices.ContainsFunc(fields[4:], func(f string) bool { return strings.EqualFold(f, "tokenauth=true") }) {
+		credentials, e.grant, err = e.server.tokenCredentials(e.user)
+		return credentials, err
+	}
+	e.grant.Principal = acl.User(e.user)
+	return e.server.userCredentials(e.user)
+}
+
+func (s *scramServer) converse(c ScramCredential, nonce string) (*scram.ServerConversation, error) {
+	server, err := scram.HashGeneratorFcn(s.mechanism.newHash).NewServer(func(string) (scram.StoredCredentials, error) {
+		factors := scram.KeyFactors{Salt: string(c.Salt), Iters: int(c.Iterations)}
+		return scram.StoredCredentials{KeyFactors: factors, StoredKey: c.StoredKey, ServerKey: c.ServerKey}, nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	return server.WithNonceGenerator(func() string { return nonce }).NewConversation(), nil
+}

@@ -1,0 +1,34 @@
+package writer
+
+import "github.com/prometheus/client_golang/prometheus"
+
+// Stats measures the writer, under KRaft's names where KRaft has the same figure.
+type Stats struct {
+	QueueTime, ProcessingTime prometheus.Summary
+	Batches                   prometheus.Counter
+	Started, Faults           prometheus.Counter
+}
+
+func newStats() Stats {
+	summary := func(name, help string) prometheus.Summary {
+		return prometheus.NewSummary(prometheus.SummaryOpts{
+			Name: "kafka_controller_controllereventmanager_" + name, Help: help, AgeBuckets: 2,
+			Objectives: map[float64]float64{0.5: 0.05, 0.99: 0.005},
+		})
+	}
+	counter := func(name, help string) prometheus.Counter {
+		return prometheus.NewCounter(prometheus.CounterOpts{Name: name, Help: help})
+	}
+	return Stats{
+		QueueTime:      summary("eventqueuetimems", "Milliseconds that the first request of a batch waited for the writer."),
+		ProcessingTime: summary("eventqueueprocessingtimems", "Milliseconds that the writer took to decide a batch."),
+		Batches:        counter("controllerd_batches_total", "Batches that this node has committed as leader."),
+		Started:        counter("kafka_controller_kafkacontroller_eventqueueoperationsstartedcount", "Requests that this node's writer has started on."),
+		Faults:         counter("kafka_controller_kafkacontroller_metadataerrorcount", "Batches dropped because a record did not fit the state."),
+	}
+}
+
+// Collectors returns every metric, for a registry.
+func (s Stats) Collectors() []prometheus.Collector {
+	return []prometheus.Collector{s.QueueTime, s.ProcessingTime, s.Batches, s.Started, s.Faults}
+}
