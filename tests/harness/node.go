@@ -59,6 +59,21 @@ func (n *Node) Start(ctx context.Context) (err error) {
 	return n.Program.Start()
 }
 
+// RestartWith stops the node cleanly if it runs, starts another binary on the same
+// data, and waits until it is ready. The empty path stands for this checkout's.
+func (n *Node) RestartWith(ctx context.Context, binary string) error {
+	if n.Running() {
+		if err := n.Stop(ctx); err != nil {
+			return err
+		}
+	}
+	n.Binary = binary
+	if err := n.Start(ctx); err != nil {
+		return err
+	}
+	return n.AwaitReady(ctx)
+}
+
 // Wipe kills the node and removes its data, as if its disk had been replaced.
 func (n *Node) Wipe() error {
 	n.Kill()

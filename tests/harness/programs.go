@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 
@@ -41,24 +42,36 @@ func Binary() (string, error) {
 }
 
 var buildOnce = sync.OnceValues(func() (string, error) {
+	root, err := moduleRoot()
+	if err != nil {
+		return "", err
+	}
+	if err := dependOnSources(root); err != nil {
+		return "", err
+	}
+	path := filepath.Join(root, ".cache", "harness", "controllerd")
+	return path, build(root, "./cmd/controllerd", path)
+})
+
+func moduleRoot() (string, error) {
 	module, err := exec.Command("go", "env", "GOMOD").Output()
 	if err != nil {
 		return "", fmt.Errorf("find the module: %w", err)
 	}
-	root := filepath.Dir(strings.TrimSpace(string(module)))
-	if err := dependOnSources(root); err != nil {
-		return "", err
-	}
-	// Other packages' tests may be running the binary, so it is replaced whole.
-	path := filepath.Join(root, ".cache", "harness", "controllerd")
+	return filepath.Dir(strings.TrimSpace(string(module))), nil
+}
+
+// build compiles a main package of the module at root. Other packages' tests may
+// be running the binary at path, so it is replaced whole.
+func build(root, pkg, path string, flags ...string) error {
 	fresh := fmt.Sprintf("%s.%d", path, os.Getpid())
-	build := exec.Command("go", "build", "-buildvcs=false", "-o", fresh, "./cmd/controllerd")
-	build.Dir = root
-	if output, err := build.CombinedOutput(); err != nil {
-		return "", fmt.Errorf("build controllerd: %w\n%s", err, output)
+	compile := exec.Command("go", slices.Concat([]string{"build", "-buildvcs=false", "-o", fresh}, flags, []string{pkg})...)
+	compile.Dir = root
+	if output, err := compile.CombinedOutput(); err != nil {
+		return fmt.Errorf("build %s in %s: %w\n%s", pkg, root, err, output)
 	}
-	return path, os.Rename(fresh, path)
-})
+	return os.Rename(fresh, path)
+}
 
 // dependOnSources looks at every source file. The go command reuses a test's
 // result until a file that the test itself looked at changes, and would

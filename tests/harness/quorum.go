@@ -23,6 +23,7 @@ type QuorumConfig struct {
 	ClusterID  uuid.UUID   // random if zero
 	Properties Properties  // laid over each node's own
 	Dialer     wire.Dialer // how the harness and Client connect
+	Binary     string      // every node's at first, in place of this checkout's controllerd
 
 	KRaft string   // a Kafka release to run instead of controllerd
 	JVM   []string // for KRaft; stockkafka.QuickJVM if nil
@@ -62,7 +63,7 @@ func NewQuorum(dir string, config QuorumConfig) (*Quorum, error) {
 // AddNode lays out one more node. Its Properties do not yet name the quorum: add
 // q.Voters.Static() or q.Voters.Bootstrap() before starting it.
 func (q *Quorum) AddNode() (n *Node, err error) {
-	n = &Node{ID: FirstControllerID + int32(len(q.Nodes)), dialer: q.config.Dialer}
+	n = &Node{ID: FirstControllerID + int32(len(q.Nodes)), Binary: q.config.Binary, dialer: q.config.Dialer}
 	n.dir = filepath.Join(q.dir, fmt.Sprintf("controller-%d", n.ID))
 	n.DataDir = filepath.Join(n.dir, "data")
 	if n.Address, err = FreeAddress(); err != nil {

@@ -45,6 +45,14 @@ func StartQuorum(t testing.TB, config QuorumConfig) *Quorum {
 	return q
 }
 
+// Released returns the path of the released controllerd; see ReleasedBinary.
+func Released(t testing.TB) string {
+	t.Helper()
+	path, err := ReleasedBinary()
+	Check(t, err)
+	return path
+}
+
 // Leader returns the node that leads q, and waits until there is one.
 func Leader(t testing.TB, q *Quorum) *Node {
 	t.Helper()
