@@ -44,6 +44,9 @@ type Profile struct {
 	Registration string `json:",omitempty"`
 }
 
+// format is Format, or the first format if that is not set.
+func (p Profile) format() int { return max(p.Format, 1) }
+
 // Config describes one node.
 type Config struct {
 	NodeID int32
@@ -63,6 +66,10 @@ type Config struct {
 	Profile  Profile
 	// Offer is the state of an earlier quorum that this node can carry on from.
 	Offer Offer
+	// Format returns the format of the data that the FSM has applied, and nil stands
+	// for 1. It may be called from any goroutine. Once it has risen, a release whose
+	// Profile.Format is lower neither opens Dir nor joins the quorum.
+	Format func() int
 
 	// Dial returns a connection whose other end is passed to [Node.ServePeer].
 	// The context bounds the dialling only. A refused connection must match
@@ -89,7 +96,7 @@ type Config struct {
 	// BeforeWrite lets tests crash or stall the node. It is called before each
 	// write to the disk, and an error from it counts as that write's failure. The
 	// steps are create, charter, seat, term, vote, append, truncate, compact,
-	// snapshot and "publish snapshot".
+	// format, snapshot and "publish snapshot".
 	BeforeWrite func(step string) error
 }
 
@@ -98,6 +105,9 @@ func (c Config) withDefaults() Config {
 	c.DiskTimeout = cmp.Or(c.DiskTimeout, DefaultDiskTimeout)
 	c.SnapshotBytes = cmp.Or(c.SnapshotBytes, DefaultSnapshotBytes)
 	c.MinFreeBytes = cmp.Or(c.MinFreeBytes, DefaultMinFreeBytes)
+	if c.Format == nil {
+		c.Format = func() int { return 1 }
+	}
 	if c.Logger == nil {
 		c.Logger = hclog.NewNullLogger()
 	}

@@ -178,6 +178,7 @@ func (c *cluster) start(id int32, tunes ...func(*Config)) *testNode {
 func (c *cluster) open(id int32, tunes ...func(*Config)) (*testNode, error) {
 	n := &testNode{journal: &journal{}, fatal: make(chan error, 1)}
 	cfg := c.config(id, tunes...)
+	cfg.Format = n.journal.format
 	cfg.Fatal = func(err error) { n.fatal <- err }
 	var err error
 	if n.Node, err = Open(cfg, n.journal); err != nil {

@@ -126,6 +126,9 @@ func (n *Node) join(address string, req *joinRequest) (*joinReply, error) {
 
 // admit is the leader's side of a join request.
 func (n *Node) admit(joiner card, req *joinRequest) (*joinReply, error) {
+	if err := n.checkFormat(joiner); err != nil {
+		return nil, err
+	}
 	ctx, cancel := context.WithTimeout(n.ctx, n.cfg.patience())
 	defer cancel()
 	var answer joinReply
@@ -156,4 +159,13 @@ func (n *Node) admit(joiner card, req *joinRequest) (*joinReply, error) {
 		return nil, err
 	}
 	return &answer, nil
+}
+
+// checkFormat says why a node cannot read what the quorum writes.
+func (n *Node) checkFormat(c card) error {
+	if format := n.cfg.Format(); c.Profile.format() < format {
+		return fmt.Errorf("node %d runs release %s, which reads formats up to %d, and the quorum has format %d; upgrade that node",
+			c.ID, c.Profile.Release, c.Profile.format(), format)
+	}
+	return nil
 }

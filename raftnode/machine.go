@@ -35,7 +35,20 @@ func (m *machine) Apply(entry *raft.Log) any {
 	if !appendedInItsTerm(entry) {
 		return ErrControllerMoved
 	}
-	return m.fsm.Apply(entry)
+	result := m.fsm.Apply(entry)
+	if err := m.recordFormat(); err != nil {
+		return err
+	}
+	return result
+}
+
+// recordFormat marks the directory with the format of what has been applied.
+func (m *machine) recordFormat() error {
+	format := m.node.cfg.Format()
+	if format <= m.node.store.State().Version {
+		return nil
+	}
+	return m.node.store.Update("format", func(state *store.State) { state.Version = format })
 }
 
 func appendedInItsTerm(entry *raft.Log) bool {
@@ -56,6 +69,9 @@ func (m *machine) Restore(source io.ReadCloser) error {
 	if err := m.fsm.Restore(source); err != nil {
 		err = fmt.Errorf("restore snapshot %s in %s: %w", meta.ID, m.node.cfg.Dir, err)
 		m.node.fail(err)
+		return err
+	}
+	if err := m.recordFormat(); err != nil {
 		return err
 	}
 	m.adopt(meta.Index, meta.Configuration)

@@ -65,7 +65,7 @@ func Open(cfg Config, fsm raft.FSM) (*Node, error) {
 	n.ctx, n.stop = context.WithCancelCause(context.Background())
 	n.closing = sync.OnceValue(n.shutDown)
 	var err error
-	if n.store, err = store.Open(cfg.Dir, cfg.NodeID, n.guardWrite); err != nil {
+	if n.store, err = store.Open(cfg.Dir, cfg.NodeID, cfg.Profile.format(), n.guardWrite); err != nil {
 		n.stop(err)
 		return nil, err
 	}

@@ -11,6 +11,9 @@ import (
 	"github.com/controllerd/controllerd/raftnode/internal/store"
 )
 
+// latestFormat is the highest format of a directory that can be read offline.
+const latestFormat = 2
+
 // Stored describes the directory of a node that is not running.
 type Stored struct {
 	NodeID    int32
@@ -105,7 +108,7 @@ func offline(dir string, use func(*store.Store, roster) error) (_ Stored, err er
 	if !store.Exists(dir) {
 		return Stored{}, fmt.Errorf("%s holds no Raft data", dir)
 	}
-	s, err := store.Open(dir, NoNode, func(_ string, write func() error) error { return write() })
+	s, err := store.Open(dir, NoNode, latestFormat, func(_ string, write func() error) error { return write() })
 	if err != nil {
 		return Stored{}, err
 	}

@@ -13,6 +13,7 @@ const forgetAfter = 5 * time.Minute
 // steward does the chores of membership. On the leader it records changed
 // addresses and profiles, and forgets non-voters that are long gone.
 func (n *Node) steward() {
+	outdated := map[int32]bool{} // the members that have been warned of
 	for pause(n.ctx, 2*n.cfg.Timeout, nil) {
 		n.peers.prune(n.latest())
 		t := n.view.tenure()
@@ -24,6 +25,11 @@ func (n *Node) steward() {
 			_ = t.barrier(t.ctx) // for a node on which nobody calls Lead; tried again next time
 		}
 		for _, m := range n.latest() {
+			err := n.checkFormat(n.peers.freshest(m))
+			if err != nil && !outdated[m.ID] {
+				n.log.Warn("a member cannot read the quorum's data", "error", err)
+			}
+			outdated[m.ID] = err != nil
 			if n.peers.freshest(m) != m.card || t.longGone(m) {
 				if err := n.reconfigure(n.ctx, func(c *change) error { return c.tidy(m.ID) }); err != nil {
 					n.log.Debug("could not update a member", "id", m.ID, "error", err)

@@ -12,13 +12,15 @@ import (
 )
 
 const (
-	stateVersion = 1
+	firstVersion = 1
 	stateKey     = "state"
 )
 
 // State is everything but the log and the snapshot. It is one record, so a
 // crash cannot pair one election's term with another's candidate.
 type State struct {
+	// Version is the highest format of the data that this directory has held. It
+	// keeps out a release that could not read that data.
 	Version int
 	Node    int32
 	Disk    uuid.UUID
@@ -91,8 +93,8 @@ func (s *Store) loadState(db raft.StableStore) error {
 		return s.damaged("the node's identity and vote are unreadable")
 	}
 	var state State
-	if err := json.Unmarshal(record, &state); err != nil || state.Version != stateVersion {
-		return fmt.Errorf("%s has format %d, and this release reads format %d", s.path(), state.Version, stateVersion)
+	if err := json.Unmarshal(record, &state); err != nil || state.Version < firstVersion || state.Version > s.maxVersion {
+		return fmt.Errorf("%s has format %d, and this release reads formats up to %d", s.path(), state.Version, s.maxVersion)
 	}
 	s.state.Store(&state)
 	return nil

@@ -41,8 +41,9 @@ type Guard func(step string, write func() error) error
 
 // Store is one node's directory. Its methods may be called concurrently.
 type Store struct {
-	dir   string
-	guard Guard
+	dir        string
+	maxVersion int
+	guard      Guard
 
 	writing sync.Mutex   // held across each write to db
 	swap    sync.RWMutex // held by readers of db, and exclusively to replace it
@@ -61,9 +62,9 @@ func Exists(dir string) bool {
 }
 
 // Open checks and opens the store in dir. If there is none, it makes one for
-// the given node, with a new disk id.
-func Open(dir string, node int32, guard Guard) (*Store, error) {
-	s := &Store{dir: dir, guard: guard}
+// the given node, with a new disk id. It refuses a version above maxVersion.
+func Open(dir string, node int32, maxVersion int, guard Guard) (*Store, error) {
+	s := &Store{dir: dir, maxVersion: maxVersion, guard: guard}
 	if err := errors.Join(s.tidy(), s.findSnapshot()); err != nil {
 		return nil, err
 	}
@@ -123,7 +124,7 @@ func (s *Store) create(node int32) error {
 	if s.snapshot.Load() != nil {
 		return s.damaged("there is a snapshot but no %s", dbName)
 	}
-	s.state.Store(&State{Version: stateVersion, Node: node, Disk: uuid.New()})
+	s.state.Store(&State{Version: firstVersion, Node: node, Disk: uuid.New()})
 	return s.guard("create", func() error {
 		if err := s.writeFile(nil); err != nil {
 			return err

@@ -25,7 +25,7 @@ func must(t *testing.T, err error) {
 
 func open(t *testing.T, dir string) *Store {
 	t.Helper()
-	s, err := Open(dir, 1, unguarded)
+	s, err := Open(dir, 1, 1, unguarded)
 	must(t, err)
 	t.Cleanup(func() { must(t, s.Close()) })
 	return s
@@ -145,7 +145,7 @@ func TestOnlyPrivateFinishedFilesRemain(t *testing.T) {
 func TestSecondOpenIsRefused(t *testing.T) {
 	t.Parallel()
 	s := open(t, t.TempDir())
-	if _, err := Open(s.dir, 1, unguarded); err == nil || !strings.Contains(err.Error(), "in use") {
+	if _, err := Open(s.dir, 1, 1, unguarded); err == nil || !strings.Contains(err.Error(), "in use") {
 		t.Errorf("got %v", err)
 	}
 }
@@ -165,7 +165,7 @@ func sample(t *testing.T) *Store {
 // readAll opens a copy of sample, and fails the test if it serves anything else.
 func readAll(t *testing.T, dir string, want State) error {
 	t.Helper()
-	s, err := Open(dir, 1, unguarded)
+	s, err := Open(dir, 1, 1, unguarded)
 	if err != nil {
 		return err
 	}
