@@ -3,15 +3,19 @@ package fsm
 import (
 	"encoding/binary"
 	"errors"
-	"fmt"
+
+	"github.com/controllerd/controllerd/internal/metadata"
 )
 
-// Format is the version of entries and snapshots that this release writes, and
-// the highest that it reads. Both start with it.
-const Format = 1
+// Format is the newest format that this release reads and writes. Entries and
+// snapshots start with their own, which is the quorum's at the time.
+const Format = 2
+
+var _ = [1]struct{}{}[Format-metadata.NewestFormat] // does not compile unless the two agree
 
 // entry is one Raft command: a header of varints, then one part of a draft.
 type entry struct {
+	format metadata.Format
 	// The entry was decided in term, on the state at position. Raft may append
 	// it in a later term, after the writes of another leader.
 	term, position uint64
@@ -24,7 +28,7 @@ type entry struct {
 func (e entry) encode() []byte {
 	var room [6 * binary.MaxVarintLen64]byte
 	header := room[:0]
-	for _, field := range []uint64{Format, e.term, e.position, uint64(e.time), e.index, e.remaining} {
+	for _, field := range []uint64{uint64(e.format), e.term, e.position, uint64(e.time), e.index, e.remaining} {
 		header = binary.AppendUvarint(header, field)
 	}
 	return append(append(make([]byte, 0, len(header)+len(e.records)), header...), e.records...)
@@ -38,19 +42,12 @@ func decodeEntry(data []byte) (e entry, err error) {
 			return e, errors.New("the entry's header is malformed")
 		}
 		*field, data = value, data[n:]
-		if err := checkFormat(format); err != nil {
+		if err := metadata.Format(format).Readable(); err != nil {
 			return e, err
 		}
 	}
-	e.time, e.records = int64(time), data
+	e.format, e.time, e.records = metadata.Format(format), int64(time), data
 	return e, nil
-}
-
-func checkFormat(format uint64) error {
-	if format != Format {
-		return fmt.Errorf("the data has format %d, and this release reads only format %d: run the release that wrote it, or a later one", format, Format)
-	}
-	return nil
 }
 
 // ReadEntry returns when an entry was decided, in Unix ms, and its records for metadata.Decode.

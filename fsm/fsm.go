@@ -88,7 +88,7 @@ func (f *FSM) Propose(term uint64, base *Image, d *metadata.Draft) ([][]byte, er
 	entries := make([][]byte, len(parts))
 	for i, part := range parts {
 		entries[i] = entry{
-			term: term, position: base.Position + uint64(i), time: state.Time,
+			format: state.Format, term: term, position: base.Position + uint64(i), time: state.Time,
 			index: uint64(i), remaining: uint64(len(parts) - 1 - i), records: part.Data,
 		}.encode()
 		parts[i].Data = entries[i][len(entries[i])-len(part.Data):] // the draft's buffer has room to spare
@@ -139,6 +139,7 @@ func (f *FSM) complete(image *Image, last []byte) (err error) {
 	p := f.proposed.Swap(nil)
 	if p == nil || !bytes.Equal(p.last, last) {
 		d := metadata.NewDraft(image.State, image.staged[0].time, metadata.Limits{})
+		d.Format = max(d.Format, image.staged[0].format)
 		for _, e := range image.staged {
 			d.Replay(e.records)
 		}
@@ -147,11 +148,13 @@ func (f *FSM) complete(image *Image, last []byte) (err error) {
 			return err
 		}
 	}
+	written := image.End
 	image.State, image.staged = p.state, nil
 	for _, part := range p.parts {
 		image.Feed = image.Feed.With(feed.Segment{Part: part, Epoch: image.Epoch(), Time: image.Time})
 	}
-	image.Feed = image.Feed.Trim(f.retention(image.State))
+	// No broker has had the chance to read this change yet, however large it is.
+	image.Feed = image.Feed.Trim(f.retention(image.State), written)
 	return nil
 }
 

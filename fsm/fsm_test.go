@@ -21,7 +21,7 @@ func found(d *metadata.Draft) {
 	d.Append(&metadata.BeginEpoch{Epoch: 1})
 	d.Publish(&kraft.FeatureLevel{Name: kraft.MetadataVersion, Level: int16(kraft.MaxLevel)})
 	d.Publish(&kraft.RegisterBroker{BrokerID: 1, LogDirs: []uuid.UUID{{9}}})
-	d.Append(&metadata.MarkBroker{Broker: 1, BrokerStatus: metadata.BrokerStatus{Unsettled: true}})
+	d.Append(&metadata.MarkBroker{Broker: 1, BrokerStatus: metadata.BrokerStatus{Reconciling: true}})
 	p := metadata.Partition{Leadership: metadata.Leadership{Leader: 1}, Replicas: []metadata.Replica{
 		{Broker: 1, Dir: d.DirRef(uuid.UUID{9}), State: metadata.ReplicaNew, Roles: metadata.InISR},
 		{Broker: 2, State: metadata.ReplicaOffline, Roles: metadata.Adding},

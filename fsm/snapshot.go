@@ -51,7 +51,7 @@ func (s snapshot) Persist(sink raft.SnapshotSink) error {
 // and the segments of the feed. It adds no checksum.
 func (im *Image) Write(out io.Writer) error {
 	w := blockWriter{bufio.NewWriterSize(out, 64<<10)}
-	w.numbers(Format, im.Position)
+	w.numbers(uint64(im.Format), im.Position)
 	for block, err := range im.Encode() {
 		if err != nil {
 			return fmt.Errorf("encode the state: %w", err)
@@ -74,11 +74,10 @@ func (im *Image) Write(out io.Writer) error {
 // ReadImage is the reverse of Image.Write.
 func ReadImage(source io.Reader) (*Image, error) {
 	r := blockReader{source: bufio.NewReaderSize(source, 64<<10)}
-	if format := r.number(); r.err == nil {
-		r.err = checkFormat(format)
-	}
+	format := metadata.Format(r.number())
+	r.fail(format.Readable())
 	image := &Image{Position: r.number()}
-	image.State = r.state()
+	image.State = r.state(format)
 	for n := r.number(); n > 0 && r.err == nil; n-- {
 		e, err := decodeEntry(bytes.Clone(r.block()))
 		image.staged = append(image.staged, e)
@@ -140,8 +139,9 @@ func (r *blockReader) block() []byte {
 	return r.buffer.Bytes()
 }
 
-func (r *blockReader) state() *metadata.State {
+func (r *blockReader) state(format metadata.Format) *metadata.State {
 	d := metadata.NewDraft(metadata.Empty(), 0, metadata.Limits{})
+	d.Format = format
 	for block := r.block(); len(block) > 0 && r.err == nil; block = r.block() {
 		d.Replay(block)
 	}

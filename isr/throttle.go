@@ -91,8 +91,9 @@ type Throttle struct {
 	stats    *Stats
 
 	// What the draft in hand has done. Only the writer touches these.
-	drafted []change
-	stale   bool
+	drafted    []change
+	stale      bool
+	rolledBack bool // so drafted may name changes that the draft has lost
 
 	mu        sync.Mutex
 	committed metadata.Offset
@@ -113,6 +114,9 @@ func NewThrottle(interval time.Duration, end metadata.Offset, stats *Stats) *Thr
 func (t *Throttle) noteChange(c change) { t.drafted = append(t.drafted, c) }
 func (t *Throttle) noteStaleLeader()    { t.stale = true }
 
+// NoteRollBack takes note that the draft in hand has lost records. None of it is then held.
+func (t *Throttle) NoteRollBack() { t.rolledBack = true }
+
 // Commit takes note that the draft in hand is committed, even an empty one,
 // and that the log now ends at end.
 func (t *Throttle) Commit(end metadata.Offset, now time.Time) {
@@ -129,7 +133,7 @@ func (t *Throttle) Commit(end metadata.Offset, now time.Time) {
 		t.held[c.partition] = struct{}{}
 	}
 	switch {
-	case int(end-t.committed) > len(t.drafted):
+	case int(end-t.committed) > len(t.drafted), t.rolledBack && end > t.committed:
 		early = OtherRecord
 	case t.stale:
 		early = StaleEpoch
@@ -139,7 +143,8 @@ func (t *Throttle) Commit(end metadata.Offset, now time.Time) {
 		early = Size
 	}
 	changes := len(t.drafted)
-	t.committed, t.drafted, t.stale, t.overtaken = end, t.drafted[:0], false, false
+	t.committed, t.drafted = end, t.drafted[:0]
+	t.stale, t.rolledBack, t.overtaken = false, false, false
 	if early != "" || !now.Before(t.quietUntil) {
 		t.release(early, now)
 	}

@@ -8,9 +8,9 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/controllerd/controllerd/internal/admin"
 	"github.com/controllerd/controllerd/internal/kafka/request"
 	"github.com/controllerd/controllerd/internal/kafka/uuid"
-	"github.com/controllerd/controllerd/internal/membership"
 	"github.com/controllerd/controllerd/raftnode"
 )
 
@@ -34,12 +34,12 @@ func serveAddRaftVoter(c *call, req *kmsg.AddRaftVoterRequest, _ *kmsg.AddRaftVo
 	case joined && !m.Voter && m.Profile.Directory != req.VoterDirectoryID:
 		return request.Refuse(kerr.RequestTimedOut, "Node %d has joined with directory id %s, not %s.", m.ID, m.Profile.Directory, uuid.UUID(req.VoterDirectoryID))
 	}
-	return c.changedVoter(req.VoterID, c.controller().Raft.AddVoter(c.ctx, req.VoterID))
+	return c.changedVoter(req.VoterID, c.raft().AddVoter(c.ctx, req.VoterID))
 }
 
 // findMember makes the checks that both changes of voters start with.
 func (c *call) findMember(clusterID *string, id int32, directory uuid.UUID) (m raftnode.Member, found bool, err error) {
-	raft := c.controller().Raft
+	raft := c.raft()
 	if own := raft.ClusterID(); clusterID != nil && own != "" && *clusterID != own {
 		return m, false, request.Refuse(kerr.InconsistentClusterID, "This is cluster %s, not %.100q.", own, *clusterID)
 	}
@@ -60,7 +60,7 @@ func (c *call) changedVoter(id int32, err error) error {
 	if err == nil {
 		c.audit("node "+strconv.Itoa(int(id)), 0)
 	}
-	return membership.Refusal(err)
+	return admin.MembershipRefusal(err)
 }
 
 // voterOutcome speaks as KRaft's Raft layer does, which knows of leaders and not of controllers.

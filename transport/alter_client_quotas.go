@@ -10,8 +10,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/controllerd/controllerd/internal/metadata"
+	"github.com/controllerd/controllerd/internal/rules/core"
 	"github.com/controllerd/controllerd/internal/rules/quotas"
-	"github.com/controllerd/controllerd/internal/writer"
 )
 
 // lookupTimeout bounds all the host name lookups of one request.
@@ -28,7 +28,7 @@ func alterClientQuotas() api {
 
 func serveAlterClientQuotas(c *call, req *kmsg.AlterClientQuotasRequest, resp *kmsg.AlterClientQuotasResponse) error {
 	resolved := resolve(c.ctx, quotas.HostNames(req))
-	if err := c.write(func(_ *writer.Leader, d *metadata.Draft) { quotas.AlterClientQuotas(d, resolved, req, resp) }); err != nil {
+	if err := c.write(func(_ *core.Core, d *metadata.Draft) { quotas.AlterClientQuotas(d, resolved, req, resp) }); err != nil {
 		return err
 	}
 	for _, entry := range resp.Entries {

@@ -5,7 +5,7 @@ import (
 
 	"github.com/controllerd/controllerd/internal/kafka/request"
 	"github.com/controllerd/controllerd/internal/metadata"
-	"github.com/controllerd/controllerd/internal/writer"
+	"github.com/controllerd/controllerd/internal/rules/core"
 )
 
 // AlterConfigs replaces the whole configuration of each resource.
@@ -22,7 +22,7 @@ func alterConfigs() api {
 }
 
 func serveAlterConfigs(c *call, req *kmsg.AlterConfigsRequest, resp *kmsg.AlterConfigsResponse) error {
-	if err := c.write(func(l *writer.Leader, d *metadata.Draft) { l.Configs().AlterConfigs(d, c, c.forwarded, req, resp) }); err != nil {
+	if err := c.write(func(rules *core.Core, d *metadata.Draft) { rules.Configs.AlterConfigs(d, c, c.forwarded, req, resp) }); err != nil {
 		return err
 	}
 	for _, r := range resp.Resources {

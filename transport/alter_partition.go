@@ -5,13 +5,13 @@ import (
 
 	"github.com/controllerd/controllerd/internal/kafka/request"
 	"github.com/controllerd/controllerd/internal/metadata"
-	"github.com/controllerd/controllerd/internal/writer"
+	"github.com/controllerd/controllerd/internal/rules/core"
 )
 
 func alterPartition() api {
 	return define(terms{min: 2, max: 3, needs: kmsg.ACLOperationClusterAction},
 		func(c *call, req *kmsg.AlterPartitionRequest, resp *kmsg.AlterPartitionResponse) error {
-			return c.write(func(l *writer.Leader, d *metadata.Draft) { l.ISR.AlterPartition(d, req, resp) })
+			return c.write(func(rules *core.Core, d *metadata.Draft) { rules.ISR.AlterPartition(d, req, resp) })
 		},
 		func(_ *kmsg.AlterPartitionRequest, resp *kmsg.AlterPartitionResponse, err error) {
 			resp.ErrorCode = request.Code(err)

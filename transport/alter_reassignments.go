@@ -7,7 +7,7 @@ import (
 
 	"github.com/controllerd/controllerd/internal/kafka/request"
 	"github.com/controllerd/controllerd/internal/metadata"
-	"github.com/controllerd/controllerd/internal/writer"
+	"github.com/controllerd/controllerd/internal/rules/core"
 )
 
 func alterReassignments() api {
@@ -26,7 +26,7 @@ func alterReassignments() api {
 }
 
 func serveAlterReassignments(c *call, req *kmsg.AlterPartitionAssignmentsRequest, resp *kmsg.AlterPartitionAssignmentsResponse) error {
-	if err := c.write(func(l *writer.Leader, d *metadata.Draft) { l.Topics.AlterReassignments(d, req, resp) }); err != nil {
+	if err := c.write(func(rules *core.Core, d *metadata.Draft) { rules.Topics.AlterReassignments(d, req, resp) }); err != nil {
 		return err
 	}
 	for _, topic := range resp.Topics {

@@ -8,8 +8,8 @@ import (
 
 	"github.com/controllerd/controllerd/internal/kafka/request"
 	"github.com/controllerd/controllerd/internal/metadata"
+	"github.com/controllerd/controllerd/internal/rules/core"
 	"github.com/controllerd/controllerd/internal/rules/security"
-	"github.com/controllerd/controllerd/internal/writer"
 )
 
 func alterScramCredentials() api {
@@ -31,7 +31,7 @@ func alterScramCredentials() api {
 }
 
 func serveAlterScramCredentials(c *call, req *kmsg.AlterUserSCRAMCredentialsRequest, resp *kmsg.AlterUserSCRAMCredentialsResponse) error {
-	if err := c.write(func(_ *writer.Leader, d *metadata.Draft) { security.AlterScramCredentials(d, req, resp) }); err != nil {
+	if err := c.write(func(_ *core.Core, d *metadata.Draft) { security.AlterScramCredentials(d, req, resp) }); err != nil {
 		return err
 	}
 	for _, result := range resp.Results {

@@ -50,7 +50,7 @@ func (s *Server) describeAPIs(req *kmsg.ApiVersionsRequest, resp *kmsg.ApiVersio
 				kmsg.ApiVersionsResponseSupportedFeature{Name: f.Name, MinVersion: f.MinVersion, MaxVersion: f.MaxVersion})
 		}
 	}
-	state := s.config.Controller.FSM.Image().State
+	state := s.config.FSM.Image().State
 	if state.Level() == 0 {
 		return
 	}

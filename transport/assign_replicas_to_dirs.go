@@ -5,13 +5,13 @@ import (
 
 	"github.com/controllerd/controllerd/internal/kafka/request"
 	"github.com/controllerd/controllerd/internal/metadata"
-	"github.com/controllerd/controllerd/internal/writer"
+	"github.com/controllerd/controllerd/internal/rules/core"
 )
 
 func assignReplicasToDirs() api {
 	return define(terms{needs: kmsg.ACLOperationClusterAction},
 		func(c *call, req *kmsg.AssignReplicasToDirsRequest, resp *kmsg.AssignReplicasToDirsResponse) error {
-			return c.write(func(l *writer.Leader, d *metadata.Draft) { l.Brokers.AssignDirs(d, req, resp) })
+			return c.write(func(rules *core.Core, d *metadata.Draft) { rules.Brokers.AssignDirs(d, req, resp) })
 		},
 		func(_ *kmsg.AssignReplicasToDirsRequest, resp *kmsg.AssignReplicasToDirsResponse, err error) {
 			resp.ErrorCode = request.Code(err)

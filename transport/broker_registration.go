@@ -9,7 +9,7 @@ import (
 
 	"github.com/controllerd/controllerd/internal/kafka/request"
 	"github.com/controllerd/controllerd/internal/metadata"
-	"github.com/controllerd/controllerd/internal/writer"
+	"github.com/controllerd/controllerd/internal/rules/core"
 )
 
 func brokerRegistration() api {
@@ -21,14 +21,14 @@ func brokerRegistration() api {
 
 func serveBrokerRegistration(c *call, req *kmsg.BrokerRegistrationRequest, resp *kmsg.BrokerRegistrationResponse) error {
 	var refusal error
-	if err := c.write(func(l *writer.Leader, d *metadata.Draft) {
-		resp.BrokerEpoch, refusal = l.Brokers.Register(d, req, time.Now())
+	if err := c.write(func(rules *core.Core, d *metadata.Draft) {
+		resp.BrokerEpoch, refusal = rules.Brokers.Register(d, req, time.Now())
 	}); err != nil {
 		return err
 	}
 	// The reply has no room for a reason, so the log is the only place for it.
 	if errors.Is(refusal, kerr.InconsistentClusterID) {
-		c.refuseStranger(req.BrokerID, refusal.Error())
+		c.refuseForeign(req.BrokerID, refusal.Error())
 	} else if refusal != nil {
 		c.server.complain(refusal.Error(), "refusing a broker's registration", "broker", req.BrokerID, "client", c.origin.Addr, "reason", refusal)
 	}

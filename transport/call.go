@@ -12,7 +12,9 @@ import (
 	"github.com/controllerd/controllerd/internal/kafka/request"
 	"github.com/controllerd/controllerd/internal/kafka/wire"
 	"github.com/controllerd/controllerd/internal/metadata"
+	"github.com/controllerd/controllerd/internal/rules/core"
 	"github.com/controllerd/controllerd/internal/writer"
+	"github.com/controllerd/controllerd/raftnode"
 )
 
 // A request may take some tens of times its size once decoded. So only brokers
@@ -92,34 +94,30 @@ func (c *call) decode(a api, body []byte, fromBroker bool) (kmsg.Request, error)
 
 func (c *call) controller() *writer.Controller { return c.server.config.Controller }
 
+func (c *call) raft() *raftnode.Node { return c.server.config.Raft }
+
 // state returns what this node has applied, which on a follower may be behind.
-func (c *call) state() *metadata.State { return c.controller().FSM.Image().State }
+func (c *call) state() *metadata.State { return c.server.config.FSM.Image().State }
 
 // leader returns this node's leadership, or NOT_CONTROLLER.
-func (c *call) leader() (*writer.Leader, error) {
-	if leader := c.controller().Await(c.ctx); leader != nil {
-		return leader, nil
-	}
-	if id, _, known := c.controller().Raft.Leader(); known {
-		return nil, request.Refuse(kerr.NotController, "The active controller appears to be node %d.", id)
-	}
-	return nil, request.Refuse(kerr.NotController, "No controller appears to be active.")
-}
+func (c *call) leader() (*writer.Leader, error) { return c.controller().Await(c.ctx) }
 
 // write has the writer decide a request, and returns once that is committed.
-func (c *call) write(decide func(*writer.Leader, *metadata.Draft)) error {
-	return c.writeInSlices(func(l *writer.Leader) writer.Job {
-		return writer.Once(func(d *metadata.Draft) { decide(l, d) })
-	})
+func (c *call) write(decide func(*core.Core, *metadata.Draft)) error {
+	return c.submit(core.Once(decide))
 }
 
-// writeInSlices is write for a job that may take several drafts.
-func (c *call) writeInSlices(job func(*writer.Leader) writer.Job) error {
+// writeInSlices is write for a decision that may take several drafts.
+func (c *call) writeInSlices(start func(*core.Core) func(*metadata.Draft) bool) error {
+	return c.submit(core.Sliced(start))
+}
+
+func (c *call) submit(job core.Job) error {
 	leader, err := c.leader()
 	if err != nil {
 		return err
 	}
-	return leader.Do(c.metered(leader, job(leader)))
+	return leader.Do(c.metered(job))
 }
 
 // audit logs the outcome of an admin change to one resource.

@@ -7,8 +7,8 @@ import (
 
 	"github.com/controllerd/controllerd/internal/kafka/request"
 	"github.com/controllerd/controllerd/internal/metadata"
+	"github.com/controllerd/controllerd/internal/rules/core"
 	"github.com/controllerd/controllerd/internal/rules/security"
-	"github.com/controllerd/controllerd/internal/writer"
 )
 
 func createACLs() api {
@@ -23,7 +23,7 @@ func serveCreateACLs(c *call, req *kmsg.CreateACLsRequest, resp *kmsg.CreateACLs
 	if !c.server.config.Authorizer.Enabled() {
 		return errNoAuthorizer
 	}
-	if err := c.write(func(l *writer.Leader, d *metadata.Draft) { security.CreateACLs(d, l.Random, req, resp) }); err != nil {
+	if err := c.write(func(rules *core.Core, d *metadata.Draft) { security.CreateACLs(d, rules.Random, req, resp) }); err != nil {
 		return err
 	}
 	for i, ask := range req.Creations {

@@ -5,7 +5,7 @@ import (
 
 	"github.com/controllerd/controllerd/internal/kafka/request"
 	"github.com/controllerd/controllerd/internal/metadata"
-	"github.com/controllerd/controllerd/internal/writer"
+	"github.com/controllerd/controllerd/internal/rules/core"
 )
 
 func createPartitions() api {
@@ -19,7 +19,7 @@ func createPartitions() api {
 }
 
 func serveCreatePartitions(c *call, req *kmsg.CreatePartitionsRequest, resp *kmsg.CreatePartitionsResponse) error {
-	if err := c.write(func(l *writer.Leader, d *metadata.Draft) { l.Topics.CreatePartitions(d, c, req, resp) }); err != nil {
+	if err := c.write(func(rules *core.Core, d *metadata.Draft) { rules.Topics.CreatePartitions(d, c, req, resp) }); err != nil {
 		return err
 	}
 	for _, result := range resp.Topics {

@@ -5,8 +5,8 @@ import (
 
 	"github.com/controllerd/controllerd/internal/kafka/request"
 	"github.com/controllerd/controllerd/internal/metadata"
+	"github.com/controllerd/controllerd/internal/rules/core"
 	"github.com/controllerd/controllerd/internal/rules/topics"
-	"github.com/controllerd/controllerd/internal/writer"
 )
 
 // CreateTopics comes in an Envelope from clients, and bare from a broker that
@@ -24,10 +24,10 @@ func createTopics() api {
 }
 
 func serveCreateTopics(c *call, req *kmsg.CreateTopicsRequest, resp *kmsg.CreateTopicsResponse) error {
-	if err := c.write(func(l *writer.Leader, d *metadata.Draft) { l.Topics.CreateTopics(d, c, req, resp) }); err != nil {
+	if err := c.write(func(rules *core.Core, d *metadata.Draft) { rules.Topics.CreateTopics(d, c, req, resp) }); err != nil {
 		return err
 	}
-	if shared := c.controller().Shared; req.Version >= 5 {
+	if shared := c.server.config.Rules; req.Version >= 5 {
 		topics.AddConfigs(c.state(), shared.Schema, shared.NodeID, c, req, resp)
 	}
 	for _, result := range resp.Topics {

@@ -9,9 +9,9 @@ import (
 
 	"github.com/controllerd/controllerd/internal/kafka/request"
 	"github.com/controllerd/controllerd/internal/metadata"
+	"github.com/controllerd/controllerd/internal/rules/core"
 	"github.com/controllerd/controllerd/internal/rules/security"
 	"github.com/controllerd/controllerd/internal/security/acl"
-	"github.com/controllerd/controllerd/internal/writer"
 )
 
 // noTime is each timestamp in the reply to a caller who may not ask.
@@ -83,7 +83,7 @@ func (c *call) writeToken(decide func(*security.Tokens, *metadata.Draft) (token 
 	var token string
 	var refusal error = kerr.DelegationTokenRequestNotAllowed
 	if !c.origin.byToken && (c.forwarded || c.origin.Principal != acl.Anonymous()) {
-		if err := c.write(func(l *writer.Leader, d *metadata.Draft) { token, refusal = decide(l.Tokens, d) }); err != nil {
+		if err := c.write(func(rules *core.Core, d *metadata.Draft) { token, refusal = decide(rules.Tokens, d) }); err != nil {
 			return 0, err
 		}
 	}

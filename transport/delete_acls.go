@@ -7,9 +7,9 @@ import (
 
 	"github.com/controllerd/controllerd/internal/kafka/request"
 	"github.com/controllerd/controllerd/internal/metadata"
+	"github.com/controllerd/controllerd/internal/rules/core"
 	"github.com/controllerd/controllerd/internal/rules/security"
 	"github.com/controllerd/controllerd/internal/security/acl"
-	"github.com/controllerd/controllerd/internal/writer"
 )
 
 func deleteACLs() api {
@@ -24,7 +24,7 @@ func serveDeleteACLs(c *call, req *kmsg.DeleteACLsRequest, resp *kmsg.DeleteACLs
 	if !c.server.config.Authorizer.Enabled() {
 		return errNoAuthorizer
 	}
-	if err := c.write(func(_ *writer.Leader, d *metadata.Draft) { security.DeleteACLs(d, req, resp) }); err != nil {
+	if err := c.write(func(_ *core.Core, d *metadata.Draft) { security.DeleteACLs(d, req, resp) }); err != nil {
 		return err
 	}
 	for _, result := range resp.Results {

@@ -5,7 +5,8 @@ import (
 
 	"github.com/controllerd/controllerd/internal/kafka/request"
 	"github.com/controllerd/controllerd/internal/kafka/uuid"
-	"github.com/controllerd/controllerd/internal/writer"
+	"github.com/controllerd/controllerd/internal/metadata"
+	"github.com/controllerd/controllerd/internal/rules/core"
 )
 
 func deleteTopics() api {
@@ -22,7 +23,7 @@ func deleteTopics() api {
 }
 
 func serveDeleteTopics(c *call, req *kmsg.DeleteTopicsRequest, resp *kmsg.DeleteTopicsResponse) error {
-	if err := c.writeInSlices(func(l *writer.Leader) writer.Job { return l.Deletions.DeleteTopics(c, req, resp) }); err != nil {
+	if err := c.writeInSlices(func(rules *core.Core) func(*metadata.Draft) bool { return rules.Deletions.DeleteTopics(c, req, resp) }); err != nil {
 		return err
 	}
 	for _, result := range resp.Topics {

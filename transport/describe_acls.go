@@ -26,7 +26,7 @@ func serveDescribeACLs(c *call, req *kmsg.DescribeACLsRequest, resp *kmsg.Descri
 	if !c.server.config.Authorizer.Enabled() {
 		return errNoAuthorizer
 	}
-	if !c.controller().Raft.CaughtUp() {
+	if !c.raft().CaughtUp() {
 		return errNotLoaded // even for a super user: an empty list would be a lie
 	}
 	security.DescribeACLs(c.state().ACLs, req, resp)

@@ -33,10 +33,10 @@ func serveDescribeCluster(c *call, req *kmsg.DescribeClusterRequest, resp *kmsg.
 	case req.EndpointType != controllerEndpoints:
 		return request.Refuse(kerr.UnsupportedEndpointType, "Endpoint type %d does not exist.", req.EndpointType)
 	}
-	c.controller().Await(c.ctx) // to name the winner of an election that is under way
-	leader, _, _ := c.controller().Raft.Leader()
-	resp.EndpointType, resp.ClusterID, resp.ControllerID = controllerEndpoints, c.controller().Raft.ClusterID(), -1
-	resp.Brokers = registration.Describe(c.state(), c.controller().MemberIDs(), c.listener)
+	_, _ = c.leader() // to name the winner of an election that is under way
+	leader, _, _ := c.raft().Leader()
+	resp.EndpointType, resp.ClusterID, resp.ControllerID = controllerEndpoints, c.raft().ClusterID(), -1
+	resp.Brokers = registration.Describe(c.state(), c.controller().Quorum(nil).Members, c.listener)
 	if slices.ContainsFunc(resp.Brokers, func(node kmsg.DescribeClusterResponseBroker) bool { return node.NodeID == leader }) {
 		resp.ControllerID = leader
 	}

@@ -28,7 +28,7 @@ func serveDescribeConfigs(c *call, req *kmsg.DescribeConfigsRequest, resp *kmsg.
 	if err := c.requireACLs(); err != nil {
 		return err
 	}
-	c.controller().Shared.Configs().DescribeConfigs(c.state(), c.server.config.Loggers, c, req, resp)
+	c.server.config.Rules.Configs.DescribeConfigs(c.state(), c.server.config.Loggers.Levels(), c, req, resp)
 	for _, r := range resp.Resources {
 		switch r.ErrorCode {
 		case kerr.ClusterAuthorizationFailed.Code, kerr.TopicAuthorizationFailed.Code, kerr.GroupAuthorizationFailed.Code:

@@ -42,10 +42,10 @@ func serveDescribeQuorum(c *call, req *kmsg.DescribeQuorumRequest, resp *kmsg.De
 	if err != nil {
 		return err
 	}
-	released, image, now := leader.ISR.Throttle.Released(), c.controller().FSM.Image(), time.Now()
+	released, image, now := leader.Feed.Throttle.Released(), c.server.config.FSM.Image(), time.Now()
 	log := kmsg.DescribeQuorumResponseTopicPartition{LeaderID: image.Leader, LeaderEpoch: image.Epoch(), HighWatermark: int64(released)}
-	for _, m := range c.controller().Raft.Members() {
-		if m.ID == leader.NodeID {
+	for _, m := range c.raft().Members() {
+		if m.ID == c.server.config.Rules.NodeID {
 			m.LastContact, m.LastCaughtUp = now, now
 		}
 		state := replicaState{
@@ -58,7 +58,7 @@ func serveDescribeQuorum(c *call, req *kmsg.DescribeQuorumRequest, resp *kmsg.De
 			log.Observers = append(log.Observers, state)
 		}
 	}
-	for _, r := range leader.Readers.List(now) {
+	for _, r := range leader.Feed.Readers.List(now) {
 		log.Observers = append(log.Observers, replicaState{
 			ReplicaID: int32(r.ID), ReplicaDirectoryID: r.Directory, LogEndOffset: int64(r.End),
 			LastFetchTimestamp: millis(r.LastFetch), LastCaughtUpTimestamp: millis(r.LastCaughtUp),

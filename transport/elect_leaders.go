@@ -7,8 +7,9 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/controllerd/controllerd/internal/kafka/request"
+	"github.com/controllerd/controllerd/internal/metadata"
+	"github.com/controllerd/controllerd/internal/rules/core"
 	"github.com/controllerd/controllerd/internal/rules/topics"
-	"github.com/controllerd/controllerd/internal/writer"
 )
 
 func electLeaders() api {
@@ -30,7 +31,9 @@ func serveElectLeaders(c *call, req *kmsg.ElectLeadersRequest, resp *kmsg.ElectL
 	if req.ElectionType != 0 && req.ElectionType != 1 {
 		return request.Refuse(kerr.InvalidRequest, "Election type %d does not exist.", req.ElectionType)
 	}
-	if err := c.writeInSlices(func(l *writer.Leader) writer.Job { return topics.ElectLeaders(l.Machine, req, resp) }); err != nil {
+	if err := c.writeInSlices(func(rules *core.Core) func(*metadata.Draft) bool {
+		return topics.ElectLeaders(rules.Machine, req, resp)
+	}); err != nil {
 		return err
 	}
 	if req.Topics == nil {

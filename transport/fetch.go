@@ -2,15 +2,19 @@ package transport
 
 import (
 	"fmt"
+	"math"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/controllerd/controllerd/internal/feed"
+	"github.com/controllerd/controllerd/internal/kafka/kraft"
 	"github.com/controllerd/controllerd/internal/kafka/request"
 	"github.com/controllerd/controllerd/internal/kafka/uuid"
 	"github.com/controllerd/controllerd/internal/kafka/wire"
 	"github.com/controllerd/controllerd/internal/metadata"
+	"github.com/controllerd/controllerd/internal/rules/core"
 	"github.com/controllerd/controllerd/internal/writer"
 )
 
@@ -26,10 +30,8 @@ var metadataTopicID = uuid.UUID{15: 1}
 
 // Fetch serves the metadata log, and is how brokers find the leader.
 //
-// A broker stores any epoch that it hears, and can then no longer go back to a
-// quorum with a lower one. So its position is judged first, and it hears of no
-// epoch or leader until a node that has caught up knows it for one of ours.
-// Meanwhile the request is parked, because a broker retries errors at once.
+// Package feed decides the answer. Here it is waited for: a request that cannot be
+// answered yet is parked, because a broker retries errors at once.
 func fetch() api {
 	return define(terms{min: 12, max: 18, needs: kmsg.ACLOperationClusterAction}, serveFetch,
 		func(_ *kmsg.FetchRequest, resp *kmsg.FetchResponse, err error) { resp.ErrorCode = request.Code(err) })
@@ -38,11 +40,8 @@ func fetch() api {
 // fetcher is one Fetch in progress.
 type fetcher struct {
 	*call
-	req    *kmsg.FetchRequest
-	ask    *kmsg.FetchRequestTopicPartition
+	ask    feed.Fetch
 	answer *kmsg.FetchResponseTopicPartition
-	broker metadata.BrokerID
-	from   metadata.Offset
 
 	arrived, deadline time.Time
 	confirmed         bool // this node's state was the latest at some time since the request arrived
@@ -53,16 +52,11 @@ func serveFetch(c *call, req *kmsg.FetchRequest, resp *kmsg.FetchResponse) error
 		req.Topics[0].Topic != wire.MetadataTopic && req.Topics[0].TopicID != metadataTopicID {
 		return kerr.InvalidRequest
 	}
-	topic := &req.Topics[0]
 	resp.Topics = []kmsg.FetchResponseTopic{{
-		Topic: topic.Topic, TopicID: topic.TopicID,
+		Topic: req.Topics[0].Topic, TopicID: req.Topics[0].TopicID,
 		Partitions: []kmsg.FetchResponseTopicPartition{kmsg.NewFetchResponseTopicPartition()},
 	}}
-	f := fetcher{call: c, req: req, ask: &topic.Partitions[0], answer: &resp.Topics[0].Partitions[0], arrived: time.Now()}
-	f.broker, f.from = metadata.BrokerID(req.ReplicaState.ID), metadata.Offset(f.ask.FetchOffset)
-	if req.Version < 15 {
-		f.broker = metadata.BrokerID(req.ReplicaID)
-	}
+	f := fetcher{call: c, ask: readFetch(req), answer: &resp.Topics[0].Partitions[0], arrived: time.Now()}
 	f.deadline = f.arrived.Add(min(time.Duration(req.MaxWaitMillis)*time.Millisecond, maxFetchWait))
 	f.answer.HighWatermark = -1
 
@@ -81,110 +75,91 @@ func serveFetch(c *call, req *kmsg.FetchRequest, resp *kmsg.FetchResponse) error
 	return nil
 }
 
-// asLeader answers with records, or waits for a change and returns false.
-func (f *fetcher) asLeader(leader *writer.Leader) (answered bool, err error) {
-	more := leader.Released()
-	released := leader.ISR.Throttle.Released()
-	image := f.controller().FSM.Image()
-	provenance := f.provenance(image.State)
-	switch {
-	case provenance == metadata.Ahead && !f.confirmed:
-		f.confirmed = leader.Do(func(*metadata.Draft) bool { return true }) == nil
-		return false, nil
-	case provenance == metadata.Ahead || provenance == metadata.Foreign:
-		return false, f.turnAway(image.State)
-	case image.Leader != leader.NodeID:
-		<-leader.Done() // deposed, and about to notice
-		return false, nil
+func readFetch(req *kmsg.FetchRequest) feed.Fetch {
+	p := &req.Topics[0].Partitions[0]
+	ask := feed.Fetch{
+		Broker: metadata.BrokerID(req.ReplicaState.ID), Directory: p.ReplicaDirectoryID, ClusterID: req.ClusterID,
+		From: metadata.Offset(p.FetchOffset), LastEpoch: p.LastFetchedEpoch, LeaderEpoch: p.CurrentLeaderEpoch,
+		HighWatermark: metadata.Offset(p.HighWatermark), MaxBytes: min(int(req.MaxBytes), maxFetchBytes),
 	}
-	f.name(image.State)
-	if f.ask.CurrentLeaderEpoch != image.Epoch() {
-		return f.wrongEpoch(image.State, leader.Done()), nil
+	if req.Version < 15 {
+		ask.Broker = metadata.BrokerID(req.ReplicaID)
 	}
-	f.answer.LogStartOffset = int64(image.Feed.Start())
-	if provenance == metadata.Inherited || f.from < image.Feed.Start() {
-		leader.ISR.Throttle.NoteReload(image.Broker(f.broker), time.Now())
-		id, err := leader.OfferSnapshot(image)
-		f.answer.SnapshotID.EndOffset, f.answer.SnapshotID.Epoch = id.EndOffset, id.Epoch
-		return true, f.failed(err)
+	if req.Version < 18 {
+		ask.HighWatermark = math.MaxInt64
 	}
-
-	now := time.Now()
-	horizon := leader.Readers.Fetched(f.broker, f.ask.ReplicaDirectoryID, f.from, released, now, func(seen metadata.Offset) metadata.Offset {
-		return leader.Horizon(image.State, released, f.broker, seen, now)
-	})
-	knowsHorizon := f.req.Version < 18 || f.ask.HighWatermark >= int64(horizon)
-	if horizon == f.from && knowsHorizon && f.wait(f.deadline, more, leader.Done(), nil) {
-		return false, nil
-	}
-	f.answer.HighWatermark = int64(horizon)
-	f.answer.RecordBatches, err = leader.Encoder.Read(image.State, image.Feed, f.from, horizon, min(int(f.req.MaxBytes), maxFetchBytes))
-	if f.answer.RecordBatches == nil {
-		f.answer.RecordBatches = []byte{}
-	}
-	return true, f.failed(err)
+	return ask
 }
 
-func (f *fetcher) wrongEpoch(s *metadata.State, deposed <-chan struct{}) (answered bool) {
-	if f.ask.CurrentLeaderEpoch < s.Epoch() {
-		f.answer.ErrorCode = kerr.FencedLeaderEpoch.Code
-		return true
+// asLeader answers, or waits for a change and returns false.
+func (f *fetcher) asLeader(leader *writer.Leader) (answered bool, err error) {
+	more := leader.Feed.Released()
+	d := leader.Feed.Decide(f.ask, time.Now())
+	switch {
+	case d.Verdict == feed.Ahead && !f.confirmed:
+		f.confirmed = leader.Do(core.Barrier) == nil
+		return false, nil
+	case d.Verdict == feed.Ahead, d.Verdict == feed.Foreign:
+		return false, f.turnAway(d.State)
+	case d.Verdict == feed.UnknownEpoch && f.wait(f.deadline, leader.Done(), nil, nil):
+		return false, nil
+	case d.Idle && f.wait(f.deadline, more, leader.Done(), nil):
+		return false, nil
 	}
-	if f.wait(f.deadline, deposed, nil, nil) {
-		return false
-	}
-	f.server.complain(fmt.Sprint("epoch ", f.broker), "a broker has heard of a later epoch than this leader's, from a newer leader or from another quorum",
-		"broker", f.broker, "its_epoch", f.ask.CurrentLeaderEpoch, "our_epoch", s.Epoch())
-	f.answer.ErrorCode = kerr.UnknownLeaderEpoch.Code
-	return true
+	return true, f.failed(f.tell(d, leader.Feed))
 }
 
 // asFollower names the leader, or waits for a change and returns false.
 func (f *fetcher) asFollower() (answered bool, err error) {
-	c := f.controller()
-	applied, elected, leading := c.FSM.Changed(), c.Raft.Changed(), c.Changed()
-	if c.Leader() != nil {
+	applied, elected, leading := f.server.config.FSM.Changed(), f.raft().Changed(), f.controller().Changed()
+	if f.controller().Leader() != nil {
 		return false, nil
 	}
-	state, until := f.state(), f.deadline
-	provenance := f.provenance(state)
-	if c.Raft.CaughtUp() && provenance == metadata.Foreign {
-		return false, f.turnAway(state)
+	node := feed.Follower{ClusterID: f.raft().ClusterID(), CaughtUp: f.raft().CaughtUp(), State: f.state(), Leader: -1}
+	if id, term, known := f.raft().Leader(); known && id != f.server.config.Rules.NodeID {
+		node.Leader, node.Term = id, term
 	}
-	id, term, known := c.Raft.Leader()
-	canName := c.Raft.CaughtUp() && provenance != metadata.Ahead && f.ask.CurrentLeaderEpoch <= state.Epoch() &&
-		known && id != c.Shared.NodeID && id == state.Leader && state.EpochBase+int32(term) == state.Epoch()
-	if doubt := f.arrived.Add(doubtWait); canName && doubt.Before(until) {
+	d, until := node.Decide(f.ask), f.deadline
+	if doubt := f.arrived.Add(doubtWait); d.Verdict == feed.NotLeader && doubt.Before(until) {
 		until = doubt
 	}
 	switch {
-	case canName && f.ask.CurrentLeaderEpoch < state.Epoch():
-		f.answer.ErrorCode = kerr.FencedLeaderEpoch.Code
-	case f.wait(until, applied, elected, leading):
+	case d.Verdict == feed.Foreign:
+		return false, f.turnAway(d.State)
+	case d.Verdict != feed.FencedEpoch && f.wait(until, applied, elected, leading):
 		return false, nil
-	case canName:
-		f.answer.ErrorCode = kerr.NotLeaderForPartition.Code
-	default:
+	case d.Verdict == feed.NoLeader:
 		return false, kerr.BrokerNotAvailable // a broker takes this for a lost connection, and tries another node
 	}
-	f.name(state)
-	return true, nil
+	return true, f.tell(d, nil)
 }
 
-func (f *fetcher) provenance(s *metadata.State) metadata.Provenance {
-	if ours := f.controller().Raft.ClusterID(); f.req.ClusterID != nil && ours != "" && *f.req.ClusterID != ours {
-		return metadata.Foreign
+// tell writes a decision that names the leader. Only the leader's need its log.
+func (f *fetcher) tell(d feed.Decision, log *feed.Server) (err error) {
+	a := f.answer
+	a.CurrentLeader.LeaderID, a.CurrentLeader.LeaderEpoch = d.State.Leader, d.State.Epoch()
+	switch d.Verdict {
+	case feed.NotLeader:
+		a.ErrorCode = kerr.NotLeaderForPartition.Code
+	case feed.FencedEpoch:
+		a.ErrorCode = kerr.FencedLeaderEpoch.Code
+	case feed.UnknownEpoch:
+		a.ErrorCode = kerr.UnknownLeaderEpoch.Code
+		f.server.complain(fmt.Sprint("epoch ", f.ask.Broker),
+			"a broker has heard of a later epoch than this leader's, from a newer leader or from another quorum",
+			"broker", f.ask.Broker, "its_epoch", f.ask.LeaderEpoch, "our_epoch", d.State.Epoch())
+	case feed.Reload:
+		var id kraft.SnapshotID
+		id, err = log.OfferSnapshot(d, time.Now())
+		a.LogStartOffset, a.SnapshotID.EndOffset, a.SnapshotID.Epoch = int64(d.LogStart), id.EndOffset, id.Epoch
+	case feed.Records:
+		a.LogStartOffset, a.HighWatermark = int64(d.LogStart), int64(d.HighWatermark)
+		a.RecordBatches, err = log.Read(f.ask, d)
+		if a.RecordBatches == nil {
+			a.RecordBatches = []byte{}
+		}
 	}
-	if f.missedByRestore(s) {
-		return metadata.Foreign
-	}
-	return s.Provenance(f.from, f.ask.LastFetchedEpoch)
-}
-
-// missedByRestore reports whether the broker joined the earlier quorum after
-// the state that was restored, which then names none of its logs.
-func (f *fetcher) missedByRestore(s *metadata.State) bool {
-	return s.Inherited.Restored && !s.EverRegistered(f.broker) && s.Provenance(f.from, f.ask.LastFetchedEpoch) == metadata.Inherited
+	return err
 }
 
 // wait reports whether one of the channels is closed before a time.
@@ -207,10 +182,6 @@ func (f *fetcher) wait(until time.Time, a, b, c <-chan struct{}) bool {
 	return true
 }
 
-func (f *fetcher) name(s *metadata.State) {
-	f.answer.CurrentLeader.LeaderID, f.answer.CurrentLeader.LeaderEpoch = s.Leader, s.Epoch()
-}
-
 // leaderEndpoint gives the leader's address to a broker that may know only
 // bootstrap servers.
 func (f *fetcher) leaderEndpoint() []kmsg.FetchResponseBroker {
@@ -228,21 +199,13 @@ func (f *fetcher) failed(err error) error {
 	if err == nil {
 		return nil
 	}
-	f.server.complain("feed", "cannot serve the metadata log", "broker", f.broker, "error", err)
+	f.server.complain("feed", "cannot serve the metadata log", "broker", f.ask.Broker, "error", err)
 	f.wait(f.deadline, nil, nil, nil)
 	return kerr.BrokerNotAvailable
 }
 
 func (f *fetcher) turnAway(s *metadata.State) error {
-	reason := fmt.Sprintf("its metadata log ends at offset %d in epoch %d, which this quorum (epochs %d to %d) never wrote",
-		f.from, f.ask.LastFetchedEpoch, s.EpochBase, s.Epoch())
-	if f.missedByRestore(s) {
-		reason = "the state that this quorum was restored from is older than the broker's first registration"
-	}
-	if ours := f.controller().Raft.ClusterID(); f.req.ClusterID != nil && *f.req.ClusterID != ours {
-		reason = fmt.Sprintf("it belongs to cluster %.100q, and this is %q", *f.req.ClusterID, ours)
-	}
-	f.refuseStranger(int32(f.broker), reason)
+	f.refuseForeign(int32(f.ask.Broker), f.ask.WhyForeign(s, f.raft().ClusterID()))
 	f.wait(f.deadline, nil, nil, nil)
 	return kerr.InconsistentClusterID
 }

@@ -22,7 +22,7 @@ func fetchSnapshot() api {
 }
 
 func serveFetchSnapshot(c *call, req *kmsg.FetchSnapshotRequest, resp *kmsg.FetchSnapshotResponse) error {
-	if ours := c.controller().Raft.ClusterID(); req.ClusterID != nil && ours != "" && *req.ClusterID != ours {
+	if ours := c.raft().ClusterID(); req.ClusterID != nil && ours != "" && *req.ClusterID != ours {
 		return kerr.InconsistentClusterID
 	}
 	if len(req.Topics) != 1 || len(req.Topics[0].Partitions) != 1 {
@@ -47,7 +47,7 @@ func (c *call) readSnapshot(ask *kmsg.FetchSnapshotRequestTopicPartition, answer
 		return kerr.SnapshotNotFound
 	}
 	answer.CurrentLeader.LeaderID = state.Leader
-	snapshot, err := leader.Snapshots.Find(kraft.SnapshotID{EndOffset: ask.SnapshotID.EndOffset, Epoch: ask.SnapshotID.Epoch})
+	snapshot, err := leader.Feed.Snapshots.Find(kraft.SnapshotID{EndOffset: ask.SnapshotID.EndOffset, Epoch: ask.SnapshotID.Epoch})
 	if err != nil {
 		return kerr.SnapshotNotFound
 	}

@@ -7,7 +7,7 @@ import (
 
 	"github.com/controllerd/controllerd/internal/kafka/request"
 	"github.com/controllerd/controllerd/internal/metadata"
-	"github.com/controllerd/controllerd/internal/writer"
+	"github.com/controllerd/controllerd/internal/rules/core"
 )
 
 // IncrementalAlterConfigs goes to the writer, but for log levels: each node
@@ -33,10 +33,10 @@ func serveIncrementalAlterConfigs(c *call, req *kmsg.IncrementalAlterConfigsRequ
 	isLogger := func(r kmsg.IncrementalAlterConfigsRequestResource) bool {
 		return r.ResourceType == kmsg.ConfigResourceTypeBrokerLogger
 	}
-	rules, replicated := c.controller().Shared.Configs(), *req
+	replicated := *req
 	if replicated.Resources = slices.DeleteFunc(slices.Clone(req.Resources), isLogger); len(replicated.Resources) > 0 {
-		err := c.write(func(_ *writer.Leader, d *metadata.Draft) {
-			rules.IncrementalAlterConfigs(d, c, c.forwarded, &replicated, resp)
+		err := c.write(func(rules *core.Core, d *metadata.Draft) {
+			rules.Configs.IncrementalAlterConfigs(d, c, c.forwarded, &replicated, resp)
 		})
 		if err != nil {
 			return err
@@ -44,11 +44,23 @@ func serveIncrementalAlterConfigs(c *call, req *kmsg.IncrementalAlterConfigsRequ
 	}
 	for _, r := range req.Resources {
 		if isLogger(r) {
-			resp.Resources = append(resp.Resources, incrementResult(r, rules.AlterLoggers(c.server.config.Loggers, c, r, req.ValidateOnly)))
+			resp.Resources = append(resp.Resources, incrementResult(r, c.alterLoggers(r, req.ValidateOnly)))
 		}
 	}
 	auditIncrements(c, req, resp)
 	return nil
+}
+
+// alterLoggers changes levels that are the node's own, and last until it stops.
+func (c *call) alterLoggers(ask kmsg.IncrementalAlterConfigsRequestResource, validateOnly bool) error {
+	loggers := c.server.config.Loggers
+	levels, err := c.server.config.Rules.Configs.AlterLoggers(loggers.Levels(), c, ask)
+	if !validateOnly {
+		for name, level := range levels {
+			loggers.SetLevel(name, level)
+		}
+	}
+	return err
 }
 
 func auditIncrements(c *call, req *kmsg.IncrementalAlterConfigsRequest, resp *kmsg.IncrementalAlterConfigsResponse) {

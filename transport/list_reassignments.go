@@ -5,15 +5,15 @@ import (
 
 	"github.com/controllerd/controllerd/internal/kafka/request"
 	"github.com/controllerd/controllerd/internal/metadata"
+	"github.com/controllerd/controllerd/internal/rules/core"
 	"github.com/controllerd/controllerd/internal/rules/topics"
-	"github.com/controllerd/controllerd/internal/writer"
 )
 
 func listReassignments() api {
 	return define(terms{needs: kmsg.ACLOperationDescribe, forwarded: true},
 		func(c *call, req *kmsg.ListPartitionReassignmentsRequest, resp *kmsg.ListPartitionReassignmentsResponse) error {
 			// The empty write proves that the state is the latest.
-			if err := c.write(func(*writer.Leader, *metadata.Draft) {}); err != nil {
+			if err := c.write(func(*core.Core, *metadata.Draft) {}); err != nil {
 				return err
 			}
 			topics.ListReassignments(c.state(), req, resp)

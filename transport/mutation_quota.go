@@ -7,8 +7,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/controllerd/controllerd/internal/metadata"
+	"github.com/controllerd/controllerd/internal/rules/core"
 	"github.com/controllerd/controllerd/internal/rules/quotas"
-	"github.com/controllerd/controllerd/internal/writer"
 )
 
 // maxDelay bounds how long a throttled connection, which may be dead, is kept.
@@ -26,15 +26,15 @@ type mutationQuota struct {
 }
 
 // metered lets a job call Charge.
-func (c *call) metered(l *writer.Leader, job writer.Job) writer.Job {
-	return func(d *metadata.Draft) bool {
-		c.quota.buckets, c.quota.state = l.Mutations, &d.State
+func (c *call) metered(job core.Job) core.Job {
+	return func(rules *core.Core, d *metadata.Draft) bool {
+		c.quota.buckets, c.quota.state = rules.Mutations, &d.State
 		defer func() { c.quota.buckets, c.quota.state = nil, nil }()
-		return job(d)
+		return job(rules, d)
 	}
 }
 
-// Charge implements protocol.Caller. Operator commands have no quota.
+// Charge implements request.Caller. Operator commands have no quota.
 func (c *call) Charge(partitions int) error {
 	first, limited := firstStrictVersion[c.header.Key]
 	if !limited {

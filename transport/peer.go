@@ -30,7 +30,7 @@ func (c *call) handOverToRaft() error {
 	if err := errors.Join(c.reply(c.header, &resp), c.SetDeadline(time.Time{})); err != nil || denial != nil {
 		return err
 	}
-	c.controller().Raft.ServePeer(c.Conn)
+	c.raft().ServePeer(c.Conn)
 	return nil
 }
 

@@ -25,5 +25,5 @@ func serveRemoveRaftVoter(c *call, req *kmsg.RemoveRaftVoterRequest, _ *kmsg.Rem
 	if !found || m.Profile.Directory != req.VoterDirectoryID {
 		return request.Refuse(kerr.VoterNotFound, "No voter has id %d and directory id %s.", req.VoterID, uuid.UUID(req.VoterDirectoryID))
 	}
-	return c.changedVoter(req.VoterID, c.controller().Raft.RemoveVoter(c.ctx, req.VoterID))
+	return c.changedVoter(req.VoterID, c.raft().RemoveVoter(c.ctx, req.VoterID))
 }

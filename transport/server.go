@@ -3,8 +3,7 @@
 // to the writer or answers it from the state; a file holds each request. Peers
 // and operator commands come through the same port and the same checks.
 //
-// It imports internal/writer and the rule packages, and decides nothing
-// that changes the state.
+// It decides nothing that changes the state.
 package transport
 
 import (
@@ -17,17 +16,25 @@ import (
 	"github.com/hashicorp/go-hclog"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/controllerd/controllerd/fsm"
+	"github.com/controllerd/controllerd/internal/admin/views"
 	"github.com/controllerd/controllerd/internal/adminapi"
 	"github.com/controllerd/controllerd/internal/node/logging"
 	"github.com/controllerd/controllerd/internal/node/settings"
+	"github.com/controllerd/controllerd/internal/rules/core"
 	"github.com/controllerd/controllerd/internal/security/acl"
 	"github.com/controllerd/controllerd/internal/security/auth"
 	"github.com/controllerd/controllerd/internal/writer"
+	"github.com/controllerd/controllerd/raftnode"
 )
 
 // Config wires a Server.
 type Config struct {
 	Controller *writer.Controller
+	Raft       *raftnode.Node
+	FSM        *fsm.FSM
+	Rules      *core.Shared
+	Foreign    *views.ForeignBrokers
 	Authorizer acl.Authorizer
 	Commands   []adminapi.Handler
 	Network    settings.Network
@@ -39,7 +46,6 @@ type Server struct {
 	config     Config
 	log, audit hclog.Logger
 	apis       map[kmsg.Key]api
-	strangers  strangers
 	complaints logging.Throttle
 
 	slots    chan struct{} // one for each open connection

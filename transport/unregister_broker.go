@@ -7,7 +7,7 @@ import (
 
 	"github.com/controllerd/controllerd/internal/kafka/request"
 	"github.com/controllerd/controllerd/internal/metadata"
-	"github.com/controllerd/controllerd/internal/writer"
+	"github.com/controllerd/controllerd/internal/rules/core"
 )
 
 func unregisterBroker() api {
@@ -19,11 +19,11 @@ func unregisterBroker() api {
 
 func serveUnregisterBroker(c *call, req *kmsg.UnregisterBrokerRequest, resp *kmsg.UnregisterBrokerResponse) error {
 	id, started := metadata.BrokerID(req.BrokerID), false
-	err := c.writeInSlices(func(l *writer.Leader) writer.Job {
+	err := c.writeInSlices(func(rules *core.Core) func(*metadata.Draft) bool {
 		return func(d *metadata.Draft) bool {
 			if !started {
 				started = true
-				resp.ErrorCode, resp.ErrorMessage = request.Outcome(l.Brokers.Unregister(d, id))
+				resp.ErrorCode, resp.ErrorMessage = request.Outcome(rules.Brokers.Unregister(d, id))
 			}
 			b := d.Broker(id)
 			return b == nil || b.Leaving != metadata.ToUnregister

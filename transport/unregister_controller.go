@@ -7,8 +7,8 @@ import (
 
 	"github.com/controllerd/controllerd/internal/kafka/request"
 	"github.com/controllerd/controllerd/internal/metadata"
+	"github.com/controllerd/controllerd/internal/rules/core"
 	"github.com/controllerd/controllerd/internal/rules/registration"
-	"github.com/controllerd/controllerd/internal/writer"
 )
 
 // UnregisterController clears away a node that has left the quorum. A member
@@ -21,9 +21,9 @@ func unregisterController() api {
 }
 
 func serveUnregisterController(c *call, req *kmsg.UnregisterControllerRequest, resp *kmsg.UnregisterControllerResponse) error {
-	err := c.write(func(l *writer.Leader, d *metadata.Draft) {
+	err := c.write(func(rules *core.Core, d *metadata.Draft) {
 		resp.ErrorCode, resp.ErrorMessage = request.Outcome(registration.Unregister(d, req.ControllerID))
-		l.RegisterMembers(d)
+		c.controller().Quorum(d.Voters).Register(d)
 	})
 	if err == nil {
 		c.audit(fmt.Sprintf("controller %d", req.ControllerID), resp.ErrorCode)

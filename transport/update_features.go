@@ -7,7 +7,7 @@ import (
 
 	"github.com/controllerd/controllerd/internal/kafka/request"
 	"github.com/controllerd/controllerd/internal/metadata"
-	"github.com/controllerd/controllerd/internal/writer"
+	"github.com/controllerd/controllerd/internal/rules/core"
 )
 
 // UpdateFeatures is all or nothing. Below version 2 a success is repeated for each feature.
@@ -19,9 +19,10 @@ func updateFeatures() api {
 }
 
 func serveUpdateFeatures(c *call, req *kmsg.UpdateFeaturesRequest, resp *kmsg.UpdateFeaturesResponse) error {
-	err := c.write(func(l *writer.Leader, d *metadata.Draft) {
-		l.RegisterMembers(d) // one that has just come back may run another release
-		resp.ErrorCode, resp.ErrorMessage = request.Outcome(l.Features().Update(d, c.controller().MemberIDs(), req))
+	err := c.write(func(rules *core.Core, d *metadata.Draft) {
+		quorum := c.controller().Quorum(d.Voters)
+		quorum.Register(d) // one that has just come back may run another release
+		resp.ErrorCode, resp.ErrorMessage = request.Outcome(rules.Features.Update(d, quorum.Members, req))
 	})
 	if err != nil {
 		return err

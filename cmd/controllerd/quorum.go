@@ -7,9 +7,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/controllerd/controllerd/internal/adminapi"
 	"github.com/controllerd/controllerd/internal/cli"
 	"github.com/controllerd/controllerd/internal/cli/console"
-	"github.com/controllerd/controllerd/internal/membership"
 )
 
 func quorumCommand() *cobra.Command {
@@ -38,7 +38,7 @@ Start the node first, with an empty directory and controller.quorum.bootstrap.se
 
 // aboutNode completes a command whose argument is a node id.
 func aboutNode(run func(context.Context, cli.Session, int32) error, command *cobra.Command) *cobra.Command {
-	id := membership.AnyNode
+	id := adminapi.AnyNode
 	command.ValidArgsFunction = cobra.NoFileCompletions
 	command.PreRunE = func(_ *cobra.Command, args []string) error {
 		for _, arg := range args {

@@ -10,7 +10,6 @@ import (
 	"github.com/controllerd/controllerd/inactivity"
 	"github.com/controllerd/controllerd/internal/adminapi"
 	"github.com/controllerd/controllerd/internal/cli"
-	"github.com/controllerd/controllerd/internal/sweeper"
 )
 
 func idleTopicsCommand() *cobra.Command {
@@ -24,11 +23,11 @@ that someone asks, so idle times start at zero then.`,
 	}
 	command.Flags().StringSliceVar(&page.States, "state", nil, "show only topics in these `states`, such as due,closed")
 	return cli.Online(command, func(ctx context.Context, s cli.Session) error {
-		report, err := cli.Call(ctx, s.Client, sweeper.ReportCommand, page)
+		report, err := cli.Call(ctx, s.Client, adminapi.ReportCommand, page)
 		for err == nil && report.Next != "" {
 			earlier := report.Topics
 			page.From = report.Next
-			report, err = cli.Call(ctx, s.Client, sweeper.ReportCommand, page)
+			report, err = cli.Call(ctx, s.Client, adminapi.ReportCommand, page)
 			report.Topics = append(earlier, report.Topics...)
 		}
 		if err != nil {
@@ -63,11 +62,11 @@ func drawIdleTopics(page *cli.Page, report inactivity.Report) {
 }
 
 func closeTopicsCommand() *cobra.Command {
-	return eachTopic(sweeper.CloseCommand, "close TOPIC...", "Set topics aside until they are written to or subscribed to")
+	return eachTopic(adminapi.CloseCommand, "close TOPIC...", "Set topics aside until they are written to or subscribed to")
 }
 
 func reopenTopicsCommand() *cobra.Command {
-	return eachTopic(sweeper.ReopenCommand, "reopen TOPIC...", "Bring closed topics back to their brokers")
+	return eachTopic(adminapi.ReopenCommand, "reopen TOPIC...", "Bring closed topics back to their brokers")
 }
 
 func eachTopic(change adminapi.Command[string, inactivity.TopicReport], use, short string) *cobra.Command {

@@ -1,6 +1,9 @@
-// Package adminapi carries controllerd's own commands over the controller
-// listener, as a private Kafka request with JSON inside. TLS, SASL and ACLs
-// therefore cover them. It imports protocol and wire.
+// Package adminapi declares every operator command, with its request and its
+// reply. The HTTP API returns the same types, whose JSON is a promise to users:
+// fields may be added, never renamed or removed.
+//
+// A command travels over the controller listener as a private Kafka request with
+// JSON inside, so TLS, SASL and ACLs cover it. Package admin serves the commands.
 package adminapi
 
 import (
@@ -11,8 +14,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/controllerd/controllerd/internal/kafka/client"
 	"github.com/controllerd/controllerd/internal/kafka/request"
-	"github.com/controllerd/controllerd/internal/kafka/wire"
 )
 
 // Command declares one command, for both those who send it and those who serve it.
@@ -22,7 +25,7 @@ type Command[Args, Result any] struct {
 }
 
 // Call runs the command on the node at the other end of a connection.
-func (c Command[Args, Result]) Call(ctx context.Context, conn *wire.Conn, args Args) (result Result, err error) {
+func (c Command[Args, Result]) Call(ctx context.Context, conn *client.Conn, args Args) (result Result, err error) {
 	body, err := json.Marshal(args)
 	if err != nil {
 		return result, err
@@ -43,8 +46,8 @@ func (c Command[Args, Result]) Call(ctx context.Context, conn *wire.Conn, args A
 
 // CallLeader runs the command on the leader, wherever that is. If the leader
 // changes meanwhile, the command may run twice.
-func (c Command[Args, Result]) CallLeader(ctx context.Context, quorum *wire.Quorum, args Args) (result Result, err error) {
-	err = quorum.Do(ctx, func(ctx context.Context, conn *wire.Conn) error {
+func (c Command[Args, Result]) CallLeader(ctx context.Context, quorum *client.Quorum, args Args) (result Result, err error) {
+	err = quorum.Do(ctx, func(ctx context.Context, conn *client.Conn) error {
 		result, err = c.Call(ctx, conn, args)
 		return err
 	})
@@ -72,3 +75,6 @@ func (c Command[Args, Result]) Handle(serve func(context.Context, request.Caller
 		return json.Marshal(result)
 	}}
 }
+
+// None is the query of a view that takes no parameters.
+type None struct{}

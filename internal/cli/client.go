@@ -9,13 +9,13 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/controllerd/controllerd/internal/adminapi"
-	"github.com/controllerd/controllerd/internal/kafka/wire"
+	"github.com/controllerd/controllerd/internal/kafka/client"
 )
 
 // Client reaches a quorum, and gives each request the time that the user allowed.
 type Client struct {
-	Quorum    *wire.Quorum
-	Dialer    wire.Dialer
+	Quorum    *client.Quorum
+	Dialer    client.Dialer
 	Addresses []string // those that the user named, and the members'
 	Contact   string   // the controller that answered first
 

@@ -15,7 +15,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/controllerd/controllerd/internal/adminapi"
-	"github.com/controllerd/controllerd/internal/kafka/wire"
+	"github.com/controllerd/controllerd/internal/kafka/client"
 	"github.com/controllerd/controllerd/internal/node/settings"
 	"github.com/controllerd/controllerd/internal/security/auth"
 )
@@ -53,18 +53,18 @@ func (c *Connection) Addresses() ([]string, error) {
 }
 
 // Dialer returns a dialer with the security of --command-config.
-func (c *Connection) Dialer() (dialer wire.Dialer, err error) {
+func (c *Connection) Dialer() (dialer client.Dialer, err error) {
 	var properties map[string]string
 	if c.CommandConfig != "" {
 		if properties, err = settings.ReadProperties(c.CommandConfig); err != nil {
 			return dialer, fmt.Errorf("--command-config: %w", err)
 		}
 	}
-	client, err := auth.NewClient(properties, hclog.NewNullLogger())
+	login, err := auth.NewClient(properties, hclog.NewNullLogger())
 	if err != nil {
 		return dialer, fmt.Errorf("--command-config: %w", err)
 	}
-	return wire.Dialer{Dial: client.Dial, ClientID: "controllerd-cli"}, nil
+	return client.Dialer{Dial: login.Dial, ClientID: "controllerd-cli"}, nil
 }
 
 // Open learns the quorum's members from the first controller that answers. If
@@ -74,17 +74,17 @@ func (c *Connection) Open(ctx context.Context) (*Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	client := &Client{timeout: c.Timeout}
-	if client.Dialer, err = c.Dialer(); err != nil {
+	session := &Client{timeout: c.Timeout}
+	if session.Dialer, err = c.Dialer(); err != nil {
 		return nil, err
 	}
-	members, err := client.locate(ctx, addresses)
+	members, err := session.locate(ctx, addresses)
 	if err != nil {
 		return nil, WithExit(ExitUnavailable, fmt.Errorf("%w%s", err, c.advice(err)))
 	}
-	client.Addresses = slices.Compact(slices.Sorted(slices.Values(append(addresses, members...))))
-	client.Quorum = wire.NewQuorum(client.Dialer, client.Addresses)
-	return client, nil
+	session.Addresses = slices.Compact(slices.Sorted(slices.Values(append(addresses, members...))))
+	session.Quorum = client.NewQuorum(session.Dialer, session.Addresses)
+	return session, nil
 }
 
 func (c *Connection) advice(err error) string {

@@ -12,7 +12,7 @@ import (
 
 	"github.com/controllerd/controllerd/internal/dev/simbroker"
 	"github.com/controllerd/controllerd/internal/dev/stockkafka"
-	"github.com/controllerd/controllerd/internal/kafka/wire"
+	"github.com/controllerd/controllerd/internal/kafka/client"
 )
 
 // OldestRelease is what simulated brokers register as by default. The first
@@ -68,7 +68,7 @@ type stock struct {
 func (b stock) launch(ctx context.Context) error { return b.Start(ctx) }
 
 func (b stock) awaitReady(ctx context.Context) error {
-	return awaitAnswer(ctx, b.Program, b.member.Address, func(ctx context.Context, conn *wire.Conn) error {
+	return awaitAnswer(ctx, b.Program, b.member.Address, func(ctx context.Context, conn *client.Conn) error {
 		resp, err := (&kmsg.MetadataRequest{Topics: []kmsg.MetadataRequestTopic{}}).RequestWith(ctx, conn)
 		if err == nil && !slices.ContainsFunc(resp.Brokers, func(m kmsg.MetadataResponseBroker) bool { return m.NodeID == b.member.ID }) {
 			err = errors.New("it is still fenced")

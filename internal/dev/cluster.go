@@ -18,8 +18,8 @@ import (
 
 	"github.com/controllerd/controllerd/internal/dev/simbroker"
 	"github.com/controllerd/controllerd/internal/dev/stockkafka"
+	"github.com/controllerd/controllerd/internal/kafka/client"
 	"github.com/controllerd/controllerd/internal/kafka/uuid"
-	"github.com/controllerd/controllerd/internal/kafka/wire"
 )
 
 const (
@@ -50,7 +50,7 @@ type Cluster struct {
 	Ports     Ports
 	Dir       string
 	Voters    stockkafka.Voters
-	Quorum    *wire.Quorum
+	Quorum    *client.Quorum
 	Simulated simbroker.Fleet
 	Activity  *simbroker.Activity
 
@@ -68,7 +68,7 @@ func Start(ctx context.Context, options Options) (_ *Cluster, err error) {
 	for i := range controllerCount {
 		c.Voters[firstControllerID+int32(i)] = c.Ports.controller(i)
 	}
-	c.Quorum = wire.NewQuorum(wire.Dialer{ClientID: "controllerd-dev"}, c.Ports.Controllers())
+	c.Quorum = client.NewQuorum(client.Dialer{ClientID: "controllerd-dev"}, c.Ports.Controllers())
 	if err := c.start(ctx); err != nil {
 		return nil, errors.Join(err, c.Close())
 	}
@@ -132,7 +132,7 @@ func (c *Cluster) find(ctx context.Context, target string) (*member, error) {
 	if target == Leader {
 		ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
 		defer cancel()
-		log, err := wire.DescribeQuorum(ctx, c.Quorum)
+		log, err := client.DescribeQuorum(ctx, c.Quorum)
 		if err != nil {
 			return nil, fmt.Errorf("no controller leads: %w", err)
 		}

@@ -11,7 +11,7 @@ import (
 	"github.com/controllerd/controllerd/internal/adminapi"
 	"github.com/controllerd/controllerd/internal/dev/child"
 	"github.com/controllerd/controllerd/internal/dev/stockkafka"
-	"github.com/controllerd/controllerd/internal/kafka/wire"
+	"github.com/controllerd/controllerd/internal/kafka/client"
 )
 
 func (c *Cluster) addControllers() error {
@@ -50,16 +50,16 @@ func (c controller) launch(context.Context) error { return c.Start() }
 
 // awaitReady does not wait for a quorum, which may need another start first.
 func (c controller) awaitReady(ctx context.Context) error {
-	return awaitAnswer(ctx, c.Program, c.address, func(ctx context.Context, conn *wire.Conn) error {
-		_, err := adminapi.Locate.Call(ctx, conn, struct{}{})
+	return awaitAnswer(ctx, c.Program, c.address, func(ctx context.Context, conn *client.Conn) error {
+		_, err := adminapi.Locate.Call(ctx, conn, adminapi.None{})
 		return err
 	})
 }
 
 // awaitAnswer repeats ask until it succeeds, or the program has ended.
-func awaitAnswer(ctx context.Context, program *child.Program, address string, ask func(context.Context, *wire.Conn) error) error {
+func awaitAnswer(ctx context.Context, program *child.Program, address string, ask func(context.Context, *client.Conn) error) error {
 	for {
-		conn, err := wire.Dialer{}.Connect(ctx, address)
+		conn, err := client.Dialer{}.Connect(ctx, address)
 		if err == nil {
 			err = ask(ctx, conn)
 			conn.Close()

@@ -13,10 +13,10 @@ import (
 	"github.com/hashicorp/go-hclog"
 	"golang.org/x/sync/errgroup"
 
-	"github.com/controllerd/controllerd/internal/admin/views"
+	"github.com/controllerd/controllerd/internal/adminapi"
 	"github.com/controllerd/controllerd/internal/dev/simbroker"
+	"github.com/controllerd/controllerd/internal/kafka/client"
 	"github.com/controllerd/controllerd/internal/kafka/uuid"
-	"github.com/controllerd/controllerd/internal/kafka/wire"
 	"github.com/controllerd/controllerd/internal/node/logging"
 )
 
@@ -26,7 +26,7 @@ const shutdownTimeout = 5 * time.Second
 // Fleet describes simulated brokers for a quorum that runs elsewhere.
 type Fleet struct {
 	Controllers []string
-	Dialer      wire.Dialer
+	Dialer      client.Dialer
 	Count       int
 	FirstID     int32
 	// Listen and Advertise are those of the first broker. The others take the next ports.
@@ -124,7 +124,7 @@ func (f Fleet) askClusterID(ctx context.Context, address string) (string, error)
 		return "", err
 	}
 	defer conn.Close()
-	status, err := views.StatusCommand.Call(ctx, conn, views.None{})
+	status, err := adminapi.StatusCommand.Call(ctx, conn, adminapi.None{})
 	if err == nil && status.ClusterID == "" {
 		err = errors.New(status.Reason)
 	}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"os"
 	"slices"
 	"testing"
 
@@ -100,10 +101,10 @@ func TestReadFromAndToAnyOffset(t *testing.T) {
 func TestTrim(t *testing.T) {
 	h := sample(t)
 	before := *h
-	if h.log.Trim(h.log.bytes).Start() != 0 {
+	if h.log.Trim(h.log.bytes, h.log.end).Start() != 0 {
 		t.Error("a log within its size was trimmed")
 	}
-	if h.log = h.log.Trim(0); h.log.Start() != 9 || len(h.read(t, new(Encoder), 9, 11, 0)) != 2 {
+	if h.log = h.log.Trim(0, h.log.end); h.log.Start() != 9 || len(h.read(t, new(Encoder), 9, 11, 0)) != 2 {
 		t.Errorf("the log starts at %d, want its last segment kept", h.log.Start())
 	}
 	h.write(t, func(d *metadata.Draft) { addTopic(d, "c") })
@@ -116,7 +117,7 @@ func TestTrim(t *testing.T) {
 }
 
 func TestSnapshots(t *testing.T) {
-	h, snapshots, releases := sample(t), Snapshots{Dir: t.TempDir()}, 0
+	h, snapshots, releases := sample(t), Snapshots{Create: func() (File, error) { return os.CreateTemp(t.TempDir(), "") }}, 0
 	defer snapshots.Close()
 	offer := func() kraft.SnapshotID {
 		id, err := snapshots.Offer(h.state, h.log, func() { releases++ })
@@ -146,7 +147,7 @@ func TestSnapshots(t *testing.T) {
 	}
 	for _, name := range []string{"c", "d"} {
 		h.write(t, func(d *metadata.Draft) { addTopic(d, name) })
-		h.log = h.log.Trim(0)
+		h.log = h.log.Trim(0, h.log.end)
 		offer()
 	}
 	_, findErr := snapshots.Find(first)

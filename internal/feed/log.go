@@ -2,8 +2,10 @@
 //
 // Every node keeps the recent committed entries in our compact form. Only the
 // leader turns them into Kafka's batches, when a broker asks, and once for all
-// brokers. A broker that is further behind gets a Kafka snapshot. The package
-// imports metadata and kraft.
+// brokers. A broker that is further behind gets a Kafka snapshot.
+//
+// What a Fetch is answered with is decided here, with no socket or clock, for both
+// the controller listener and the simulation.
 package feed
 
 import (
@@ -51,17 +53,25 @@ func (l Log) With(s Segment) Log {
 	return l
 }
 
-// Trim returns the log less its oldest segments, if it exceeds a size. It then
-// trims well below the size, so that the copying is rare.
-func (l Log) Trim(size int) Log {
+// Trim returns the log less its oldest segments, if it exceeds a size, but keeps
+// all from an offset on. It trims well below the size, so that the copying is rare.
+func (l Log) Trim(size int, keep metadata.Offset) Log {
 	if l.bytes <= size {
 		return l
 	}
+	return l.dropWhile(func(s *Segment, bytes int) bool { return bytes > size-size/4 && s.End <= keep && s.End < l.end })
+}
+
+// dropWhile drops the oldest segment for as long as drop, given the log's size, says so.
+func (l Log) dropWhile(drop func(s *Segment, bytes int) bool) Log {
 	kept := l.segments
-	for len(kept) > 1 && l.bytes > size-size/4 {
-		l.bytes, kept = l.bytes-kept[0].size(), kept[1:]
+	for len(kept) > 0 && drop(&kept[0], l.bytes) {
+		l.start, l.bytes = kept[0].End, l.bytes-kept[0].size()
+		kept = kept[1:]
 	}
-	l.segments, l.start = slices.Clone(kept), kept[0].Start
+	if len(kept) < len(l.segments) {
+		l.segments = slices.Clone(kept)
+	}
 	return l
 }
 

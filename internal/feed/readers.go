@@ -2,6 +2,7 @@ package feed
 
 import (
 	"maps"
+	"math"
 	"slices"
 	"sync"
 	"time"
@@ -58,6 +59,20 @@ func (r *Readers) prune(now time.Time) {
 		r.pruned = now
 		maps.DeleteFunc(r.byID, func(_ metadata.BrokerID, reader Reader) bool { return now.Sub(reader.LastFetch) > readerExpiry })
 	}
+}
+
+// slowest returns the lowest offset that a reader is fetching from, among those
+// heard from since a time that are at or past another offset.
+func (r *Readers) slowest(from metadata.Offset, since time.Time) metadata.Offset {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	slowest := metadata.Offset(math.MaxInt64)
+	for _, reader := range r.byID {
+		if reader.End >= from && !reader.LastFetch.Before(since) {
+			slowest = min(slowest, reader.End)
+		}
+	}
+	return slowest
 }
 
 // List returns the recent readers in order of id.

@@ -4,7 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
+	"io/fs"
 	"sync"
 
 	"github.com/controllerd/controllerd/internal/kafka/kraft"
@@ -29,10 +29,11 @@ func WriteSnapshot(out io.Writer, s *metadata.State) error {
 	return w.Close()
 }
 
-// Snapshots builds the snapshots that brokers download. They live in unnamed
+// Snapshots builds the snapshots that brokers download. They live in
 // files: in Kafka's form a state is several times its size in memory.
 type Snapshots struct {
-	Dir string
+	// Create returns an empty file, which is gone once it is closed.
+	Create func() (File, error)
 
 	building sync.Mutex
 	mu       sync.Mutex
@@ -40,12 +41,19 @@ type Snapshots struct {
 	closed   bool
 }
 
+// File holds one snapshot.
+type File interface {
+	io.WriteCloser
+	io.ReaderAt
+	io.Seeker
+}
+
 // Snapshot is one that is ready to download.
 type Snapshot struct {
 	ID   kraft.SnapshotID
 	Time int64 // of its last record, in Unix ms
 	Size int64
-	file *os.File
+	file File
 }
 
 // Offer returns a snapshot from which a broker can go on with the log. If none
@@ -59,7 +67,7 @@ func (s *Snapshots) Offer(state *metadata.State, log Log, release func()) (kraft
 		return latest.ID, nil
 	}
 	release()
-	built, err := build(s.Dir, state)
+	built, err := s.build(state)
 	if err != nil {
 		return kraft.SnapshotID{}, fmt.Errorf("build a snapshot for brokers: %w", err)
 	}
@@ -70,12 +78,12 @@ func (s *Snapshots) Offer(state *metadata.State, log Log, release func()) (kraft
 	return built.ID, nil
 }
 
-func build(dir string, state *metadata.State) (Snapshot, error) {
-	file, err := os.CreateTemp(dir, "snapshot")
+func (s *Snapshots) build(state *metadata.State) (Snapshot, error) {
+	file, err := s.Create()
 	if err != nil {
 		return Snapshot{}, err
 	}
-	err = errors.Join(os.Remove(file.Name()), WriteSnapshot(file, state))
+	err = WriteSnapshot(file, state)
 	size, seekErr := file.Seek(0, io.SeekCurrent)
 	if err != nil || seekErr != nil {
 		return Snapshot{}, errors.Join(err, seekErr, file.Close())
@@ -85,7 +93,7 @@ func build(dir string, state *metadata.State) (Snapshot, error) {
 
 func (s *Snapshots) drop() {
 	for len(s.kept) > keptSnapshots || s.closed && len(s.kept) > 0 {
-		_ = s.kept[0].file.Close() // it has no name, and nothing in it is lost
+		_ = s.kept[0].file.Close() // nothing in it is lost
 		s.kept = s.kept[1:]
 	}
 }
@@ -116,7 +124,7 @@ func (s *Snapshots) Find(id kraft.SnapshotID) (Snapshot, error) {
 func (s Snapshot) Read(position int64, maxBytes int) ([]byte, error) {
 	chunk := make([]byte, min(int64(maxBytes), s.Size-position))
 	_, err := s.file.ReadAt(chunk, position)
-	if errors.Is(err, os.ErrClosed) {
+	if errors.Is(err, fs.ErrClosed) {
 		err = ErrNoSnapshot
 	}
 	return chunk, err

@@ -42,18 +42,18 @@ const NotOpened Offset = -1
 
 // BrokerStatus is what we know of a broker and Kafka's records do not say.
 type BrokerStatus struct {
-	// Unsettled means that its replicas have yet to follow its latest change.
+	// Reconciling means that its replicas have yet to follow its latest change.
 	// That may take several entries, and a new leader carries on with it.
-	Unsettled bool
-	Leaving   Departure
+	Reconciling bool
+	Leaving     Departure
 	// Unclean means that it came back without proof of a clean shutdown, and
 	// may still be in an ELR.
 	Unclean bool
 
 	FencedAt Offset // of the record that last took it out of service
-	// SettledAt is the last record to move its replicas while it was fenced or
+	// ReconciledAt is the last record to move its replicas while it was fenced or
 	// shutting down. It may not start, or stop, before that has been read.
-	SettledAt Offset
+	ReconciledAt Offset
 	// OpenedAt is the offset that this incarnation reported when it had first
 	// opened its logs.
 	OpenedAt Offset

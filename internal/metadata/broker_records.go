@@ -18,7 +18,7 @@ func (s *State) registerBroker(r *kraft.RegisterBroker) {
 	case before.Incarnation == b.Incarnation:
 		b.BrokerStatus = before.BrokerStatus
 	default:
-		b.Unsettled, b.Unclean = before.Unsettled, before.Unclean
+		b.Reconciling, b.Unclean = before.Reconciling, before.Unclean
 		if before.Fenced {
 			b.FencedAt = before.FencedAt
 		}
@@ -71,10 +71,10 @@ func (r *MarkBroker) offsets() int { return 0 }
 
 func (r *MarkBroker) walk(c *codec) {
 	number(c, &r.Broker)
-	flags(c, &r.Unsettled, &r.Unclean)
+	flags(c, &r.Reconciling, &r.Unclean)
 	number(c, &r.Leaving)
 	number(c, &r.FencedAt)
-	number(c, &r.SettledAt)
+	number(c, &r.ReconciledAt)
 	number(c, &r.OpenedAt)
 	list(c, &r.FailedDirs, c.id)
 }

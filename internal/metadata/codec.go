@@ -15,6 +15,7 @@ var errMalformed = errors.New("a record is cut short or malformed")
 type codec struct {
 	buf     []byte // what was written, or what is left to read
 	reading bool
+	format  Format // of what is written
 	err     error
 	topic   uuid.UUID // the topic last named; runs of records share one
 }

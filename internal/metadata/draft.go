@@ -33,9 +33,10 @@ type Part struct {
 }
 
 // Draft is a state that records are being applied to. It belongs to one
-// goroutine. The first record that fails spoils it: see Finish.
+// goroutine. The first record that fails aborts it: see Finish and RollBack.
 type Draft struct {
 	State
+	base   *State
 	limits Limits
 	parts  []Part
 	open   Part
@@ -48,7 +49,7 @@ type Draft struct {
 
 // NewDraft starts from a state, at a time in Unix ms.
 func NewDraft(base *State, now int64, limits Limits) *Draft {
-	d := &Draft{State: *base, limits: limits}
+	d := &Draft{State: *base, base: base, limits: limits}
 	d.editor++
 	d.Time = now
 	d.open = Part{Start: d.End, Level: d.level}
@@ -65,9 +66,10 @@ func (d *Draft) Append(r Record) {
 		d.cut(d.out.buf)
 	}
 	before := len(d.out.buf)
-	d.out.write(r)
+	d.out.write(r, d.Format)
 	d.bytes += len(d.out.buf) - before
-	if d.err = d.out.err; d.err == nil {
+	d.err = d.out.err
+	if d.err == nil {
 		d.err = d.apply(r)
 	}
 	if r.kind() == kindCheckpoint {
@@ -139,11 +141,11 @@ func (d *Draft) cut(data []byte) {
 	d.open, d.out = Part{Start: d.End, Level: d.level}, codec{}
 }
 
-// Spoil makes Finish fail, for a rule that has broken off in mid-decision.
-func (d *Draft) Spoil(cause string) { d.err = faultf("%s", cause) }
+// Abort makes Finish fail, for a rule that has broken off in mid-decision.
+func (d *Draft) Abort(cause string) { d.err = faultf("%s", cause) }
 
-// Spoiled reports whether Finish will fail.
-func (d *Draft) Spoiled() bool { return d.err != nil }
+// Aborted reports whether Finish will fail.
+func (d *Draft) Aborted() bool { return d.err != nil }
 
 // Spend counts work that wrote no record against the slice.
 func (d *Draft) Spend(effort int) { d.effort += effort }
@@ -159,7 +161,7 @@ func (d *Draft) NewSlice() { d.bytes, d.effort = 0, 0 }
 // Empty reports whether the draft has no record.
 func (d *Draft) Empty() bool { return len(d.parts) == 0 && len(d.out.buf) == 0 && d.err == nil }
 
-// Err returns the failure that has spoilt the draft, if one has.
+// Err returns the failure that has aborted the draft, if one has.
 func (d *Draft) Err() error { return d.err }
 
 // Finish returns the new state and the one or more parts that lead to it. The

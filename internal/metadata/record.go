@@ -82,7 +82,9 @@ func blank[T any, P interface {
 	return P(new(T))
 }
 
-func (c *codec) write(r Record) {
+// write encodes a record as a format has it.
+func (c *codec) write(r Record, format Format) {
+	c.format = format
 	c.buf = append(c.buf, byte(r.kind()))
 	r.walk(c)
 }
@@ -125,12 +127,20 @@ func (r *Kafka) walk(c *codec) {
 	if c.reading {
 		r.Record, err = kraft.Unmarshal(c.take(c.length(0)))
 	} else {
-		var data []byte
-		data, err = kraft.Marshal(r.Record)
-		c.length(len(data))
-		c.buf = append(c.buf, data...)
+		err = r.write(c)
 	}
 	if err != nil {
 		c.fail(err)
 	}
+}
+
+func (r *Kafka) write(c *codec) error {
+	version, err := c.format.kafkaVersion(r.Record.Type())
+	if err != nil {
+		return err
+	}
+	data, err := kraft.MarshalAt(r.Record, version)
+	c.length(len(data))
+	c.buf = append(c.buf, data...)
+	return err
 }

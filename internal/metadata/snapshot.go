@@ -36,7 +36,7 @@ func (s *State) Encode() iter.Seq2[[]byte, error] {
 	return func(yield func([]byte, error) bool) {
 		var c codec
 		for r := range s.Records() {
-			c.write(r)
+			c.write(r, s.Format)
 			if c.err != nil || len(c.buf) >= DefaultLimits().PartBytes || r.kind() == kindCheckpoint {
 				if !yield(c.buf, c.err) || c.err != nil {
 					return

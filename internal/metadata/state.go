@@ -31,7 +31,9 @@ type State struct {
 	// End is the offset that the next record for brokers will get.
 	End Offset
 	// Time is the leader's clock when it decided the latest entry, in Unix ms.
-	Time   int64
+	Time int64
+	// Format is what the quorum writes. The header of each entry, snapshot and backup carries it.
+	Format Format
 	Counts Counts
 	Quorum
 
@@ -60,7 +62,7 @@ type State struct {
 }
 
 // Empty returns the state before the first record.
-func Empty() *State { return &State{dirs: reservedDirs} }
+func Empty() *State { return &State{Format: Format1, dirs: reservedDirs} }
 
 // ELRFeature is the feature that turns eligible leader replicas on.
 const ELRFeature = "eligible.leader.replicas.version"

@@ -10,38 +10,61 @@ import (
 
 	"github.com/hashicorp/go-hclog"
 
-	"github.com/controllerd/controllerd/internal/admin/views"
-	"github.com/controllerd/controllerd/internal/kafka/wire"
+	"github.com/controllerd/controllerd/inactivity"
+	"github.com/controllerd/controllerd/internal/adminapi"
+	"github.com/controllerd/controllerd/internal/kafka/client"
+	"github.com/controllerd/controllerd/internal/metadata"
 	"github.com/controllerd/controllerd/internal/node/logging"
 	"github.com/controllerd/controllerd/internal/node/settings"
 	"github.com/controllerd/controllerd/internal/security/auth"
+	"github.com/controllerd/controllerd/internal/sweeper/survey"
 )
+
+// prepared is what a node makes of its settings, keys and logins before it opens anything.
+type prepared struct {
+	guards
+	inactivity inactivity.Config
+	surveys    *survey.Client
+}
+
+func prepare(cfg *settings.Config, options Options, stored auth.Credentials) (p prepared, err error) {
+	p.guards, err = newGuards(cfg, options.Loggers, stored)
+	p.warnings = slices.Concat(cfg.Warnings, p.warnings)
+	if err != nil {
+		return p, err
+	}
+	p.inactivity, err = inactivity.NewConfig(cfg.Properties)
+	if err != nil {
+		return p, err
+	}
+	if inForce, _ := p.inactivity.Settings(metadata.Empty()); inForce.Warning() != "" {
+		p.warnings = append(p.warnings, inForce.Warning())
+	}
+	p.surveys, err = survey.New(cfg.Properties, options.Loggers.Named("inactivity"))
+	return p, err
+}
 
 // Check makes Start's checks of the settings, keys and logins, and returns its
 // warnings. It opens no port and no data directory.
 func Check(cfg *settings.Config) (warnings []string, err error) {
-	loggers := logging.New(io.Discard, hclog.Off, false)
-	guards, err := newGuards(cfg, loggers, credentials{})
-	if err == nil {
-		_, err = newSweeper(cfg, loggers, guards.peers.Dial)
-	}
-	return slices.Concat(cfg.Warnings, guards.warnings), err
+	p, err := prepare(cfg, Options{Loggers: logging.New(io.Discard, hclog.Off, false)}, storedLogins{})
+	return p.warnings, err
 }
 
 // Probe asks the node that runs on this host with these settings how it is. It
 // logs in as that node's peers do, and so needs no HTTP and no login of its own.
-func Probe(ctx context.Context, cfg *settings.Config) (status views.Status, err error) {
+func Probe(ctx context.Context, cfg *settings.Config) (status adminapi.Status, err error) {
 	l := cfg.Listeners[0]
-	client, err := auth.NewPeerClient(cfg.Properties, auth.Listener{Name: l.Name, Protocol: l.Protocol}, hclog.NewNullLogger())
+	login, err := auth.NewPeerClient(cfg.Properties, auth.Listener{Name: l.Name, Protocol: l.Protocol}, hclog.NewNullLogger())
 	if err != nil {
 		return status, err
 	}
-	conn, err := wire.Dialer{Dial: client.Dial, ClientID: "controllerd-health"}.Connect(ctx, ownAddress(l).String())
+	conn, err := client.Dialer{Dial: login.Dial, ClientID: "controllerd-health"}.Connect(ctx, ownAddress(l).String())
 	if err != nil {
 		return status, err
 	}
 	defer conn.Close()
-	status, err = views.StatusCommand.Call(ctx, conn, views.None{})
+	status, err = adminapi.StatusCommand.Call(ctx, conn, adminapi.None{})
 	if err == nil && status.NodeID != cfg.Node.ID {
 		err = fmt.Errorf("%s is node %d, not node %d", ownAddress(l), status.NodeID, cfg.Node.ID)
 	}

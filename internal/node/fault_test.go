@@ -14,7 +14,7 @@ import (
 	"github.com/controllerd/controllerd/internal/node"
 	"github.com/controllerd/controllerd/internal/node/logging"
 	"github.com/controllerd/controllerd/internal/node/settings"
-	"github.com/controllerd/controllerd/internal/writer"
+	"github.com/controllerd/controllerd/internal/rules/core"
 	"github.com/controllerd/controllerd/tests/harness"
 )
 
@@ -33,11 +33,11 @@ func TestABugInARuleWritesNothingAndIsNotRetried(t *testing.T) {
 	// do gives out producer ids up to next, once the node leads, and then goes on.
 	do := func(next int64, then func(*metadata.Draft)) (outcome error) {
 		harness.Eventually(t, func(ctx context.Context) error {
-			leader := n.Controller.Await(ctx)
-			if leader == nil {
-				return writer.ErrMoved
+			leader, err := n.Controller.Await(ctx)
+			if err != nil {
+				return err
 			}
-			outcome = leader.Do(writer.Once(func(d *metadata.Draft) {
+			outcome = leader.Do(core.Once(func(_ *core.Core, d *metadata.Draft) {
 				d.Publish(&kraft.ProducerIDs{NextProducerID: next})
 				then(d)
 			}))
@@ -57,7 +57,7 @@ func TestABugInARuleWritesNothingAndIsNotRetried(t *testing.T) {
 		}
 	}
 	harness.Check(t, do(1000, func(*metadata.Draft) {}))
-	if next := n.Controller.FSM.Image().NextProducerID; next != 1000 {
+	if next := n.FSM.Image().NextProducerID; next != 1000 {
 		t.Errorf("the next producer id is %d, want 1000", next)
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/controllerd/controllerd/internal/node/settings"
 	"github.com/controllerd/controllerd/internal/security/acl"
 	"github.com/controllerd/controllerd/internal/security/auth"
+	"github.com/controllerd/controllerd/internal/security/credentials"
 	"github.com/controllerd/controllerd/internal/web"
 )
 
@@ -44,21 +45,21 @@ func newGuards(cfg *settings.Config, loggers *logging.Loggers, stored auth.Crede
 	return s, err
 }
 
-// credentials looks logins up in the node's state. It implements auth.Credentials.
-type credentials struct{ *Node }
+// storedLogins looks logins up in the node's state. It implements auth.Credentials.
+type storedLogins struct{ *Node }
 
-func (c credentials) Loaded() bool { return c.Controller.Loaded() }
+func (c storedLogins) Loaded() bool { return c.Controller.Loaded() }
 
-func (c credentials) ScramCredential(user string, mechanism auth.ScramMechanism) (auth.ScramCredential, bool) {
-	r := c.Controller.FSM.Image().ScramCredential(user, int8(mechanism))
+func (c storedLogins) ScramCredential(user string, mechanism credentials.ScramMechanism) (credentials.ScramCredential, bool) {
+	r := c.FSM.Image().ScramCredential(user, int8(mechanism))
 	if r == nil {
-		return auth.ScramCredential{}, false
+		return credentials.ScramCredential{}, false
 	}
-	return auth.ScramCredential{Salt: r.Salt, StoredKey: r.StoredKey, ServerKey: r.ServerKey, Iterations: r.Iterations}, true
+	return credentials.ScramCredential{Salt: r.Salt, StoredKey: r.StoredKey, ServerKey: r.ServerKey, Iterations: r.Iterations}, true
 }
 
-func (c credentials) DelegationToken(id string) (auth.Token, bool) {
-	r := c.Controller.FSM.Image().DelegationToken(id)
+func (c storedLogins) DelegationToken(id string) (auth.Token, bool) {
+	r := c.FSM.Image().DelegationToken(id)
 	if r == nil {
 		return auth.Token{}, false
 	}

@@ -51,7 +51,7 @@ func (n *Node) dropSeed() {
 	if n.seed.state.Load() == nil {
 		return
 	}
-	machine := n.Controller.FSM
+	machine := n.FSM
 	for changed := machine.Changed(); machine.Image().Level() == 0; changed = machine.Changed() {
 		select {
 		case <-changed:

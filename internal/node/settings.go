@@ -1,10 +1,13 @@
 package node
 
 import (
+	"cmp"
 	"fmt"
 	"time"
 
 	"github.com/controllerd/controllerd/deletion"
+	"github.com/controllerd/controllerd/inactivity"
+	"github.com/controllerd/controllerd/internal/kafka/configdef"
 	"github.com/controllerd/controllerd/internal/kafka/kraft"
 	"github.com/controllerd/controllerd/internal/metadata"
 	"github.com/controllerd/controllerd/internal/node/datadir"
@@ -12,23 +15,32 @@ import (
 	"github.com/controllerd/controllerd/internal/rules/core"
 	"github.com/controllerd/controllerd/internal/rules/features"
 	"github.com/controllerd/controllerd/internal/rules/security"
-	"github.com/controllerd/controllerd/internal/security/auth"
+	"github.com/controllerd/controllerd/internal/security/credentials"
 )
 
-func coreSettings(cfg *settings.Config, formatted datadir.Bootstrap) core.Settings {
-	settings := core.Settings{
-		NodeID: cfg.Node.ID, Schema: cfg.Schema,
+// newRules prepares the rules with a node's settings.
+func newRules(cfg *settings.Config, options Options, formatted datadir.Bootstrap, idle inactivity.Config) (*core.Shared, error) {
+	first, err := withScramUsers(founding(cfg, formatted), options.AddScram)
+	if err != nil {
+		return nil, err
+	}
+	schema, err := configdef.New(cfg.Properties, idle.Extension())
+	if err != nil {
+		return nil, err
+	}
+	rules := core.Settings{
+		NodeID: cfg.Node.ID, Schema: schema, Limits: cmp.Or(options.Limits, metadata.DefaultLimits()), Founding: first,
 		DefaultPartitions: cfg.Topics.DefaultPartitions, DefaultReplicationFactor: cfg.Topics.DefaultReplicationFactor,
 		Deletion:       deletion.Settings{Enable: cfg.Topics.DeleteEnabled, WaitForReassignment: cfg.Topics.DeleteWaitsForReassignment},
 		SessionTimeout: cfg.Brokers.SessionTimeout, ISRReportInterval: cfg.Brokers.ISRReportInterval,
 		MaxIdleInterval: cfg.Metadata.MaxIdleInterval, UncleanInterval: cfg.Elections.UncleanInterval,
-		Founding: founding(cfg, formatted),
-		Admin:    core.AdminSettings{Tokens: security.TokenSettings(cfg.Tokens), QuotaWindow: time.Duration(cfg.Quota.WindowCount) * cfg.Quota.WindowSize},
+		InactivityConfig: idle, TokenSettings: security.TokenSettings(cfg.Tokens),
+		QuotaWindow: time.Duration(cfg.Quota.WindowCount) * cfg.Quota.WindowSize,
 	}
 	if cfg.Elections.AutoRebalance {
-		settings.RebalanceInterval = cfg.Elections.RebalanceInterval
+		rules.RebalanceInterval = cfg.Elections.RebalanceInterval
 	}
-	return settings
+	return core.NewShared(rules, options.Loggers.Named), nil
 }
 
 // founding returns the first records of a cluster that this node founds. A
@@ -47,7 +59,7 @@ func founding(cfg *settings.Config, formatted datadir.Bootstrap) (records []kraf
 func withScramUsers(records []kraft.Record, arguments []string) ([]kraft.Record, error) {
 	var storable metadata.Change
 	for i, argument := range arguments {
-		user, err := auth.ParseAddScram(argument)
+		user, err := credentials.ParseAddScram(argument)
 		if err == nil {
 			err = storable.Add(security.ScramRecord(user))
 		}

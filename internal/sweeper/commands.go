@@ -13,22 +13,11 @@ import (
 	"github.com/controllerd/controllerd/internal/writer"
 )
 
-// The operator's commands. Closing and reopening reassign a topic, and need
-// the same right.
-var (
-	ReportCommand = adminapi.Command[inactivity.Page, inactivity.Report]{Name: "topics.idle", Needs: kmsg.ACLOperationDescribe}
-	CloseCommand  = adminapi.Command[string, inactivity.TopicReport]{Name: "topics.close", Needs: kmsg.ACLOperationAlter}
-	ReopenCommand = adminapi.Command[string, inactivity.TopicReport]{Name: "topics.reopen", Needs: kmsg.ACLOperationAlter}
-
-	// watchCommand is how a follower tells the leader that the report is wanted.
-	watchCommand = adminapi.Command[struct{}, struct{}]{Name: "topics.watch", Needs: kmsg.ACLOperationClusterAction}
-)
-
 // Commands returns the handlers of the commands.
 func (s *Sweeper) Commands() []adminapi.Handler {
 	return []adminapi.Handler{
-		ReportCommand.Handle(s.serveReport), CloseCommand.Handle(s.close), ReopenCommand.Handle(s.reopen),
-		watchCommand.Handle(func(context.Context, request.Caller, struct{}) (struct{}, error) { return struct{}{}, s.want() }),
+		adminapi.ReportCommand.Handle(s.serveReport), adminapi.CloseCommand.Handle(s.close), adminapi.ReopenCommand.Handle(s.reopen),
+		adminapi.WatchCommand.Handle(func(context.Context, request.Caller, struct{}) (struct{}, error) { return struct{}{}, s.want() }),
 	}
 }
 
@@ -48,7 +37,7 @@ func (s *Sweeper) want() error {
 	if t == nil {
 		return writer.ErrMoved
 	}
-	err := t.leader.Do(writer.Once(t.rules.Want))
+	err := t.decide((*inactivity.Rules).Want)
 	select {
 	case t.wake <- struct{}{}:
 	default:
@@ -57,24 +46,26 @@ func (s *Sweeper) want() error {
 }
 
 func (s *Sweeper) close(ctx context.Context, _ request.Caller, name string) (inactivity.TopicReport, error) {
-	return s.change(ctx, name, func(t *term) func(*metadata.Draft) error {
+	return s.change(ctx, name, func(t *term) decision {
 		state := s.state()
 		v := &inactivity.Survey{Base: state}
 		if topic := state.TopicNamed(name); topic != nil {
 			v = t.take(ctx, state, []*metadata.Topic{topic})
 		}
-		return func(d *metadata.Draft) error { return t.rules.Close(d, name, v) }
+		return func(r *inactivity.Rules, d *metadata.Draft) error { return r.Close(d, name, v) }
 	})
 }
 
 func (s *Sweeper) reopen(ctx context.Context, _ request.Caller, name string) (inactivity.TopicReport, error) {
-	return s.change(ctx, name, func(t *term) func(*metadata.Draft) error {
-		return func(d *metadata.Draft) error { return t.rules.Reopen(d, name) }
+	return s.change(ctx, name, func(t *term) decision {
+		return func(r *inactivity.Rules, d *metadata.Draft) error { return r.Reopen(d, name) }
 	})
 }
 
+type decision func(*inactivity.Rules, *metadata.Draft) error
+
 // change prepares a decision about one topic, commits it, and describes the result.
-func (s *Sweeper) change(ctx context.Context, name string, prepare func(*term) func(*metadata.Draft) error) (report inactivity.TopicReport, err error) {
+func (s *Sweeper) change(ctx context.Context, name string, prepare func(*term) decision) (report inactivity.TopicReport, err error) {
 	t := s.term.Load()
 	if t == nil {
 		return report, writer.ErrMoved
@@ -82,11 +73,12 @@ func (s *Sweeper) change(ctx context.Context, name string, prepare func(*term) f
 	var refusal error
 	err = t.exclusively(ctx, func() error {
 		decide := prepare(t)
-		return t.leader.Do(writer.Once(func(d *metadata.Draft) {
-			if refusal = decide(d); refusal == nil {
+		return t.decide(func(r *inactivity.Rules, d *metadata.Draft) {
+			refusal = decide(r, d)
+			if refusal == nil {
 				report = s.Config.Report(&d.State, inactivity.Page{From: name, Limit: 1}).Topics[0]
 			}
-		}))
+		})
 	})
 	if err != nil {
 		return inactivity.TopicReport{}, err

@@ -15,7 +15,7 @@ func (*Sweeper) Describe(chan<- *prometheus.Desc) {}
 
 // Collect implements prometheus.Collector.
 func (s *Sweeper) Collect(out chan<- prometheus.Metric) {
-	if !s.Controller.Raft.CaughtUp() {
+	if !s.Raft.CaughtUp() {
 		return
 	}
 	state := s.state()

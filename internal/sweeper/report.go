@@ -15,8 +15,9 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 
 	"github.com/controllerd/controllerd/inactivity"
+	"github.com/controllerd/controllerd/internal/adminapi"
+	"github.com/controllerd/controllerd/internal/kafka/client"
 	"github.com/controllerd/controllerd/internal/kafka/request"
-	"github.com/controllerd/controllerd/internal/kafka/wire"
 )
 
 const (
@@ -54,16 +55,16 @@ func (s *Sweeper) startWatching(ctx context.Context) error {
 	defer cancel()
 	if err := s.want(); err != nil {
 		var addresses []string
-		for _, member := range s.Controller.Raft.Members() {
+		for _, member := range s.Raft.Members() {
 			addresses = append(addresses, member.Address)
 		}
-		quorum := wire.NewQuorum(s.Peers, addresses)
+		quorum := client.NewQuorum(s.Peers, addresses)
 		defer quorum.Close()
-		if _, err := watchCommand.CallLeader(ctx, quorum, struct{}{}); err != nil {
+		if _, err := adminapi.WatchCommand.CallLeader(ctx, quorum, struct{}{}); err != nil {
 			return err
 		}
 	}
-	for changed := s.Controller.FSM.Changed(); s.state().Watch().SweptAt == 0; changed = s.Controller.FSM.Changed() {
+	for changed := s.FSM.Changed(); s.state().Watch().SweptAt == 0; changed = s.FSM.Changed() {
 		select {
 		case <-changed:
 		case <-ctx.Done():
@@ -75,8 +76,8 @@ func (s *Sweeper) startWatching(ctx context.Context) error {
 
 // ServeHTTP serves GET /v1/topics/inactive.
 func (s *Sweeper) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	if !s.Controller.Raft.CaughtUp() {
-		http.Error(w, s.Controller.Raft.Status().Reason, http.StatusServiceUnavailable)
+	if !s.Raft.CaughtUp() {
+		http.Error(w, s.Raft.Status().Reason, http.StatusServiceUnavailable)
 		return
 	}
 	query := r.URL.Query()

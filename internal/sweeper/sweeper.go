@@ -1,8 +1,6 @@
 // Package sweeper runs the search for inactive topics. While its node leads, it
 // takes surveys and hands them to the rules on the writer's goroutine. On every
 // node it serves the report and the metrics, from replicated state.
-//
-// It imports inactivity, survey, controller and operator.
 package sweeper
 
 import (
@@ -11,14 +9,15 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/hashicorp/go-hclog"
-
+	"github.com/controllerd/controllerd/fsm"
 	"github.com/controllerd/controllerd/inactivity"
+	"github.com/controllerd/controllerd/internal/kafka/client"
 	"github.com/controllerd/controllerd/internal/kafka/uuid"
-	"github.com/controllerd/controllerd/internal/kafka/wire"
 	"github.com/controllerd/controllerd/internal/metadata"
+	"github.com/controllerd/controllerd/internal/rules/core"
 	"github.com/controllerd/controllerd/internal/sweeper/survey"
 	"github.com/controllerd/controllerd/internal/writer"
+	"github.com/controllerd/controllerd/raftnode"
 )
 
 const (
@@ -30,11 +29,11 @@ const (
 
 // Sweeper belongs to one node.
 type Sweeper struct {
-	Config     inactivity.Config
-	Client     *survey.Client
-	Controller *writer.Controller
-	Peers      wire.Dialer // reaches the leader
-	Log        hclog.Logger
+	Config inactivity.Config
+	Client *survey.Client
+	Raft   *raftnode.Node
+	FSM    *fsm.FSM
+	Peers  client.Dialer // reaches the leader
 
 	term atomic.Pointer[term]
 }
@@ -43,7 +42,6 @@ type Sweeper struct {
 type term struct {
 	*Sweeper
 	leader *writer.Leader
-	rules  *inactivity.Rules
 	began  time.Time
 	wake   chan struct{}
 	// looking is held from a survey to its last verdict, so that verdicts are
@@ -51,7 +49,7 @@ type term struct {
 	looking chan struct{}
 }
 
-func (s *Sweeper) state() *metadata.State { return s.Controller.FSM.Image().State }
+func (s *Sweeper) state() *metadata.State { return s.FSM.Image().State }
 
 // settings leaves their errors to the rules and the report.
 func (s *Sweeper) settings(state *metadata.State) *inactivity.Settings {
@@ -59,11 +57,10 @@ func (s *Sweeper) settings(state *metadata.State) *inactivity.Settings {
 	return &settings
 }
 
-// Lead is the leader's duty. It returns when the context ends.
+// Lead is the leader's task. It returns when the context ends.
 func (s *Sweeper) Lead(ctx context.Context, leader *writer.Leader) {
 	t := &term{
 		Sweeper: s, leader: leader, began: time.Now(), wake: make(chan struct{}, 1), looking: make(chan struct{}, 1),
-		rules: &inactivity.Rules{Config: s.Config, Topics: leader.Topics, Deletions: leader.Deletions, Log: s.Log},
 	}
 	s.term.Store(t)
 	defer s.term.Store(nil)
@@ -76,7 +73,12 @@ func (s *Sweeper) Lead(ctx context.Context, leader *writer.Leader) {
 // now reads the monotonic clock.
 func (t *term) now() time.Duration { return time.Since(t.began) }
 
-// The loops ignore what Do returns: it fails only as the context ends.
+// decide runs one of the rules on the writer's goroutine.
+func (t *term) decide(rule func(*inactivity.Rules, *metadata.Draft)) error {
+	return t.leader.Do(core.Once(func(c *core.Core, d *metadata.Draft) { rule(c.Inactivity, d) }))
+}
+
+// The loops ignore what decide returns: it fails only as the context ends.
 
 func (t *term) keepSweeping(ctx context.Context) {
 	var last time.Time
@@ -86,7 +88,7 @@ func (t *term) keepSweeping(ctx context.Context) {
 		switch left := settings.Interval - time.Since(last); {
 		case !settings.Watching(state, time.Now()):
 			if last = (time.Time{}); state.Watch().SweptAt != 0 {
-				_ = t.leader.Do(writer.Once(t.rules.Rest))
+				_ = t.decide((*inactivity.Rules).Rest)
 			}
 		case left <= 0:
 			last = time.Now()
@@ -107,7 +109,7 @@ func (t *term) keepMoving(ctx context.Context) {
 	for ctx.Err() == nil {
 		pause := pollPeriod
 		if counts := t.state().StageCounts(); counts[metadata.StageClosing]+counts[metadata.StageReopening] > 0 {
-			_ = t.leader.Do(writer.Once(t.rules.Move))
+			_ = t.decide((*inactivity.Rules).Move)
 			pause = movePeriod
 		}
 		select {
@@ -129,7 +131,7 @@ func (t *term) exclusively(ctx context.Context, look func() error) error {
 
 func (t *term) take(ctx context.Context, s *metadata.State, topics []*metadata.Topic) *inactivity.Survey {
 	began := t.now()
-	v := t.Client.Take(ctx, t.leader.ClusterID, s, topics)
+	v := t.Client.Take(ctx, t.Raft.ClusterID(), s, topics)
 	v.Began = began
 	return v
 }
@@ -137,8 +139,12 @@ func (t *term) take(ctx context.Context, s *metadata.State, topics []*metadata.T
 func (t *term) sweep(ctx context.Context) error {
 	state := t.state()
 	v := t.take(ctx, state, t.settings(state).Subjects(state))
-	sweep := t.rules.Sweep(v, t.now())
-	if err := t.leader.Do(sweep.Step); err != nil || len(sweep.Expired) == 0 {
+	var sweep *inactivity.Sweep
+	err := t.leader.Do(core.Sliced(func(c *core.Core) func(*metadata.Draft) bool {
+		sweep = c.Inactivity.Sweep(v, t.now())
+		return sweep.Step
+	}))
+	if err != nil || len(sweep.Expired) == 0 {
 		return err
 	}
 	return t.delete(ctx, sweep.Expired)
@@ -154,9 +160,9 @@ func (t *term) delete(ctx context.Context, expired []uuid.UUID) error {
 		}
 	}
 	v := t.take(ctx, state, topics)
-	return t.leader.Do(func(d *metadata.Draft) bool {
+	return t.leader.Do(func(c *core.Core, d *metadata.Draft) bool {
 		for ; len(topics) > 0 && !d.Full(); topics = topics[1:] {
-			t.rules.Delete(d, topics[0].ID, v, t.now())
+			c.Inactivity.Delete(d, topics[0].ID, v, t.now())
 		}
 		return len(topics) == 0
 	})

@@ -9,6 +9,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 
 	"github.com/controllerd/controllerd/internal/admin/views"
+	"github.com/controllerd/controllerd/internal/adminapi"
 	"github.com/controllerd/controllerd/internal/kafka/request"
 )
 
@@ -21,21 +22,21 @@ func routeAPI(mux *http.ServeMux, v *views.Reader) {
 	mux.Handle("GET /v1/deletions/history", endpoint(v.History, deletionQuery))
 	mux.Handle("GET /v1/deletions/trend", endpoint(v.Trend, noQuery))
 	mux.Handle("GET /v1/reassignments", endpoint(v.Reassignments, (*params).page))
-	mux.Handle("GET /v1/topics", endpoint(v.Topics, func(p *params) views.TopicQuery {
-		return views.TopicQuery{Query: p.page(), Search: p.text("search")}
+	mux.Handle("GET /v1/topics", endpoint(v.Topics, func(p *params) adminapi.TopicQuery {
+		return adminapi.TopicQuery{Query: p.page(), Search: p.text("search")}
 	}))
-	mux.Handle("GET /v1/topics/{name}/partitions", endpoint(v.Partitions, func(p *params) views.PartitionQuery {
-		return views.PartitionQuery{Query: p.page(), Topic: p.request.PathValue("name")}
+	mux.Handle("GET /v1/topics/{name}/partitions", endpoint(v.Partitions, func(p *params) adminapi.PartitionQuery {
+		return adminapi.PartitionQuery{Query: p.page(), Topic: p.request.PathValue("name")}
 	}))
 	mux.HandleFunc("GET /v1/", func(w http.ResponseWriter, _ *http.Request) {
 		reply(w, http.StatusNotFound, failure{"There is no such endpoint."})
 	})
 }
 
-func noQuery(*params) views.None { return views.None{} }
+func noQuery(*params) adminapi.None { return adminapi.None{} }
 
-func deletionQuery(p *params) views.DeletionQuery {
-	return views.DeletionQuery{Query: p.page(), Topic: p.text("topic")}
+func deletionQuery(p *params) adminapi.DeletionQuery {
+	return adminapi.DeletionQuery{Query: p.page(), Topic: p.text("topic")}
 }
 
 // endpoint serves a view as JSON. parse makes its query of the parameters, and

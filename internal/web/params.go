@@ -9,7 +9,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kerr"
 
-	"github.com/controllerd/controllerd/internal/admin/views"
+	"github.com/controllerd/controllerd/internal/adminapi"
 	"github.com/controllerd/controllerd/internal/kafka/request"
 )
 
@@ -44,11 +44,11 @@ func (p *params) text(name string) string {
 	return p.values.Get(name)
 }
 
-func (p *params) page() (q views.Query) {
+func (p *params) page() (q adminapi.Query) {
 	if text := p.text("limit"); text != "" {
 		var err error
 		if q.Limit, err = strconv.Atoi(text); err != nil || q.Limit == 0 {
-			p.fail("The limit must be from 1 to %d, not %.40q.", views.MaxLimit, text)
+			p.fail("The limit must be from 1 to %d, not %.40q.", adminapi.MaxLimit, text)
 		}
 	}
 	q.Cursor = p.text("cursor")

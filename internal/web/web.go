@@ -1,5 +1,5 @@
 // Package web is a node's HTTP port: health, metrics, the JSON API and the
-// status page. It only reads. It imports controller and views.
+// status page. It only reads.
 package web
 
 import (
@@ -18,18 +18,18 @@ import (
 	toolkit "github.com/prometheus/exporter-toolkit/web"
 
 	"github.com/controllerd/controllerd/internal/admin/views"
-	"github.com/controllerd/controllerd/internal/writer"
 )
 
 // Config wires the handler.
 type Config struct {
-	Controller *writer.Controller
-	Views      *views.Reader
-	Registry   *prometheus.Registry
-	Inactive   http.Handler // the report of inactive topics
+	Views    *views.Reader
+	Registry *prometheus.Registry
+	Inactive http.Handler // the report of inactive topics
 	// Health returns why the process should be restarted, or nil.
 	Health func() error
-	Pprof  bool
+	// Ready returns why the node cannot get a write committed, or nil.
+	Ready func() error
+	Pprof bool
 }
 
 // Handler returns the routes of a node.
@@ -37,12 +37,7 @@ func Handler(config Config) http.Handler {
 	mux := http.NewServeMux()
 	mux.Handle("GET /metrics", promhttp.HandlerFor(config.Registry, promhttp.HandlerOpts{DisableCompression: true}))
 	mux.Handle("GET /healthz", probe(config.Health))
-	mux.Handle("GET /readyz", probe(func() error {
-		if status := config.Controller.Raft.Status(); !status.Ready {
-			return errors.New(status.Reason)
-		}
-		return errors.Join(config.Controller.Standstill(), config.Health())
-	}))
+	mux.Handle("GET /readyz", probe(config.Ready))
 	routeAPI(mux, config.Views)
 	if config.Inactive != nil {
 		mux.Handle("GET /v1/topics/inactive", config.Inactive)

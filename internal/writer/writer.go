@@ -2,203 +2,171 @@ package writer
 
 import (
 	"context"
+	cryptorand "crypto/rand"
 	"errors"
-	"fmt"
-	"runtime/debug"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"sync"
 	"time"
 
-	"github.com/controllerd/controllerd/fsm"
+	"github.com/controllerd/controllerd/internal/feed"
 	"github.com/controllerd/controllerd/internal/metadata"
+	"github.com/controllerd/controllerd/internal/node/logging"
 	"github.com/controllerd/controllerd/internal/rules/core"
 	"github.com/controllerd/controllerd/raftnode"
 )
 
-// maxBatch bounds the requests of one batch, so that a flood of them that
-// write nothing cannot keep the batch from committing.
-const maxBatch = 1024
+var errAbandoned = errors.New("the leadership was given away while the writer was stuck")
 
-// writer is the goroutine that decides and commits.
+// writer is the goroutine that decides and commits, for one leadership. It implements core.Log.
 type writer struct {
-	*Leader
-	batch      []*queued // finished in the draft in hand
-	unfinished []*queued // to be run again, in turn
-	company    company
-	membership <-chan struct{}
+	*raftLog
+	controller *Controller
+	core       *core.Core
+	leader     *Leader
+
+	membership <-chan struct{} // closed when Raft's members may have changed
+	decided    time.Time       // when the latest commit began
+	complaints logging.Throttle
 }
 
-func (w *writer) draft(now time.Time) (*fsm.Image, *metadata.Draft) {
-	base := w.controller.FSM.Image()
-	return base, metadata.NewDraft(base.State, now.UnixMilli(), w.controller.Limits)
+func newWriter(c *Controller, log *raftLog) *writer {
+	var seed [32]byte
+	_, _ = cryptorand.Read(seed[:]) // it never fails
+	clusterID := c.config.Raft.ClusterID()
+	rules := core.New(c.config.Shared, clusterID, c.state(), time.Now(), rand.NewChaCha8(seed))
+	leader := &Leader{
+		Feed: &feed.Server{
+			ClusterID: clusterID, Throttle: rules.ISR.Throttle, Sessions: rules.Brokers.Sessions, MaxRetention: c.config.MaxRetention,
+			Snapshots: feed.Snapshots{Create: func() (feed.File, error) { return c.config.Scratch() }},
+		},
+		state: c.state, brokers: rules.Brokers, queue: newQueue(c.config.QueueSize),
+		wake: make(chan struct{}, 1), done: make(chan struct{}),
+	}
+	leader.end = sync.OnceFunc(func() {
+		c.setLeader(nil)
+		close(leader.done)
+	})
+	w := &writer{raftLog: log, controller: c, core: rules, leader: leader, membership: c.config.Raft.Changed()}
+	rules.Periodic = slices.Insert(rules.Periodic, 0, w.followMembership)
+	return w
 }
 
-func (w *writer) open() error {
-	base, d := w.draft(time.Now())
-	w.membership = w.controller.Raft.Changed()
-	w.Open(d, w.reign.Term(), w.controller.Voters(d.Voters))
-	w.RegisterMembers(d)
-	return w.commit(base, d)
+func (w *writer) run(ctx context.Context, tasks []Task) error {
+	var running sync.WaitGroup
+	ctx, cancel := context.WithCancel(ctx)
+	c := w.controller
+	c.watchdog.work()
+	defer func() {
+		c.watchdog.wait()
+		w.leader.end()
+		cancel()
+		running.Wait()
+		w.leader.Feed.Snapshots.Close()
+		w.core.Close()
+	}()
+	if err := w.core.Open(w, w.reign.Term(), c.Quorum(c.state().Voters), time.Now); err != nil {
+		return err
+	}
+	c.log.Info("now the active controller", "term", w.reign.Term(), "epoch", c.state().Epoch())
+	c.failure.Store(nil)
+	c.setLeader(w.leader)
+	for _, task := range tasks {
+		running.Go(func() { task(ctx, w.leader) })
+	}
+	return w.loop(ctx)
 }
 
-func (w *writer) run(ctx context.Context) error {
+func (w *writer) loop(ctx context.Context) (err error) {
 	timer := time.NewTimer(0)
 	defer timer.Stop()
-	for more := true; ctx.Err() == nil && !w.controller.FSM.Image().Retired; {
-		var first *queued
-		if !more {
-			timer.Reset(w.Rest(time.Now()))
-			select {
-			case first = <-w.urgent:
-			case first = <-w.queue:
-			case <-w.wake:
-			case <-w.membership:
-			case <-timer.C:
-			case <-ctx.Done():
-			}
+	for more := true; ctx.Err() == nil && !w.controller.state().Retired; {
+		if w.controller.Leader() != w.leader {
+			return errAbandoned
 		}
-		var err error
-		if more, err = w.turn(first); err != nil {
+		w.controller.watchdog.wait()
+		if !more {
+			timer.Reset(w.core.Idle(time.Now()))
+			w.await(ctx, timer.C)
+		}
+		w.controller.watchdog.work()
+		more, err = w.turn()
+		if err != nil {
 			return err
 		}
 	}
 	return ctx.Err()
 }
 
-// turn decides and commits one batch, and reports whether work is left.
-func (w *writer) turn(first *queued) (more bool, err error) {
-	now := time.Now()
-	base, d := w.draft(now)
-	w.decideRequests(d, first)
-	if !d.Retired && !d.Spoiled() {
-		w.followMembership(d)
-		more = w.Chores(d, now)
+// await returns when there may be something to do.
+func (w *writer) await(ctx context.Context, due <-chan time.Time) {
+	q := w.leader.queue
+	select {
+	case q.first = <-q.urgent:
+	case q.first = <-q.ordinary:
+	case <-w.leader.wake:
+	case <-w.membership:
+	case <-due:
+	case <-ctx.Done():
 	}
-	if len(w.batch) == 0 && d.Empty() {
-		w.committed(base.End)
-		return more || len(w.unfinished) > 0, nil
-	}
-	w.measure(now)
-	decided := time.Now()
-	if err := w.commit(base, d); err != nil {
-		if errors.Is(err, raftnode.ErrControllerMoved) {
-			w.Log.Warn("the controller moved, so a batch is abandoned with its replica changes; it may still commit", "requests", len(w.batch), "error", err)
+}
+
+// turn decides, commits and answers one batch, and reports whether work is left.
+func (w *writer) turn() (more bool, err error) {
+	started, q, feed := time.Now(), w.leader.queue, w.leader.Feed
+	released := feed.Throttle.Released()
+	batch, err := w.core.Turn(w, q, time.Now)
+	w.report(batch.Faults)
+	if err != nil {
+		if errors.Is(err, raftnode.ErrControllerMoved) && len(batch.Decided) > 0 {
+			w.controller.log.Warn("the controller moved while requests were being committed; they may or may not take effect",
+				"requests", len(batch.Decided), "error", err)
 		}
 		return false, err
 	}
-	w.company = expect(len(w.batch)+len(w.queue), time.Since(decided))
-	for _, r := range w.batch {
-		close(r.answered)
+	if feed.Throttle.Released() != released {
+		feed.Wake()
 	}
-	clear(w.batch)
-	w.batch = w.batch[:0]
-	return more || len(w.unfinished) > 0, nil
+	if w.decided.After(started) {
+		q.expect(len(batch.Decided)+len(q.ordinary), time.Since(w.decided))
+		w.controller.Stats.measure(batch.Decided, started, w.decided)
+	}
+	for _, r := range batch.Decided {
+		r.Answer(nil)
+	}
+	return batch.More, nil
 }
 
-// decideRequests runs heartbeats, then other requests and their company until the
-// slice is full, and then gives a slice of its own to the large jobs under way.
-func (w *writer) decideRequests(d *metadata.Draft, first *queued) {
-	resumed := w.unfinished
-	w.unfinished = nil
-	if first != nil {
-		w.decide(d, first)
-	}
-	for n := len(w.urgent); n > 0; n-- {
-		w.decide(d, <-w.urgent)
-	}
-	for n := 0; len(w.queue) > 0 && !d.Full() && n < maxBatch; n++ {
-		w.decide(d, <-w.queue)
-	}
-	for len(w.batch) < maxBatch && !d.Full() && !d.Retired && !d.Spoiled() {
-		r := w.company.next(w.queue, len(w.batch))
-		if r == nil {
-			break
-		}
-		w.decide(d, r)
-	}
-	d.NewSlice()
-	for len(resumed) > 0 && !d.Full() {
-		w.decide(d, resumed[0])
-		resumed = resumed[1:]
-	}
-	w.unfinished = append(resumed, w.unfinished...)
-}
-
-func (w *writer) decide(d *metadata.Draft, r *queued) {
-	if d.Retired || d.Spoiled() {
-		w.unfinished = append(w.unfinished, r)
-		return
-	}
-	switch done := runJob(r.job, d); {
-	case d.Spoiled():
-		// Told to try again, its sender would bring down each leader in turn.
-		r.err = errFaulty
-		close(r.answered)
-	case done:
-		w.batch = append(w.batch, r)
-	default:
-		w.unfinished = append(w.unfinished, r)
-	}
-}
-
-// runJob confines a rule's panic to the draft, which is all that it has touched
-// beside the soft state that is dropped with a failed draft.
-func runJob(job Job, d *metadata.Draft) (done bool) {
-	defer func() {
-		if cause := recover(); cause != nil {
-			d.Spoil(fmt.Sprintf("panic: %v\n%s", cause, debug.Stack()))
-		}
-	}()
-	return job(d)
-}
-
-func (w *writer) followMembership(d *metadata.Draft) {
-	select {
-	case <-w.membership:
-		w.membership = w.controller.Raft.Changed()
-		core.SetVoters(d, w.controller.Voters(d.Voters))
-		w.RegisterMembers(d)
-	default:
-	}
-}
-
-func (w *writer) measure(started time.Time) {
-	if len(w.batch) == 0 {
-		return
-	}
-	stats := &w.controller.Stats
-	stats.Started.Add(float64(len(w.batch)))
-	stats.QueueTime.Observe(max(0, started.Sub(w.batch[0].queuedAt).Seconds()*1000))
-	stats.ProcessingTime.Observe(time.Since(started).Seconds() * 1000)
-}
-
-func (w *writer) commit(base *fsm.Image, d *metadata.Draft) error {
-	if err := w.controller.commit(w.reign, base, d); err != nil {
+// Commit implements core.Log.
+func (w *writer) Commit(d *metadata.Draft) error {
+	w.decided = time.Now()
+	w.controller.watchdog.wait()
+	defer w.controller.watchdog.work()
+	if err := w.raftLog.Commit(d); err != nil {
 		return err
 	}
 	w.controller.Stats.Batches.Inc()
-	w.committed(d.End)
+	image := w.fsm.Image()
+	w.leader.Feed.Publish(image.State, image.Feed, w.decided)
 	return nil
 }
 
-func (w *writer) committed(end metadata.Offset) {
-	before := w.ISR.Throttle.Released()
-	w.Committed(end, time.Now())
-	if w.ISR.Throttle.Released() != before {
-		w.released.Raise()
+func (w *writer) followMembership(d *metadata.Draft, _ time.Time) (more bool) {
+	select {
+	case <-w.membership:
+		w.membership = w.controller.config.Raft.Changed()
+		w.controller.Quorum(d.Voters).Publish(d)
+	default:
 	}
+	return false
 }
 
-func (c *Controller) commit(reign *raftnode.Reign, base *fsm.Image, d *metadata.Draft) error {
-	if format := reign.Format(); format < fsm.Format {
-		return fmt.Errorf("a member reads only entries of format %d, and this release writes format %d", format, fsm.Format)
-	}
-	entries, err := c.FSM.Propose(reign.Term(), base, d)
-	if err != nil {
-		return err
-	}
-	for _, entry := range entries {
-		if err := reign.Commit(entry); err != nil {
-			return err
+func (w *writer) report(faults []error) {
+	for _, fault := range faults {
+		w.controller.Stats.Faults.Inc()
+		if cause, _, _ := strings.Cut(fault.Error(), "\n"); w.complaints.Allow(cause, time.Now()) {
+			w.controller.log.Error("a decision failed, and nothing of it was written; this is a bug", "error", fault)
 		}
 	}
-	return nil
 }

@@ -184,7 +184,7 @@ func TestStrangersReachNeitherRaftNorTheLog(t *testing.T) {
 	if err := reachRaft(eve); !errors.Is(err, kerr.ClusterAuthorizationFailed) {
 		t.Errorf("a principal without rights asked for Raft: %v", err)
 	}
-	if _, err := adminapi.Locate.Call(t.Context(), connect(t, eve, address), struct{}{}); !errors.Is(err, kerr.ClusterAuthorizationFailed) {
+	if _, err := adminapi.Locate.Call(t.Context(), connect(t, eve, address), adminapi.None{}); !errors.Is(err, kerr.ClusterAuthorizationFailed) {
 		t.Errorf("a principal without rights sent an operator command: %v", err)
 	}
 	trustOnly, impostor := maps.Clone(eve), mutualTLS(testcert.NewCA(t, "ca").Issue("cluster"))

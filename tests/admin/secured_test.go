@@ -8,7 +8,7 @@ import (
 	"github.com/hashicorp/go-hclog"
 
 	"github.com/controllerd/controllerd/internal/dev/testcert"
-	"github.com/controllerd/controllerd/internal/kafka/wire"
+	"github.com/controllerd/controllerd/internal/kafka/client"
 	"github.com/controllerd/controllerd/internal/security/acl"
 	"github.com/controllerd/controllerd/internal/security/auth"
 	"github.com/controllerd/controllerd/tests/harness"
@@ -27,17 +27,17 @@ func scramClient(stores harness.Properties, login string) harness.Properties {
 	return stores.With(harness.Properties{"security.protocol": "SASL_SSL", "sasl.mechanism": "SCRAM-SHA-512", "sasl.jaas.config": login})
 }
 
-func dialer(t *testing.T, client harness.Properties) wire.Dialer {
+func dialer(t *testing.T, login harness.Properties) client.Dialer {
 	t.Helper()
-	c, err := auth.NewClient(client, hclog.NewNullLogger())
+	c, err := auth.NewClient(login, hclog.NewNullLogger())
 	harness.Check(t, err)
-	return wire.Dialer{Dial: c.Dial}
+	return client.Dialer{Dial: c.Dial}
 }
 
-func connect(t *testing.T, client harness.Properties, address string) (conn *wire.Conn) {
+func connect(t *testing.T, login harness.Properties, address string) (conn *client.Conn) {
 	t.Helper()
 	harness.Eventually(t, func(ctx context.Context) (err error) {
-		conn, err = dialer(t, client).Connect(ctx, address)
+		conn, err = dialer(t, login).Connect(ctx, address)
 		return err
 	})
 	t.Cleanup(conn.Close)

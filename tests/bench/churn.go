@@ -8,7 +8,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"github.com/controllerd/controllerd/internal/kafka/wire"
+	"github.com/controllerd/controllerd/internal/kafka/client"
 )
 
 func churn(ctx context.Context, t *trial) error {
@@ -32,7 +32,7 @@ func churn(ctx context.Context, t *trial) error {
 	})
 }
 
-func (c *cluster) churners(ctx context.Context, count int) (clients []client, err error) {
+func (c *cluster) churners(ctx context.Context, count int) (clients []sender, err error) {
 	for range count {
 		conn, err := c.dialLeader(ctx)
 		if err != nil {
@@ -45,7 +45,7 @@ func (c *cluster) churners(ctx context.Context, count int) (clients []client, er
 
 // churner creates a topic and deletes it again, by turns. Each has a new name.
 type churner struct {
-	conn    *wire.Conn
+	conn    *client.Conn
 	newName func() string
 	exists  bool
 	create  kmsg.CreateTopicsRequest
@@ -54,7 +54,7 @@ type churner struct {
 	removed kmsg.DeleteTopicsResponse
 }
 
-func (c *cluster) newChurner(conn *wire.Conn, partitions int32, replicas int16) *churner {
+func (c *cluster) newChurner(conn *client.Conn, partitions int32, replicas int16) *churner {
 	ch := &churner{conn: conn, newName: c.newName, create: kmsg.NewCreateTopicsRequest(), remove: kmsg.NewDeleteTopicsRequest()}
 	ch.create.Topics = []kmsg.CreateTopicsRequestTopic{{NumPartitions: partitions, ReplicationFactor: replicas}}
 	ch.remove.Topics = []kmsg.DeleteTopicsRequestTopic{{Topic: &ch.create.Topics[0].Topic}}
@@ -75,7 +75,7 @@ func (c *churner) send() error {
 	return kerr.ErrorForCode(c.removed.Topics[0].ErrorCode)
 }
 
-func createTopics(conn *wire.Conn, req *kmsg.CreateTopicsRequest, reply *createReply) error {
+func createTopics(conn *client.Conn, req *kmsg.CreateTopicsRequest, reply *createReply) error {
 	if err := conn.RequestInto(context.Background(), req, reply); err != nil {
 		return err
 	}

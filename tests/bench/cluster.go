@@ -15,7 +15,7 @@ import (
 
 	"github.com/controllerd/controllerd/internal/dev/simbroker"
 	"github.com/controllerd/controllerd/internal/dev/stockkafka"
-	"github.com/controllerd/controllerd/internal/kafka/wire"
+	"github.com/controllerd/controllerd/internal/kafka/client"
 	"github.com/controllerd/controllerd/tests/harness"
 )
 
@@ -37,7 +37,7 @@ type layout struct {
 type cluster struct {
 	*trial
 	quorum     *harness.Quorum
-	client     *wire.Quorum
+	client     *client.Quorum
 	fleet      simbroker.Fleet
 	heartbeats sampler
 	fences     fenceCounter
@@ -136,8 +136,8 @@ func (c *cluster) write(ctx context.Context, to kmsg.Requestor) error {
 
 // dialLeader returns a bare connection that ends with ctx. Steady load uses
 // these, so an election fails its workload instead of blurring a figure.
-func (c *cluster) dialLeader(ctx context.Context) (*wire.Conn, error) {
-	if _, err := wire.DescribeQuorum(ctx, c.client); err != nil {
+func (c *cluster) dialLeader(ctx context.Context) (*client.Conn, error) {
+	if _, err := client.DescribeQuorum(ctx, c.client); err != nil {
 		return nil, err
 	}
 	address, err := c.client.Leader(ctx)
@@ -147,8 +147,8 @@ func (c *cluster) dialLeader(ctx context.Context) (*wire.Conn, error) {
 	return dial(ctx, address)
 }
 
-func dial(ctx context.Context, address string) (*wire.Conn, error) {
-	conn, err := wire.Dialer{ClientID: "bench"}.Connect(ctx, address)
+func dial(ctx context.Context, address string) (*client.Conn, error) {
+	conn, err := client.Dialer{ClientID: "bench"}.Connect(ctx, address)
 	if err == nil {
 		context.AfterFunc(ctx, conn.Close)
 	}
@@ -156,7 +156,7 @@ func dial(ctx context.Context, address string) (*wire.Conn, error) {
 }
 
 func (c *cluster) leaderEpoch(ctx context.Context) (int32, error) {
-	log, err := wire.DescribeQuorum(ctx, c.client)
+	log, err := client.DescribeQuorum(ctx, c.client)
 	return log.LeaderEpoch, err
 }
 

@@ -7,14 +7,14 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"github.com/controllerd/controllerd/internal/kafka/wire"
+	"github.com/controllerd/controllerd/internal/kafka/client"
 )
 
 func isrChanges(ctx context.Context, t *trial) error {
 	const perRequest = 200
 	m := metric{Name: "ISR changes: 6 brokers, 200 partitions a request", Unit: perSecond, Goal: 5}
 	return t.withCluster(ctx, layout{brokers: usualBrokers}, func(ctx context.Context, c *cluster) error {
-		var clients []client
+		var clients []sender
 		for leader := range c.fleet {
 			f, err := c.newFlapper(ctx, leader, perRequest)
 			if err != nil {
@@ -32,7 +32,7 @@ func isrChanges(ctx context.Context, t *trial) error {
 // flapper plays a broker that drops the last replica from the ISR of each of its
 // partitions and takes it back, by turns.
 type flapper struct {
-	conn     *wire.Conn
+	conn     *client.Conn
 	replicas []kmsg.AlterPartitionRequestTopicPartitionNewEpochISR
 	shrunk   bool
 	req      kmsg.AlterPartitionRequest

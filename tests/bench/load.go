@@ -9,9 +9,9 @@ import (
 	"golang.org/x/sync/errgroup"
 )
 
-// client sends one request and checks its answer. Its connection ends with the
+// sender sends one request and checks its answer. Its connection ends with the
 // context that it was made in, which spares each request a watch of its own.
-type client func() error
+type sender func() error
 
 // outcome is what clients got done.
 type outcome struct {
@@ -20,7 +20,7 @@ type outcome struct {
 }
 
 // drive keeps one request in flight from each client for the given time.
-func drive(clients []client, length time.Duration) (outcome, error) {
+func drive(clients []sender, length time.Duration) (outcome, error) {
 	var group errgroup.Group
 	latencies := make([][]float64, len(clients))
 	start := time.Now()
@@ -44,7 +44,7 @@ func drive(clients []client, length time.Duration) (outcome, error) {
 }
 
 // sample drives the clients -repeats times, and records figure of each outcome.
-func (c *cluster) sample(ctx context.Context, m metric, clients []client, figure func(outcome) float64) error {
+func (c *cluster) sample(ctx context.Context, m metric, clients []sender, figure func(outcome) float64) error {
 	used := c.meterCPU()
 	err := repeat(c.repeats, func() error {
 		defer c.profile(ctx, m, "profile")()

@@ -55,7 +55,7 @@ func (c *cluster) sampleWrites(ctx context.Context, point string) error {
 	if err != nil {
 		return err
 	}
-	return c.sample(ctx, metric{Name: point + "one ISR change", Unit: "ms"}, []client{f.send}, medianLatency)
+	return c.sample(ctx, metric{Name: point + "one ISR change", Unit: "ms"}, []sender{f.send}, medianLatency)
 }
 
 func (c *cluster) sampleHeartbeats(ctx context.Context, m metric) error {

@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"github.com/controllerd/controllerd/internal/dev/stockkafka"
-	"github.com/controllerd/controllerd/internal/kafka/wire"
+	"github.com/controllerd/controllerd/internal/kafka/client"
 	"github.com/controllerd/controllerd/tests/harness"
 )
 
@@ -35,11 +35,11 @@ func throughStockBroker(ctx context.Context, t *trial) error {
 
 // sampleForwardedCreates goes at a pace that the broker's disk can follow. Unpaced,
 // the faster controller would bury its broker in directories.
-func (c *cluster) sampleForwardedCreates(ctx context.Context, broker *wire.Conn) error {
+func (c *cluster) sampleForwardedCreates(ctx context.Context, broker *client.Conn) error {
 	const period = 100 * time.Millisecond
 	churner := c.newChurner(broker, 1, 1)
 	var creates sampler
-	paced := []client{func() error {
+	paced := []sender{func() error {
 		start := time.Now()
 		err := churner.send()
 		if churner.exists {
@@ -66,7 +66,7 @@ func (c *cluster) sampleForwardedCreates(ctx context.Context, broker *wire.Conn)
 	})
 }
 
-func (c *cluster) sampleForwardedFailover(ctx context.Context, broker *wire.Conn) error {
+func (c *cluster) sampleForwardedFailover(ctx context.Context, broker *client.Conn) error {
 	if err := c.quorum.Start(ctx); err != nil {
 		return err
 	}

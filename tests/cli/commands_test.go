@@ -13,10 +13,10 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"github.com/controllerd/controllerd/internal/admin/views"
+	"github.com/controllerd/controllerd/internal/adminapi"
 	"github.com/controllerd/controllerd/internal/dev/simbroker"
 	"github.com/controllerd/controllerd/internal/dev/testcert"
-	"github.com/controllerd/controllerd/internal/kafka/wire"
+	"github.com/controllerd/controllerd/internal/kafka/client"
 	"github.com/controllerd/controllerd/internal/node/datadir"
 	"github.com/controllerd/controllerd/internal/security/auth"
 	"github.com/controllerd/controllerd/tests/harness"
@@ -35,9 +35,9 @@ func TestCommandsOnASecuredQuorum(t *testing.T) {
 	// The hash is bcrypt's, of a password that nobody here knows.
 	webConfig := filepath.Join(t.TempDir(), "web.yml")
 	harness.Check(t, os.WriteFile(webConfig, []byte("basic_auth_users: {ops: $2y$04$QOauhQNbBCuQDKes6eFzPeMqBSjb7Mr5DUmpZ/VcEd00UAV/LDeSi}"), 0o600))
-	client, err := auth.NewClient(login("admin", "secret"), hclog.NewNullLogger())
+	admin, err := auth.NewClient(login("admin", "secret"), hclog.NewNullLogger())
 	harness.Check(t, err)
-	q := harness.PrepareQuorum(t, harness.QuorumConfig{Dialer: wire.Dialer{Dial: client.Dial}, Properties: tls.With(harness.Properties{
+	q := harness.PrepareQuorum(t, harness.QuorumConfig{Dialer: client.Dialer{Dial: admin.Dial}, Properties: tls.With(harness.Properties{
 		"listener.security.protocol.map": "CONTROLLER:SASL_SSL", "sasl.enabled.mechanisms": "PLAIN", "sasl.mechanism.controller.protocol": "PLAIN",
 		"listener.name.controller.plain.sasl.jaas.config": module + `username="admin" password="secret" user_admin="secret" user_viewer="looks";`,
 		"authorizer.class.name":                           "org.apache.kafka.metadata.authorizer.StandardAuthorizer", "super.users": "User:admin",
@@ -90,10 +90,10 @@ func TestListsGoPastOnePageAndTheDumpHidesSecrets(t *testing.T) {
 	harness.StartSimBrokers(t, q, 1, simbroker.Config{Light: true})
 	u, leader := userOf(t, q.Addresses()...), q.Client()
 	defer leader.Close()
-	const many = views.MaxLimit + 1
+	const many = adminapi.MaxLimit + 1
 	harness.Check(t, harness.CreateTopics(ctx, leader, 1, 1, harness.Names("topic", many)...))
 	u.expect(0, "Created", "topics", "create", "wide", "--partitions", many, "--config=retention.ms=1234")
-	topics, partitions := askJSON[views.Topics](u, "topics", "list", "topic"), askJSON[views.Partitions](u, "topics", "describe", "wide")
+	topics, partitions := askJSON[adminapi.Topics](u, "topics", "list", "topic"), askJSON[adminapi.Partitions](u, "topics", "describe", "wide")
 	if len(topics.Items) != many || len(partitions.Items) != many {
 		t.Fatalf("got %d topics and %d partitions, want %d", len(topics.Items), len(partitions.Items), many)
 	}

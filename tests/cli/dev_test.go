@@ -10,7 +10,7 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/controllerd/controllerd/internal/admin/views"
+	"github.com/controllerd/controllerd/internal/adminapi"
 	"github.com/controllerd/controllerd/internal/dev"
 	"github.com/controllerd/controllerd/internal/dev/child"
 	"github.com/controllerd/controllerd/tests/harness"
@@ -109,7 +109,7 @@ func TestDevBrokersWaitForTheirQuorum(t *testing.T) {
 		return nil
 	})
 	harness.Check(t, brokers.Stop(harness.Context(t)))
-	if b := askJSON[views.Brokers](u, "brokers").Items[0]; b.State != views.BrokerFenced {
+	if b := askJSON[adminapi.Brokers](u, "brokers").Items[0]; b.State != adminapi.BrokerFenced {
 		t.Errorf("after a controlled shutdown the broker is %s", b.State)
 	}
 }

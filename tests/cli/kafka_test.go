@@ -12,7 +12,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
-	"github.com/controllerd/controllerd/internal/admin/views"
+	"github.com/controllerd/controllerd/internal/adminapi"
 	"github.com/controllerd/controllerd/tests/harness"
 )
 
@@ -31,7 +31,7 @@ func TestKafkasToolChangesVotersUnderAStockBroker(t *testing.T) {
 	joiner := join(t, q)
 	u := userOf(t, q.Addresses()...)
 	u.await(0, `^3004 +observer +in sync`, "quorum")
-	epoch := askJSON[views.Brokers](u, "brokers").Items[0].Epoch
+	epoch := askJSON[adminapi.Brokers](u, "brokers").Items[0].Epoch
 
 	find(t, harness.Tool(t, harness.LatestKafka, "MetadataQuorumCommand", "--bootstrap-server", broker.Address,
 		"--command-config", writeProperties(t, joiner.Properties), "add-controller"), "Added controller 3004")
@@ -41,7 +41,7 @@ func TestKafkasToolChangesVotersUnderAStockBroker(t *testing.T) {
 	u.expect(0, "Created", "topics", "create", "under-the-new")
 	produce(t, broker.Address, "under-the-new")
 
-	directory := askJSON[views.Quorum](u, "quorum").Nodes[3].DirectoryID
+	directory := askJSON[adminapi.Quorum](u, "quorum").Nodes[3].DirectoryID
 	find(t, harness.Tool(t, harness.LatestKafka, "MetadataQuorumCommand", "--bootstrap-controller", q.Nodes[0].Address,
 		"remove-controller", "--controller-id", strconv.Itoa(int(joiner.ID)), "--controller-directory-id="+directory.String()), "Removed +KRaft controller 3004")
 	u.awaitVoters(3)
@@ -54,7 +54,7 @@ func TestKafkasToolChangesVotersUnderAStockBroker(t *testing.T) {
 	produce(t, broker.Address, "from-elsewhere")
 	harness.Tool(t, harness.LatestKafka, "TopicCommand", "--bootstrap-server", broker.Address, "--delete", "--topic", "from-elsewhere")
 	u.expect(0, "nothing is left", "deletions", "--wait", "from-elsewhere") // which takes a heartbeat
-	if b := askJSON[views.Brokers](u, "brokers").Items[0]; b.Epoch != epoch || b.State != views.BrokerActive {
+	if b := askJSON[adminapi.Brokers](u, "brokers").Items[0]; b.Epoch != epoch || b.State != adminapi.BrokerActive {
 		t.Errorf("the broker began in epoch %d, and is now %+v", epoch, b)
 	}
 }

@@ -7,7 +7,7 @@ import (
 	"path/filepath"
 	"testing"
 
-	"github.com/controllerd/controllerd/internal/admin/views"
+	"github.com/controllerd/controllerd/internal/adminapi"
 	"github.com/controllerd/controllerd/internal/dev/stockkafka"
 	"github.com/controllerd/controllerd/tests/harness"
 )
@@ -76,7 +76,7 @@ func TestAWipedVoterRejoins(t *testing.T) {
 	t.Parallel()
 	q := harness.StartQuorum(t, harness.QuorumConfig{})
 	u, load := userOf(t, q.Addresses()...), startLoad(t, q)
-	before := askJSON[views.Quorum](u, "quorum")
+	before := askJSON[adminapi.Quorum](u, "quorum")
 	wiped := harness.Leader(t, q)
 	harness.Check(t, wiped.Wipe())
 	load.flows()
@@ -84,7 +84,7 @@ func TestAWipedVoterRejoins(t *testing.T) {
 	harness.Check(t, wiped.AwaitReady(t.Context()))
 	u.awaitVoters(3)
 	i := wiped.ID - harness.FirstControllerID
-	if after := askJSON[views.Quorum](u, "quorum"); after.Nodes[i].DirectoryID == before.Nodes[i].DirectoryID {
+	if after := askJSON[adminapi.Quorum](u, "quorum"); after.Nodes[i].DirectoryID == before.Nodes[i].DirectoryID {
 		t.Errorf("the quorum still has the lost directory: %+v", after.Nodes[i])
 	}
 	q.Nodes[(i+1)%3].Kill() // from here on nothing commits without its vote

@@ -9,7 +9,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"github.com/controllerd/controllerd/internal/admin/views"
+	"github.com/controllerd/controllerd/internal/adminapi"
+	"github.com/controllerd/controllerd/internal/kafka/client"
 	"github.com/controllerd/controllerd/internal/kafka/uuid"
 	"github.com/controllerd/controllerd/internal/kafka/wire"
 	"github.com/controllerd/controllerd/tests/harness"
@@ -42,7 +43,7 @@ func TestKafkasVoterRequests(t *testing.T) {
 	joiner, u, leader := join(t, q), userOf(t, q.Nodes[0].Address), q.Client()
 	defer leader.Close()
 	u.await(0, `^3002 +observer +in sync`, "quorum")
-	nodes := askJSON[views.Quorum](u, "quorum").Nodes
+	nodes := askJSON[adminapi.Quorum](u, "quorum").Nodes
 	first, second, origin := nodes[0].DirectoryID, nodes[1].DirectoryID, wire.Anonymous(netip.IPv6Loopback())
 	foreign := addVoter(3002, second)
 	foreign.ClusterID = new("another")
@@ -65,7 +66,7 @@ func TestKafkasVoterRequests(t *testing.T) {
 		}
 	}
 
-	conn, err := wire.Dialer{}.Connect(ctx, joiner.Address)
+	conn, err := client.Dialer{}.Connect(ctx, joiner.Address)
 	harness.Check(t, err)
 	defer conn.Close()
 	direct, forwarded := voterError(conn.Request(ctx, addVoter(3002, second))), voterError(conn.Forward(ctx, addVoter(3002, second), origin))

@@ -12,7 +12,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/controllerd/controllerd/deletion"
-	"github.com/controllerd/controllerd/internal/admin/views"
+	"github.com/controllerd/controllerd/internal/adminapi"
 	"github.com/controllerd/controllerd/internal/dev/simbroker"
 	"github.com/controllerd/controllerd/tests/harness"
 )
@@ -42,7 +42,7 @@ func awaitView[View any](t *testing.T, n *harness.Node, path string, wanted func
 func allPages[T any](t *testing.T, q *harness.Quorum, path string) (items []T) {
 	t.Helper()
 	for i, cursor := 0, ""; ; i++ {
-		page, err := getView[views.Page[T]](t.Context(), q.Nodes[i%len(q.Nodes)], path+"limit=2&cursor="+url.QueryEscape(cursor))
+		page, err := getView[adminapi.Page[T]](t.Context(), q.Nodes[i%len(q.Nodes)], path+"limit=2&cursor="+url.QueryEscape(cursor))
 		harness.Check(t, err)
 		if len(page.Items) > 2 {
 			t.Fatalf("%s gave %d items for a limit of 2", path, len(page.Items))
@@ -77,21 +77,21 @@ func TestHTTPAPI(t *testing.T) {
 	follower := q.Nodes[(slices.Index(q.Nodes, leader)+1)%3]
 
 	t.Run("a follower shows what only the leader knows", func(t *testing.T) {
-		awaitView(t, follower, "/v1/quorum", func(v views.Quorum) bool {
-			return len(v.Nodes) == 3 && !slices.ContainsFunc(v.Nodes, func(m views.Member) bool {
+		awaitView(t, follower, "/v1/quorum", func(v adminapi.Quorum) bool {
+			return len(v.Nodes) == 3 && !slices.ContainsFunc(v.Nodes, func(m adminapi.Member) bool {
 				return m.Release == "" || m.Progress == nil || !m.Progress.InSync
 			})
 		})
-		awaitView(t, follower, "/v1/brokers", func(v views.Brokers) bool {
+		awaitView(t, follower, "/v1/brokers", func(v adminapi.Brokers) bool {
 			b := v.Items[0]
-			return b.Session != nil && b.Session.Serving && b.Fetch != nil && b.Fetch.Lag == 0 && v.Items[2].State == views.BrokerFenced
+			return b.Session != nil && b.Session.Serving && b.Fetch != nil && b.Fetch.Lag == 0 && v.Items[2].State == adminapi.BrokerFenced
 		})
-		awaitView(t, follower, "/v1/isr", func(v views.ISR) bool { return v.Batching != nil && v.Batching.IntervalMs == 5000 })
+		awaitView(t, follower, "/v1/isr", func(v adminapi.ISR) bool { return v.Batching != nil && v.Batching.IntervalMs == 5000 })
 	})
 
 	t.Run("cursors suit every node", func(t *testing.T) {
 		var names []string
-		for _, topic := range allPages[views.Topic](t, q, "/v1/topics?search=ORDER&") {
+		for _, topic := range allPages[adminapi.Topic](t, q, "/v1/topics?search=ORDER&") {
 			names = append(names, topic.Name)
 		}
 		if want := []string{"Orders", "orders.eu", "reorder"}; !slices.Equal(names, want) {
@@ -107,21 +107,21 @@ func TestHTTPAPI(t *testing.T) {
 	})
 
 	t.Run("blockers are named", func(t *testing.T) {
-		awaitView(t, follower, "/v1/deletions?limit=1", func(v views.Deletions) bool {
+		awaitView(t, follower, "/v1/deletions?limit=1", func(v adminapi.Deletions) bool {
 			return slices.Contains(v.Blockers, deletion.Blocker{Broker: stopped, Reason: deletion.BrokerFenced, Topics: 5, Replicas: 25})
 		})
-		awaitView(t, follower, "/v1/reassignments", func(v views.Reassignments) bool {
-			return slices.ContainsFunc(v.Items, func(m views.Reassignment) bool {
-				return m.HoldsDeletion && slices.Contains(m.Waits, views.MoveWait{Broker: stopped, Reason: views.MoveFenced})
+		awaitView(t, follower, "/v1/reassignments", func(v adminapi.Reassignments) bool {
+			return slices.ContainsFunc(v.Items, func(m adminapi.Reassignment) bool {
+				return m.HoldsDeletion && slices.Contains(m.Waits, adminapi.MoveWait{Broker: stopped, Reason: adminapi.MoveFenced})
 			})
 		})
-		awaitView(t, follower, "/v1/topics/Orders/partitions", func(v views.Partitions) bool {
+		awaitView(t, follower, "/v1/topics/Orders/partitions", func(v adminapi.Partitions) bool {
 			return v.Topic.Replicas["OfflineReplica"] == 5 && v.Topic.UnderReplicatedPartitions == 5
 		})
 	})
 
 	t.Run("bad requests say why", func(t *testing.T) {
-		page, err := getView[views.Topics](ctx, follower, "/v1/topics?limit=1")
+		page, err := getView[adminapi.Topics](ctx, follower, "/v1/topics?limit=1")
 		harness.Check(t, err)
 		for path, want := range map[string]string{
 			"/v1/topics?limit=0":                            "400 Bad Request: from 1 to 1000",
@@ -147,7 +147,7 @@ func TestHTTPAPI(t *testing.T) {
 	t.Run("completed deletions are remembered", func(t *testing.T) {
 		harness.Check(t, brokers[2].Start())
 		harness.AwaitGauges(t, q, "0/0/3/9")
-		history := allPages[views.CompletedDeletion](t, q, "/v1/deletions/history?")
+		history := allPages[adminapi.CompletedDeletion](t, q, "/v1/deletions/history?")
 		if len(history) != 5 || history[0].RequestedBy != "User:ANONYMOUS" {
 			t.Errorf("the history is %+v", history)
 		}
@@ -156,8 +156,8 @@ func TestHTTPAPI(t *testing.T) {
 	t.Run("a node without a quorum says so", func(t *testing.T) {
 		q.Kill()
 		harness.Check(t, follower.Start(ctx))
-		awaitView(t, follower, "/v1/status", func(v views.Status) bool { return !v.Ready && v.Reason != "" && v.Cluster == nil })
-		awaitView(t, follower, "/v1/quorum", func(v views.Quorum) bool { return len(v.Nodes) == 3 && v.LeaderError != "" })
+		awaitView(t, follower, "/v1/status", func(v adminapi.Status) bool { return !v.Ready && v.Reason != "" && v.Cluster == nil })
+		awaitView(t, follower, "/v1/quorum", func(v adminapi.Quorum) bool { return len(v.Nodes) == 3 && v.LeaderError != "" })
 		if _, err := follower.Get(ctx, "/v1/deletions"); err == nil || !strings.Contains(err.Error(), "503") {
 			t.Errorf("got %v, want 503", err)
 		}

@@ -59,7 +59,7 @@ func TestAdminRequestsAtTheEdge(t *testing.T) {
 
 	deletion := ask[*kmsg.DeleteTopicsResponse](t, g, g.sample(t, kmsg.DeleteTopics.Int16()), `{"Topics":[{}, {"Topic":"t"}]}`)
 	wantCode(t, "deleting a topic by name and by id", deletion.Topics[0].ErrorCode, kerr.InvalidRequest)
-	if len(deletion.Topics) != 1 || g.Controller.FSM.Image().TopicNamed("t") == nil {
+	if len(deletion.Topics) != 1 || g.FSM.Image().TopicNamed("t") == nil {
 		t.Errorf("the topic is deleted, or answered twice: %+v", deletion.Topics)
 	}
 
@@ -89,7 +89,7 @@ func TestMovingAReplicaHoldsNoUncleanElection(t *testing.T) {
 	assigned := ask[*kmsg.AssignReplicasToDirsResponse](t, g, g.sample(t, kmsg.AssignReplicasToDirs.Int16()),
 		`{"Directories":[{"Topics":[{"Partitions":[{"Partition":1}]}]}]}`)
 	wantCode(t, "assigning the new replica", assigned.Directories[0].Topics[0].Partitions[0].ErrorCode, nil)
-	if leader := g.Controller.FSM.Image().TopicNamed("t").Partition(1).Leader; leader != metadata.NoLeader {
+	if leader := g.FSM.Image().TopicNamed("t").Partition(1).Leader; leader != metadata.NoLeader {
 		t.Errorf("broker %d leads", leader)
 	}
 }
@@ -105,7 +105,7 @@ func TestFencingAnOutOfSyncReplicaHoldsNoUncleanElection(t *testing.T) {
 	ask[*kmsg.AlterConfigsResponse](t, g, new(kmsg.AlterConfigsRequest),
 		`{"Resources":[{"ResourceType":"TOPIC", "ResourceName":"t", "Configs":[{"Name":"unclean.leader.election.enable", "Value":"true"}]}]}`)
 	ask[*kmsg.BrokerHeartbeatResponse](t, g, g.heartbeat(1), `{"WantFence":true}`)
-	if p := g.Controller.FSM.Image().TopicNamed("t").Partition(1); p.Leader != metadata.NoLeader || len(p.Replicas) != 4 {
+	if p := g.FSM.Image().TopicNamed("t").Partition(1); p.Leader != metadata.NoLeader || len(p.Replicas) != 4 {
 		t.Errorf("broker %d leads %d replicas, want none and 4", p.Leader, len(p.Replicas))
 	}
 }

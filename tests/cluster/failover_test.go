@@ -10,7 +10,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 
 	"github.com/controllerd/controllerd/internal/dev/simbroker"
-	"github.com/controllerd/controllerd/internal/kafka/wire"
+	"github.com/controllerd/controllerd/internal/kafka/client"
 	"github.com/controllerd/controllerd/tests/harness"
 )
 
@@ -50,15 +50,15 @@ func TestLeaderKilledInALargeOperation(t *testing.T) {
 	const partitions, entries = 400_000, "controllerd_raft_entries_total"
 	ctx, q := harness.Context(t), harness.StartQuorum(t, harness.QuorumConfig{Properties: harness.Properties{"metadata.max.idle.interval.ms": "0"}})
 	brokers := harness.StartSimBrokers(t, q, 3, simbroker.Config{Light: true})
-	client := q.Client()
-	defer client.Close()
+	admin := q.Client()
+	defer admin.Close()
 
 	// The kill races with the last entry. If it loses, the topic must be whole.
 	for attempt, interrupted := 0, false; !interrupted; attempt++ {
 		leader := harness.Leader(t, q)
 		before, err := leader.Metric(ctx, entries)
 		harness.Check(t, err)
-		conn, err := wire.Dialer{}.Connect(ctx, leader.Address)
+		conn, err := client.Dialer{}.Connect(ctx, leader.Address)
 		harness.Check(t, err)
 		name := fmt.Sprint("large-", attempt)
 		go func() { _ = harness.CreateTopics(ctx, conn, partitions, 3, name) }() // its leader dies
@@ -69,7 +69,7 @@ func TestLeaderKilledInALargeOperation(t *testing.T) {
 		leader.Kill()
 		harness.Check(t, q.Start(ctx))
 
-		err = harness.DeleteTopics(ctx, client, "nothing") // commits, so the count below is the latest
+		err = harness.DeleteTopics(ctx, admin, "nothing") // commits, so the count below is the latest
 		if !errors.Is(err, kerr.UnknownTopicOrPartition) {
 			t.Fatal(err)
 		}
@@ -79,12 +79,12 @@ func TestLeaderKilledInALargeOperation(t *testing.T) {
 			if count != partitions {
 				t.Fatalf("%v of the %d partitions exist", count, partitions)
 			}
-			harness.Check(t, harness.DeleteTopics(ctx, client, name))
+			harness.Check(t, harness.DeleteTopics(ctx, admin, name))
 		}
 	}
-	harness.Check(t, harness.CreateTopics(ctx, client, 1, 3, "small"))
+	harness.Check(t, harness.CreateTopics(ctx, admin, 1, 3, "small"))
 	harness.AwaitMetric(t, q, "kafka_controller_kafkacontroller_globalpartitioncount", 1)
-	harness.Check(t, harness.CatchUp(ctx, client, brokers...))
+	harness.Check(t, harness.CatchUp(ctx, admin, brokers...))
 }
 
 func TestSilentBrokerIsFencedAndReturns(t *testing.T) {

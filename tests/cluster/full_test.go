@@ -35,7 +35,7 @@ func TestNodesWithFullDisksDoNotPassTheLeadershipAround(t *testing.T) {
 		})
 		harness.Check(t, err)
 		t.Cleanup(func() { harness.Check(t, n.Close()) })
-		raft = n.Controller.Raft
+		raft = n.Raft
 	}
 	harness.Eventually(t, func(context.Context) error {
 		if raft.Status().Term < 3 {

@@ -86,7 +86,7 @@ func (g *target) sample(t testing.TB, key int16) kmsg.Request {
 	if !ok {
 		t.Fatalf("%s is served, and has no sample", kmsg.NameForKey(key))
 	}
-	state := g.Controller.FSM.Image().State
+	state := g.FSM.Image().State
 	var id [16]byte
 	var first metadata.Partition
 	if topic := state.TopicNamed("t"); topic != nil {
@@ -116,7 +116,7 @@ func (g *target) registration(id int32) *kmsg.BrokerRegistrationRequest {
 }
 
 func (g *target) heartbeat(id int32) *kmsg.BrokerHeartbeatRequest {
-	state := g.Controller.FSM.Image().State
+	state := g.FSM.Image().State
 	req := &kmsg.BrokerHeartbeatRequest{BrokerID: id, CurrentMetadataOffset: int64(state.End - 1), CordonedLogDirs: [][16]byte{}}
 	if b := state.Broker(metadata.BrokerID(id)); b != nil {
 		req.BrokerEpoch = b.Epoch

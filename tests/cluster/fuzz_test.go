@@ -17,6 +17,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/controllerd/controllerd/internal/dev/simbroker"
+	"github.com/controllerd/controllerd/internal/kafka/client"
 	"github.com/controllerd/controllerd/internal/kafka/kraft"
 	"github.com/controllerd/controllerd/internal/kafka/wire"
 	"github.com/controllerd/controllerd/internal/metadata"
@@ -27,7 +28,7 @@ import (
 // A panic in the node ends the test's process.
 type target struct {
 	*loneNode
-	conn    *wire.Conn
+	conn    *client.Conn
 	witness *simbroker.Broker
 	unfit   atomic.Pointer[error]
 	hmac    []byte
@@ -219,7 +220,7 @@ func (g *target) restore(t testing.TB) {
 		harness.Check(t, err)
 	}
 	for id := int32(1); id <= 3; id++ {
-		if b := g.Controller.FSM.Image().Broker(metadata.BrokerID(id)); b != nil && (!b.Active() || len(b.Dirs) < 2) {
+		if b := g.FSM.Image().Broker(metadata.BrokerID(id)); b != nil && (!b.Active() || len(b.Dirs) < 2) {
 			send(&kmsg.UnregisterBrokerRequest{BrokerID: id})
 		}
 		send(g.registration(id))

@@ -23,6 +23,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/controllerd/controllerd/internal/dev/simbroker"
+	"github.com/controllerd/controllerd/internal/kafka/client"
 	"github.com/controllerd/controllerd/internal/kafka/kraft"
 	"github.com/controllerd/controllerd/internal/kafka/uuid"
 	"github.com/controllerd/controllerd/internal/kafka/wire"
@@ -30,8 +31,8 @@ import (
 	"github.com/controllerd/controllerd/internal/node"
 	"github.com/controllerd/controllerd/internal/node/logging"
 	"github.com/controllerd/controllerd/internal/node/settings"
+	"github.com/controllerd/controllerd/internal/rules/core"
 	"github.com/controllerd/controllerd/internal/rules/topics"
-	"github.com/controllerd/controllerd/internal/writer"
 	"github.com/controllerd/controllerd/tests/harness"
 )
 
@@ -94,9 +95,9 @@ func (n *loneNode) metric(t testing.TB, name string) float64 {
 	return value
 }
 
-func (n *loneNode) connect(t testing.TB) *wire.Conn {
+func (n *loneNode) connect(t testing.TB) *client.Conn {
 	t.Helper()
-	conn, err := wire.Dialer{}.Connect(harness.Context(t), n.Address())
+	conn, err := client.Dialer{}.Connect(harness.Context(t), n.Address())
 	harness.Check(t, err)
 	t.Cleanup(conn.Close)
 	return conn
@@ -187,7 +188,7 @@ func TestRequestsPastTheQueueWaitTheirTurn(t *testing.T) {
 	defer release()
 	var requests errgroup.Group
 	requests.Go(func() error {
-		return leader.Do(writer.Once(func(*metadata.Draft) { close(busy); <-resume }))
+		return leader.Do(core.Once(func(*core.Core, *metadata.Draft) { close(busy); <-resume }))
 	})
 	<-busy
 	for range clients {

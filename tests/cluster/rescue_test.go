@@ -14,7 +14,7 @@ import (
 
 	"github.com/controllerd/controllerd/internal/cli"
 	"github.com/controllerd/controllerd/internal/dev/simbroker"
-	"github.com/controllerd/controllerd/internal/kafka/wire"
+	"github.com/controllerd/controllerd/internal/kafka/client"
 	"github.com/controllerd/controllerd/tests/harness"
 )
 
@@ -79,7 +79,7 @@ func (c rescued) mustRefuse(broker int32, end int64, epoch int32) {
 	req, ask := kmsg.NewFetchRequest(), kmsg.NewFetchRequestTopicPartition()
 	ask.FetchOffset, ask.LastFetchedEpoch, ask.CurrentLeaderEpoch, req.ReplicaState.ID = end, epoch, epoch, broker
 	req.Topics = []kmsg.FetchRequestTopic{{TopicID: [16]byte{15: 1}, Partitions: []kmsg.FetchRequestTopicPartition{ask}}}
-	conn, err := wire.Dialer{}.Connect(c.t.Context(), harness.Leader(c.t, c.Quorum).Address)
+	conn, err := client.Dialer{}.Connect(c.t.Context(), harness.Leader(c.t, c.Quorum).Address)
 	harness.Check(c.t, err)
 	defer conn.Close()
 	resp, err := req.RequestWith(harness.Context(c.t), conn)
@@ -153,10 +153,10 @@ func TestRecoverFromALaggingSurvivor(t *testing.T) {
 	c.mustPass(before, "kept")
 
 	harness.Check(t, c.Start(t.Context()))
-	client := c.Client()
-	defer client.Close()
+	admin := c.Client()
+	defer admin.Close()
 	harness.Eventually(t, func(ctx context.Context) error {
-		if log, err := wire.DescribeQuorum(ctx, client); err != nil || len(log.CurrentVoters) != 3 {
+		if log, err := client.DescribeQuorum(ctx, admin); err != nil || len(log.CurrentVoters) != 3 {
 			return fmt.Errorf("the quorum is %+v: %w", log, err)
 		}
 		return nil

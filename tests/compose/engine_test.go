@@ -12,7 +12,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/controllerd/controllerd/internal/admin/views"
+	"github.com/controllerd/controllerd/internal/adminapi"
 	"github.com/controllerd/controllerd/tests/harness"
 )
 
@@ -71,7 +71,7 @@ func addressOf(t *testing.T, container string) string {
 }
 
 // awaitStatus waits until the node with an HTTP address is ready, and as wanted.
-func awaitStatus(t *testing.T, address string, wanted func(views.Status) bool) (status views.Status) {
+func awaitStatus(t *testing.T, address string, wanted func(adminapi.Status) bool) (status adminapi.Status) {
 	t.Helper()
 	harness.Eventually(t, func(ctx context.Context) error {
 		req, err := http.NewRequestWithContext(ctx, http.MethodGet, "http://"+address+"/v1/status", nil)
@@ -82,7 +82,7 @@ func awaitStatus(t *testing.T, address string, wanted func(views.Status) bool) (
 			return err
 		}
 		defer resp.Body.Close()
-		status = views.Status{}
+		status = adminapi.Status{}
 		if err := json.NewDecoder(resp.Body).Decode(&status); err != nil || status.Ready && wanted(status) {
 			return err
 		}

@@ -11,7 +11,7 @@ import (
 
 	"go.yaml.in/yaml/v2"
 
-	"github.com/controllerd/controllerd/internal/admin/views"
+	"github.com/controllerd/controllerd/internal/adminapi"
 	"github.com/controllerd/controllerd/tests/harness"
 )
 
@@ -28,7 +28,7 @@ func TestImageTakesKafkasEnvironment(t *testing.T) {
 		args = append(args, "-e", "KAFKA_"+variable)
 	}
 	id := startContainer(t, append(args, image)...)
-	awaitStatus(t, addressOf(t, id)+":9404", func(s views.Status) bool { return s.ClusterID == "5L6g3nShT-eMCtK--X86sw" })
+	awaitStatus(t, addressOf(t, id)+":9404", func(s adminapi.Status) bool { return s.ClusterID == "5L6g3nShT-eMCtK--X86sw" })
 	run(t, "docker", "exec", id, "controllerd", "health")
 
 	pid := run(t, "docker", "inspect", "--format", "{{.State.Pid}}", id)
@@ -96,7 +96,7 @@ func TestStatefulSetStartsAQuorum(t *testing.T) {
 		t.Fatalf("there are %d pods, want 3", len(pods))
 	}
 	for i, pod := range pods {
-		awaitStatus(t, addressOf(t, pod)+":9404", func(s views.Status) bool { return s.NodeID == int32(3000+i) })
+		awaitStatus(t, addressOf(t, pod)+":9404", func(s adminapi.Status) bool { return s.NodeID == int32(3000+i) })
 	}
 	run(t, "docker", "exec", pods[0], "controllerd", "quorum")
 }

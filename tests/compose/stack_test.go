@@ -14,8 +14,8 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kerr"
 
-	"github.com/controllerd/controllerd/internal/admin/views"
-	"github.com/controllerd/controllerd/internal/kafka/wire"
+	"github.com/controllerd/controllerd/internal/adminapi"
+	"github.com/controllerd/controllerd/internal/kafka/client"
 	"github.com/controllerd/controllerd/tests/harness"
 )
 
@@ -100,7 +100,7 @@ func TestDefaultStack(t *testing.T) {
 func awaitCluster(t *testing.T, topics int) (leader int32) {
 	t.Helper()
 	for i := range controllers {
-		leader = awaitStatus(t, fmt.Sprintf("127.0.0.1:%d", 9404+i), func(s views.Status) bool {
+		leader = awaitStatus(t, fmt.Sprintf("127.0.0.1:%d", 9404+i), func(s adminapi.Status) bool {
 			c := s.Cluster
 			return c.ActiveBrokers == 3 && c.Topics == topics && c.OfflinePartitions == 0 && c.Deletions.Topics+c.Deletions.IneligibleTopics == 0
 		}).Leader
@@ -145,7 +145,7 @@ func failOver(t *testing.T, command, leader string) (topics int) {
 }
 
 // createOnce allows for a request that was repeated because its answer was lost.
-func createOnce(ctx context.Context, client *wire.Quorum, name string) error {
+func createOnce(ctx context.Context, client *client.Quorum, name string) error {
 	if err := harness.CreateTopics(ctx, client, 1, 3, name); !errors.Is(err, kerr.TopicAlreadyExists) {
 		return err
 	}
@@ -153,14 +153,14 @@ func createOnce(ctx context.Context, client *wire.Quorum, name string) error {
 }
 
 // stackClient reaches the controllers from outside, where their names do not resolve.
-func stackClient(t *testing.T) *wire.Quorum {
+func stackClient(t *testing.T) *client.Quorum {
 	var names []string
 	addresses := map[string]string{}
 	for _, service := range controllers {
 		names = append(names, service+":9093")
 		addresses[service+":9093"] = addressOf(t, container(service)) + ":9093"
 	}
-	return wire.NewQuorum(wire.Dialer{Dial: func(ctx context.Context, name string) (net.Conn, error) {
+	return client.NewQuorum(client.Dialer{Dial: func(ctx context.Context, name string) (net.Conn, error) {
 		return new(net.Dialer).DialContext(ctx, "tcp", addresses[name])
 	}}, names)
 }

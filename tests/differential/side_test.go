@@ -13,6 +13,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/controllerd/controllerd/internal/kafka/client"
 	"github.com/controllerd/controllerd/internal/kafka/kraft"
 	"github.com/controllerd/controllerd/internal/kafka/uuid"
 	"github.com/controllerd/controllerd/internal/kafka/wire"
@@ -24,7 +25,7 @@ type side struct {
 	*view
 	node      *harness.Node
 	clusterID string
-	conn      *wire.Conn
+	conn      *client.Conn
 
 	end       int64 // of the log, as far as it has been read
 	lastEpoch int32
@@ -45,7 +46,7 @@ func (s *side) connect(t *testing.T) {
 		s.conn.Close()
 	}
 	var err error
-	s.conn, err = wire.Dialer{ClientID: "differential"}.Connect(harness.Context(t), s.node.Address)
+	s.conn, err = client.Dialer{ClientID: "differential"}.Connect(harness.Context(t), s.node.Address)
 	harness.Check(t, err)
 }
 

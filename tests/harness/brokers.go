@@ -10,7 +10,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/controllerd/controllerd/internal/dev/stockkafka"
-	"github.com/controllerd/controllerd/internal/kafka/wire"
+	"github.com/controllerd/controllerd/internal/kafka/client"
 )
 
 // BrokerConfig describes stock brokers. The zero value is one broker of the
@@ -19,9 +19,9 @@ type BrokerConfig struct {
 	Version    string
 	Count      int
 	FirstID    int32
-	Bootstrap  bool        // use controller.quorum.bootstrap.servers
-	Properties Properties  // laid over each broker's own
-	Dialer     wire.Dialer // how the harness connects to them
+	Bootstrap  bool          // use controller.quorum.bootstrap.servers
+	Properties Properties    // laid over each broker's own
+	Dialer     client.Dialer // how the harness connects to them
 }
 
 // Broker is a stock Kafka broker. Its Node gives Start, Stop, Kill, Freeze, Log
@@ -31,7 +31,7 @@ type Broker struct {
 	ID      int32
 	Address string
 
-	dialer wire.Dialer
+	dialer client.Dialer
 }
 
 // Brokers is a set of stock brokers.
@@ -68,7 +68,7 @@ func (b *Broker) awaitSeeing(ctx context.Context, others Brokers) error {
 		if err := b.Exited(); err != nil {
 			return Fatal(err)
 		}
-		return withConn(ctx, b.dialer, b.Address, func(ctx context.Context, conn *wire.Conn) error {
+		return withConn(ctx, b.dialer, b.Address, func(ctx context.Context, conn *client.Conn) error {
 			req := kmsg.MetadataRequest{Topics: []kmsg.MetadataRequestTopic{}}
 			resp, err := req.RequestWith(ctx, conn)
 			if err != nil {

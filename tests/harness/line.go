@@ -7,7 +7,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/controllerd/controllerd/internal/kafka/wire"
+	"github.com/controllerd/controllerd/internal/kafka/client"
 )
 
 // Trouble is what a Line does to its connections. A cut holds bytes, and the
@@ -46,7 +46,7 @@ func (l *Line) watch() (Trouble, <-chan struct{}) {
 
 // Dial connects through the line. Unlike a proxy, it passes on a refusal, which
 // is how peers tell a dead node from a silent one.
-func (l *Line) Dial(ctx context.Context, dial wire.DialFunc, address string) (net.Conn, error) {
+func (l *Line) Dial(ctx context.Context, dial client.DialFunc, address string) (net.Conn, error) {
 	for trouble, changed := l.watch(); trouble.CutOut || trouble.CutBack; trouble, changed = l.watch() {
 		select {
 		case <-changed:

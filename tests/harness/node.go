@@ -14,7 +14,7 @@ import (
 
 	"github.com/controllerd/controllerd/internal/dev/child"
 	"github.com/controllerd/controllerd/internal/dev/stockkafka"
-	"github.com/controllerd/controllerd/internal/kafka/wire"
+	"github.com/controllerd/controllerd/internal/kafka/client"
 )
 
 // Properties is the content of a properties file.
@@ -37,7 +37,7 @@ type Node struct {
 	KRaft      *stockkafka.Node // nil for controllerd
 
 	dir    string
-	dialer wire.Dialer
+	dialer client.Dialer
 }
 
 // Start starts the process, and does not wait until it serves.
@@ -140,7 +140,7 @@ func (n *Node) AwaitReady(ctx context.Context) error {
 			return Fatal(err)
 		}
 		if n.KRaft != nil {
-			return withConn(ctx, n.dialer, n.Address, func(context.Context, *wire.Conn) error { return nil })
+			return withConn(ctx, n.dialer, n.Address, func(context.Context, *client.Conn) error { return nil })
 		}
 		_, err := n.Get(ctx, "/readyz")
 		return err
@@ -150,8 +150,8 @@ func (n *Node) AwaitReady(ctx context.Context) error {
 // leads returns nil if the node takes itself for the leader.
 func (n *Node) leads(ctx context.Context) error {
 	if n.KRaft != nil {
-		return withConn(ctx, n.dialer, n.Address, func(ctx context.Context, conn *wire.Conn) error {
-			_, err := wire.DescribeQuorum(ctx, conn)
+		return withConn(ctx, n.dialer, n.Address, func(ctx context.Context, conn *client.Conn) error {
+			_, err := client.DescribeQuorum(ctx, conn)
 			return err
 		})
 	}
@@ -162,7 +162,7 @@ func (n *Node) leads(ctx context.Context) error {
 	return err
 }
 
-func withConn(ctx context.Context, dialer wire.Dialer, address string, use func(context.Context, *wire.Conn) error) error {
+func withConn(ctx context.Context, dialer client.Dialer, address string, use func(context.Context, *client.Conn) error) error {
 	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
 	defer cancel()
 	conn, err := dialer.Connect(ctx, address)

@@ -10,8 +10,8 @@ import (
 
 	"github.com/controllerd/controllerd/internal/dev/child"
 	"github.com/controllerd/controllerd/internal/dev/stockkafka"
+	"github.com/controllerd/controllerd/internal/kafka/client"
 	"github.com/controllerd/controllerd/internal/kafka/uuid"
-	"github.com/controllerd/controllerd/internal/kafka/wire"
 )
 
 // FirstControllerID leaves the low ids to brokers.
@@ -20,10 +20,10 @@ const FirstControllerID = 3001
 // QuorumConfig describes a quorum. The zero value is three nodes of controllerd.
 type QuorumConfig struct {
 	Size       int
-	ClusterID  uuid.UUID   // random if zero
-	Properties Properties  // laid over each node's own
-	Dialer     wire.Dialer // how the harness and Client connect
-	Binary     string      // every node's at first, in place of this checkout's controllerd
+	ClusterID  uuid.UUID     // random if zero
+	Properties Properties    // laid over each node's own
+	Dialer     client.Dialer // how the harness and Client connect
+	Binary     string        // every node's at first, in place of this checkout's controllerd
 
 	KRaft string   // a Kafka release to run instead of controllerd
 	JVM   []string // for KRaft; stockkafka.QuickJVM if nil
@@ -184,4 +184,4 @@ func (q *Quorum) Addresses() (addresses []string) {
 }
 
 // Client returns a new client that follows the leader. The caller closes it.
-func (q *Quorum) Client() *wire.Quorum { return wire.NewQuorum(q.config.Dialer, q.Addresses()) }
+func (q *Quorum) Client() *client.Quorum { return client.NewQuorum(q.config.Dialer, q.Addresses()) }

@@ -9,7 +9,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/controllerd/controllerd/internal/dev/simbroker"
-	"github.com/controllerd/controllerd/internal/kafka/wire"
+	"github.com/controllerd/controllerd/internal/kafka/client"
 )
 
 // SimConfig fills in what config leaves open so that simulated brokers belong
@@ -50,7 +50,7 @@ func Context(t testing.TB) context.Context {
 // CatchUp waits until the brokers have applied all that the leader had
 // published when it was called.
 func CatchUp(ctx context.Context, leader kmsg.Requestor, brokers ...*simbroker.Broker) error {
-	log, err := wire.DescribeQuorum(ctx, leader)
+	log, err := client.DescribeQuorum(ctx, leader)
 	if err != nil {
 		return err
 	}

@@ -138,11 +138,11 @@ func (b *broker) beat() {
 		b.obey(resp)
 		return
 	}
-	b.w.quorum.submit(func(d *metadata.Draft) { l.Brokers.Heartbeat(d, req, resp) }, func(ok bool) {
+	l.urgent = append(l.urgent, l.newJob(once(func(d *metadata.Draft) { l.Brokers.Heartbeat(d, req, resp) }), func(ok bool) {
 		if ok && b.process == sender {
 			b.obey(resp)
 		}
-	})
+	}))
 }
 
 func (b *broker) obey(resp *kmsg.BrokerHeartbeatResponse) {

@@ -235,10 +235,9 @@ func (s *script) rejoin() {
 func (s *script) massDelete() {
 	out := s.trace
 	s.delete()
-	for turn := 1; len(s.quorum.leader.jobs) > 0; turn++ {
+	for turn := 1; s.quorum.leader.unanswered > 0; turn++ {
 		name := "other" + strconv.Itoa(turn)
 		s.createTopics(&kmsg.CreateTopicsRequest{Topics: []kmsg.CreateTopicsRequestTopic{{Topic: name, NumPartitions: 1, ReplicationFactor: 1}}})
-		slices.Reverse(s.quorum.leader.jobs) // the writer takes new requests before large ones that are under way
 		s.trace = nil
 		s.tick(tickLength)
 		s.trace = out

@@ -2,6 +2,7 @@ package simulation
 
 import (
 	"bytes"
+	"cmp"
 
 	"github.com/controllerd/controllerd/internal/dev/simbroker"
 	"github.com/controllerd/controllerd/internal/feed"
@@ -34,28 +35,31 @@ func (b *broker) fetch(maxBytes int) bool {
 		return false
 	}
 	w, l := b.w, b.w.quorum.leader
-	released, image := w.quorum.released(), l.fsm.Image()
-	if verdict := image.Provenance(b.end, b.lastEpoch); verdict != metadata.Ours {
-		w.violate(OneLog, "broker %d has read to offset %d in epoch %d, which is judged %d", b.id, b.end, b.lastEpoch, verdict)
+	ask := feed.Fetch{
+		Broker: metadata.BrokerID(b.id), Directory: b.dirs[0], From: b.end, LastEpoch: b.lastEpoch,
+		LeaderEpoch: w.state().Epoch(), MaxBytes: maxBytes,
 	}
-	if b.end < image.Feed.Start() {
-		b.loadSnapshot()
+	released, d := w.quorum.released(), l.feed.Decide(ask, w.now)
+	if d.Verdict == feed.Reload {
+		b.loadSnapshot(d)
 		return true
 	}
-	id := metadata.BrokerID(b.id)
-	horizon := l.readers.Fetched(id, b.dirs[0], b.end, released, w.now, func(seen metadata.Offset) metadata.Offset {
-		return l.Horizon(image.State, released, id, seen, w.now)
-	})
-	if w.bug.horizon != nil {
-		horizon = w.bug.horizon(b, horizon)
+	if d.Verdict != feed.Records {
+		w.violate(OneLog, "broker %d has read to offset %d in epoch %d, which gets verdict %d", b.id, b.end, b.lastEpoch, d.Verdict)
 	}
-	if horizon <= b.end {
-		if horizon < released {
+	if w.bug.released != nil {
+		d.HighWatermark = min(d.HighWatermark, released)
+	}
+	if w.bug.highWatermark != nil {
+		d.HighWatermark = w.bug.highWatermark(b, d.HighWatermark)
+	}
+	if d.HighWatermark <= b.end {
+		if d.HighWatermark < released {
 			w.report.Holds++
 		}
 		return false
 	}
-	data, err := l.encoder.Read(image.State, image.Feed, b.end, horizon, maxBytes)
+	data, err := l.feed.Read(ask, d)
 	w.must(err)
 	b.read(data)
 	return true
@@ -116,16 +120,32 @@ func appendTouched(ids []metadata.PartitionID, image *simbroker.Image, record kr
 	return ids
 }
 
-func (b *broker) loadSnapshot() {
-	w, s := b.w, b.w.state()
+// memoryFile implements feed.File for one that is written, and then read.
+type memoryFile struct{ bytes.Buffer }
+
+func newMemoryFile() (feed.File, error) { return new(memoryFile), nil }
+
+func (f *memoryFile) Close() error                   { return nil }
+func (f *memoryFile) Seek(int64, int) (int64, error) { return int64(f.Len()), nil }
+
+func (f *memoryFile) ReadAt(p []byte, at int64) (int, error) {
+	return bytes.NewReader(f.Bytes()).ReadAt(p, at)
+}
+
+func (b *broker) loadSnapshot(d feed.Decision) {
+	w, log := b.w, b.w.quorum.leader.feed
 	w.report.BrokerSnapshots++
 	w.logf("broker %d loads a snapshot", b.id)
-	w.quorum.leader.ISR.Throttle.ReleaseForSnapshot(w.now)
-	w.quorum.leader.ISR.Throttle.NoteReload(s.Broker(metadata.BrokerID(b.id)), w.now)
-	var file bytes.Buffer
-	w.must(feed.WriteSnapshot(&file, s))
-	b.metadataCopy = metadataCopy{image: simbroker.NewImage(), end: s.End, applied: s.End, lastEpoch: s.Epoch()}
-	for entry, err := range kraft.ReadSnapshot(&file) {
+	id, err := log.OfferSnapshot(d, w.now)
+	w.must(err)
+	snapshot, err := log.Snapshots.Find(id)
+	w.must(err)
+	file, err := snapshot.Read(0, int(snapshot.Size))
+	w.must(err)
+	w.snapshotted[id] = cmp.Or(w.snapshotted[id], d.State)
+	s := w.snapshotted[id] // an earlier one is offered again while it is recent
+	b.metadataCopy = metadataCopy{image: simbroker.NewImage(), end: s.End, applied: s.End, lastEpoch: id.Epoch}
+	for entry, err := range kraft.ReadSnapshot(bytes.NewReader(file)) {
 		w.must(err)
 		record, err := entry.Decode()
 		w.must(err)

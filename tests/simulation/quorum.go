@@ -5,6 +5,7 @@ import (
 	"errors"
 	"hash/crc32"
 	"io"
+	"slices"
 	"strconv"
 	"time"
 
@@ -36,21 +37,30 @@ type node struct {
 	applied int
 }
 
-// leader is one spell of leadership.
+// leader is one leadership. It implements core.Log and core.Queue.
 type leader struct {
 	*node
 	*core.Core
-	since   time.Time
-	encoder feed.Encoder
-	readers feed.Readers
-	jobs    []job
+	quorum *quorum
+	feed   *feed.Server
+	since  time.Time
+
+	urgent, jobs []core.Request
+	unanswered   int
+	fate         fate     // of the draft in hand
+	proposed     [][]byte // its entries, unless they commit
 }
 
-// job is a request in the writer's queue.
+// job is a request in the writer's queue. It implements core.Request.
 type job struct {
-	decide func(*metadata.Draft) (done bool)
+	decide core.Job
 	reply  func(ok bool) // not ok: the controller moved, and the outcome is unknown
 }
+
+func (j *job) Decide(c *core.Core, d *metadata.Draft) bool { return j.decide(c, d) }
+func (j *job) Answer(err error)                            { j.reply(err == nil) }
+
+var errMoved = errors.New("the controller has moved")
 
 // fate is what Raft does with a draft's entries. All but the first end the leadership.
 type fate uint8
@@ -73,12 +83,12 @@ func newQuorum(w *world) *quorum {
 	w.must(err)
 	for id := int32(101); id <= 103; id++ {
 		settings := core.Settings{
-			NodeID: id, Schema: schema, DefaultPartitions: 1, DefaultReplicationFactor: 1,
+			NodeID: id, Schema: schema, Limits: w.limits, DefaultPartitions: 1, DefaultReplicationFactor: 1,
 			Deletion:       deletion.Settings{Enable: w.deleteEnabled, WaitForReassignment: w.deletionWaits},
 			SessionTimeout: sessionTimeout, ISRReportInterval: w.isrInterval, MaxIdleInterval: tickLength,
 			RebalanceInterval: w.electionTimer, UncleanInterval: w.electionTimer,
 		}
-		shared := core.NewShared(settings, hclog.NewNullLogger(), hclog.NewNullLogger())
+		shared := core.NewShared(settings, func(string) hclog.Logger { return hclog.NewNullLogger() })
 		q.nodes = append(q.nodes, &node{shared: shared, fsm: fsm.New(w.retention, w.must)})
 		q.voters = append(q.voters, kraft.Voter{ID: id, MaxKRaftVersion: 1, Endpoints: []kraft.VoterEndpoint{{Name: "CONTROLLER", Host: "localhost", Port: 9093}}})
 	}
@@ -87,14 +97,49 @@ func newQuorum(w *world) *quorum {
 
 // submit queues a request that takes one draft.
 func (q *quorum) submit(decide func(*metadata.Draft), reply func(ok bool)) {
-	q.submitSliced(func(d *metadata.Draft) bool {
-		decide(d)
-		return true
-	}, reply)
+	q.submitSliced(once(decide), reply)
 }
 
 func (q *quorum) submitSliced(decide func(*metadata.Draft) bool, reply func(ok bool)) {
-	q.leader.jobs = append(q.leader.jobs, job{decide, reply})
+	q.leader.jobs = append(q.leader.jobs, q.leader.newJob(decide, reply))
+}
+
+func (l *leader) newJob(decide func(*metadata.Draft) bool, reply func(ok bool)) *job {
+	l.unanswered++
+	return &job{
+		decide: func(_ *core.Core, d *metadata.Draft) bool { return decide(d) },
+		reply: func(ok bool) {
+			l.unanswered--
+			reply(ok)
+		},
+	}
+}
+
+func (l *leader) Urgent() (heartbeats []core.Request) {
+	heartbeats, l.urgent = l.urgent, nil
+	return heartbeats
+}
+
+func (l *leader) Next(int) (next core.Request) {
+	if len(l.jobs) > 0 {
+		next, l.jobs = l.jobs[0], l.jobs[1:]
+	}
+	return next
+}
+
+func (l *leader) State() *metadata.State { return l.fsm.Image().State }
+
+func (l *leader) Commit(d *metadata.Draft) error {
+	q := l.quorum
+	entries, err := l.fsm.Propose(q.term, l.fsm.Image(), d)
+	q.must(err)
+	if l.fate != committed {
+		l.proposed = entries
+		return errMoved
+	}
+	q.append(entries)
+	l.feed.Publish(l.State(), l.fsm.Image().Feed, q.now)
+	return nil
 }
 
 // elect hands the lead to the next node.
@@ -103,72 +148,56 @@ func (q *quorum) elect() {
 	n := q.nodes[q.term%uint64(len(q.nodes))]
 	q.catchUp(n)
 	q.logf("controller %d leads", n.shared.NodeID)
-	q.leader = &leader{node: n, since: q.now, Core: core.New(n.shared, clusterID, n.fsm.Image().State, q.now, q.source)}
-	base, d := q.draft()
-	q.leader.Open(d, q.term, q.voters)
-	q.append(q.propose(base, d))
-	q.leader.Committed(d.End, q.now)
-}
-
-func (q *quorum) draft() (*fsm.Image, *metadata.Draft) {
-	base := q.leader.fsm.Image()
-	return base, metadata.NewDraft(base.State, q.now.UnixMilli(), q.limits)
-}
-
-func (q *quorum) propose(base *fsm.Image, d *metadata.Draft) [][]byte {
-	entries, err := q.leader.fsm.Propose(q.term, base, d)
-	q.must(err)
-	return entries
-}
-
-// turn decides one batch as the writer does, and reports whether work is left.
-func (q *quorum) turn(f fate) (more bool) {
-	l := q.leader
-	base, d := q.draft()
-	var batch, unfinished []job
-	for len(l.jobs) > 0 && !d.Full() {
-		j := l.jobs[0]
-		if l.jobs = l.jobs[1:]; j.decide(d) {
-			batch = append(batch, j)
-		} else {
-			unfinished = append(unfinished, j)
-		}
+	l := &leader{node: n, quorum: q, since: q.now, Core: core.New(n.shared, clusterID, n.fsm.Image().State, q.now, q.source)}
+	l.feed = &feed.Server{
+		ClusterID: clusterID, Throttle: l.ISR.Throttle, Sessions: l.Brokers.Sessions, MaxRetention: q.retention,
+		Snapshots: feed.Snapshots{Create: newMemoryFile},
 	}
-	l.jobs = append(l.jobs, unfinished...)
-	more = l.Chores(d, q.now)
+	l.Periodic = append(l.Periodic, q.tamper)
+	q.leader = l
+	q.must(l.Open(l, q.term, core.Quorum{Voters: q.voters, Format: metadata.NewestFormat}, q.clock))
+}
+
+func (q *quorum) clock() time.Time { return q.now }
+
+func (q *quorum) tamper(d *metadata.Draft, _ time.Time) (more bool) {
 	if q.bug.draft != nil {
 		q.bug.draft(q.world, d)
 	}
-	if f != committed {
-		q.failOver(f, q.propose(base, d), append(batch, l.jobs...))
-		return true
-	}
-	if len(batch) > 0 || !d.Empty() {
-		q.append(q.propose(base, d))
-	}
-	l.Committed(d.End, q.now)
-	for _, j := range batch {
-		j.reply(true)
-	}
-	return more || len(l.jobs) > 0
+	return false
 }
 
-func (q *quorum) failOver(f fate, entries [][]byte, cutOff []job) {
+// turn runs the writer's turn, and reports whether work is left.
+func (q *quorum) turn(f fate) (more bool) {
+	l := q.leader
+	l.fate = f
+	batch, _ := l.Turn(l, l, q.clock) // it fails by its fate alone
+	q.must(errors.Join(batch.Faults...))
+	if f != committed {
+		q.failOver(f, l.proposed, slices.Concat(batch.Decided, l.jobs, l.Close()))
+		return true
+	}
+	for _, r := range batch.Decided {
+		r.Answer(nil)
+	}
+	return batch.More || len(l.jobs)+len(l.urgent) > 0
+}
+
+func (q *quorum) failOver(f fate, entries [][]byte, cutOff []core.Request) {
 	q.report.Failovers++
 	switch f {
 	case committedLate:
 		q.append(entries)
 	case halfStaged:
-		q.append(entries[:len(entries)-1])
+		q.append(entries[:max(0, len(entries)-1)])
 	case committed, lost, overtaken:
 	}
-	q.leader.Close()
 	q.elect()
 	if f == overtaken {
 		q.append(entries)
 	}
-	for _, j := range cutOff {
-		j.reply(false)
+	for _, r := range cutOff {
+		r.Answer(errMoved)
 	}
 }
 

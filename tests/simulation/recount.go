@@ -111,7 +111,7 @@ func (a *audit) countRemoval(s *metadata.State, r *removal) (started, blocked in
 		switch {
 		case i < 0:
 			a.checkLetGo(r, p, known)
-		case known != nil && known.Unsettled: // its replicas follow it a slice at a time
+		case known != nil && known.Reconciling: // its replicas follow it a slice at a time
 			blocked += count(shares[i].State == metadata.ReplicaDeletionIneligible)
 		default:
 			blocked += count(registration == nil || registration.Fenced || !p.dir.Reserved() && !slices.Contains(registration.LogDirs, p.dir))

@@ -90,14 +90,16 @@ var bugs = map[string]plantedBug{
 		w.audit.checkProducerIDs(w.state().NextProducerID, 1000) // granted from the state, with no record
 	})},
 	"early-reply": {breaks: WritesSurvive, sabotage: onStep(func(w *world) {
-		for i, j := range w.quorum.leader.jobs { // each is answered as if its entry had committed
-			w.quorum.leader.jobs[i].reply = func(bool) { j.reply(true) }
+		for _, r := range w.quorum.leader.jobs { // each is answered as if its entry had committed
+			j := r.(*job)
+			reply := j.reply
+			j.reply = func(bool) { reply(true) }
 		}
 	})},
 	"deaf-leader": {breaks: LiveNotFenced, sabotage: onDraft(func(w *world, d *metadata.Draft) {
 		// Its clock runs on while heartbeats go unread.
 		for ahead := time.Duration(0); ahead <= sessionTimeout; ahead += tickLength {
-			w.quorum.leader.Brokers.Chores(d, w.now.Add(ahead))
+			w.quorum.leader.Brokers.FenceExpired(d, w.now.Add(ahead))
 		}
 	})},
 	"endless-session": {breaks: DeadFenced, sabotage: onStep(func(w *world) {
@@ -117,9 +119,9 @@ var bugs = map[string]plantedBug{
 		w.quorum.leader.Machine.Change(d, []statemachine.ReplicaID{{PartitionID: c.ID, Broker: c.To.Leader}}, metadata.ReplicaDeletionStarted)
 	})},
 	"endless-wait": {breaks: Settles, sabotage: onDraft(func(_ *world, d *metadata.Draft) {
-		if b := d.Broker(1); b != nil && b.Fenced && b.SettledAt != math.MaxInt64 {
+		if b := d.Broker(1); b != nil && b.Fenced && b.ReconciledAt != math.MaxInt64 {
 			status := b.BrokerStatus
-			status.SettledAt = math.MaxInt64
+			status.ReconciledAt = math.MaxInt64
 			d.Append(&metadata.MarkBroker{Broker: 1, BrokerStatus: status})
 		}
 	})},
@@ -137,10 +139,10 @@ var bugs = map[string]plantedBug{
 		}}
 	}},
 	"hold-any-removal": {breaks: MessagesSurvive, scripted: true, sabotage: func() sabotage {
-		return sabotage{horizon: func(b *broker, horizon metadata.Offset) metadata.Offset {
+		return sabotage{highWatermark: func(b *broker, highWatermark metadata.Offset) metadata.Offset {
 			del := b.w.state().NextDeletion(0)
 			if b.opened || del == nil {
-				return horizon
+				return highWatermark
 			}
 			if b.end == del.Offset {
 				b.open()

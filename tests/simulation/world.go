@@ -30,9 +30,10 @@ type world struct {
 	network []func() // requests and replies on their way
 	lossy   bool     // replies may be lost
 
-	quorum  *quorum
-	brokers []*broker // broker i+1 is at i
-	audit   *audit
+	quorum      *quorum
+	brokers     []*broker // broker i+1 is at i
+	audit       *audit
+	snapshotted map[kraft.SnapshotID]*metadata.State // what each snapshot for brokers was made of
 
 	report Report
 	trace  io.Writer
@@ -41,18 +42,19 @@ type world struct {
 
 // sabotage is where a test plants a bug, to show that a checker finds it.
 type sabotage struct {
-	step     func(*world)
-	draft    func(*world, *metadata.Draft)
-	released func(*world, metadata.Offset) metadata.Offset
-	horizon  func(*broker, metadata.Offset) metadata.Offset
-	record   func(*broker, kraft.Record) kraft.Record // after its bytes were checked
-	snapshot func([]byte) []byte
+	step          func(*world)
+	draft         func(*world, *metadata.Draft)
+	released      func(*world, metadata.Offset) metadata.Offset
+	highWatermark func(*broker, metadata.Offset) metadata.Offset
+	record        func(*broker, kraft.Record) kraft.Record // after its bytes were checked
+	snapshot      func([]byte) []byte
 }
 
 func newWorld(seed uint64, s shape) *world {
 	var key [32]byte
 	binary.LittleEndian.PutUint64(key[:], seed)
 	w := &world{shape: s, seed: seed, source: rand.NewChaCha8(key), now: time.Date(2026, time.January, 1, 0, 0, 0, 0, time.UTC)}
+	w.snapshotted = map[kraft.SnapshotID]*metadata.State{}
 	w.random = rand.New(w.source)
 	for id := range int32(s.brokers) {
 		w.brokers = append(w.brokers, newBroker(w, id+1))
@@ -129,7 +131,7 @@ func (w *world) tick(d time.Duration) {
 	w.audit.checkDeadFenced()
 }
 
-// stall freezes the controller's process. It wakes to run its chores before it
+// stall freezes the controller's process. It wakes to run its periodic tasks before it
 // reads the heartbeats that are waiting in its sockets.
 func (w *world) stall(d time.Duration) {
 	w.logf("the controller stands still for %s", d)

@@ -21,8 +21,8 @@ import (
 
 	"github.com/controllerd/controllerd/fsm"
 	"github.com/controllerd/controllerd/internal/dev/simbroker"
+	"github.com/controllerd/controllerd/internal/kafka/client"
 	"github.com/controllerd/controllerd/internal/kafka/uuid"
-	"github.com/controllerd/controllerd/internal/kafka/wire"
 	"github.com/controllerd/controllerd/internal/metadata"
 	"github.com/controllerd/controllerd/internal/node"
 	"github.com/controllerd/controllerd/internal/node/datadir"
@@ -151,7 +151,7 @@ func serve(t *testing.T, dir string) {
 	}
 }
 
-func start(t *testing.T, dir string, tune func(*raftnode.Config)) (*node.Node, *wire.Quorum) {
+func start(t *testing.T, dir string, tune func(*raftnode.Config)) (*node.Node, *client.Quorum) {
 	cfg, err := settings.Load(settings.Sources{Standalone: true, Overrides: []string{
 		fmt.Sprint("node.id=", nodeID), "cluster.id=" + clusterID.String(), "log.dirs=" + dir, "listeners=CONTROLLER://127.0.0.1:0", "http.listener=",
 		"broker.session.timeout.ms=600000", "isr.change.report.interval.ms=0",
@@ -161,7 +161,7 @@ func start(t *testing.T, dir string, tune func(*raftnode.Config)) (*node.Node, *
 	limits.PartBytes, limits.BatchRecords = 256, 16 // so that a topic of some size spans entries
 	n, err := node.Start(cfg, node.Options{Release: "test", Loggers: logging.New(io.Discard, hclog.Off, false), Limits: limits, TuneRaft: tune})
 	harness.Check(t, err)
-	client := wire.NewQuorum(wire.Dialer{}, []string{n.Address()})
+	client := client.NewQuorum(client.Dialer{}, []string{n.Address()})
 	t.Cleanup(client.Close)
 	return n, client
 }

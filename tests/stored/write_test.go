@@ -20,7 +20,7 @@ import (
 	"github.com/controllerd/controllerd/internal/kafka/kraft"
 	"github.com/controllerd/controllerd/internal/kafka/uuid"
 	"github.com/controllerd/controllerd/internal/metadata"
-	"github.com/controllerd/controllerd/internal/writer"
+	"github.com/controllerd/controllerd/internal/rules/core"
 	"github.com/controllerd/controllerd/raftnode"
 	"github.com/controllerd/controllerd/tests/harness"
 )
@@ -87,7 +87,7 @@ func live(t *testing.T, dir, prefix string, firstBroker int32) {
 		create(name, 2)
 	}
 	harness.Eventually(t, func(context.Context) error {
-		if counts := n.Controller.FSM.Image().Counts; counts.RemovedTopics > counts.BlockedTopics || counts.Replicas[metadata.ReplicaNew] > 0 {
+		if counts := n.FSM.Image().Counts; counts.RemovedTopics > counts.BlockedTopics || counts.Replicas[metadata.ReplicaNew] > 0 {
 			return errors.New("brokers have yet to acknowledge")
 		}
 		return nil
@@ -101,7 +101,7 @@ func live(t *testing.T, dir, prefix string, firstBroker int32) {
 	}
 	send(&kmsg.UnregisterBrokerRequest{BrokerID: firstBroker + 2})
 	harness.Check(t, harness.DeleteTopics(ctx, client, prefix+"-blocked", prefix+"-queued"))
-	harness.Check(t, n.Controller.Leader().Do(writer.Once(func(d *metadata.Draft) { writeTheRest(d, prefix, firstBroker) })))
+	harness.Check(t, n.Controller.Leader().Do(core.Once(func(_ *core.Core, d *metadata.Draft) { writeTheRest(d, prefix, firstBroker) })))
 }
 
 // writeTheRest writes the records that only a secured or long-lived cluster would.
@@ -136,11 +136,11 @@ func retire(t *testing.T, dir string) {
 	n, _ := start(t, dir, nil)
 	defer func() { harness.Check(t, n.Close()) }()
 	harness.Eventually(t, func(ctx context.Context) error {
-		leader := n.Controller.Await(ctx)
-		if leader == nil {
-			return errors.New("the node does not lead")
+		leader, err := n.Controller.Await(ctx)
+		if err != nil {
+			return err
 		}
-		return leader.Do(writer.Once(func(d *metadata.Draft) { d.Append(&metadata.Retire{}) }))
+		return leader.Do(core.Once(func(_ *core.Core, d *metadata.Draft) { d.Append(&metadata.Retire{}) }))
 	})
 }
 
@@ -148,7 +148,7 @@ func takeSnapshot(t *testing.T, dir string) {
 	n, _ := start(t, dir, func(c *raftnode.Config) { c.SnapshotBytes = 1 })
 	defer func() { harness.Check(t, n.Close()) }()
 	harness.Eventually(t, func(context.Context) error {
-		if n.Controller.Raft.Status().SnapshotIndex == 0 {
+		if n.Raft.Status().SnapshotIndex == 0 {
 			return errors.New("there is no snapshot")
 		}
 		return nil

@@ -9,9 +9,8 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kerr"
 
+	"github.com/controllerd/controllerd/internal/adminapi"
 	"github.com/controllerd/controllerd/internal/kafka/request"
-	"github.com/controllerd/controllerd/internal/metadata"
-	"github.com/controllerd/controllerd/transport"
 )
 
 const (
@@ -21,32 +20,16 @@ const (
 	answerLifetime = 500 * time.Millisecond
 )
 
-// leaderFacts is what only the leader knows. Times travel as ages, since the
-// clocks of two nodes may differ.
-type leaderFacts struct {
-	Members   map[int32]Progress             `json:"members"`
-	Sessions  map[metadata.BrokerID]*Session `json:"sessions"`
-	Fetches   map[metadata.BrokerID]*Fetch   `json:"fetches"`
-	Strangers []transport.Stranger           `json:"strangers"`
-	ISR       Batching                       `json:"isr"`
-}
-
-// FromLeader is part of each view that shows what only the leader knows.
-type FromLeader struct {
-	// LeaderError says why that part of the view is missing.
-	LeaderError string `json:"leader_error,omitempty"`
-}
-
 // ownFacts returns the facts if this node leads.
-func (r *Reader) ownFacts(context.Context, None) (leaderFacts, error) {
+func (r *Reader) ownFacts(context.Context, adminapi.None) (adminapi.LeaderFacts, error) {
 	leader := r.Controller.Leader()
 	if leader == nil {
-		return leaderFacts{}, request.Refuse(kerr.NotController, "Node %d is not the active controller.", r.Controller.Shared.NodeID)
+		return adminapi.LeaderFacts{}, request.Refuse(kerr.NotController, "Node %d is not the active controller.", r.Rules.NodeID)
 	}
-	s, now := r.Controller.FSM.Image().State, time.Now()
-	return leaderFacts{
-		Members: progressOf(r.Controller.Raft.Members(), now), Sessions: sessionsOf(leader, s, now), Fetches: fetchesOf(leader, now),
-		Strangers: r.Strangers(), ISR: batchingOf(leader, now),
+	s, now := r.FSM.Image().State, time.Now()
+	return adminapi.LeaderFacts{
+		Members: progressOf(r.Raft.Members(), now), Sessions: sessionsOf(leader, s, now), Fetches: fetchesOf(leader, now),
+		Strangers: r.Foreign.List(), ISR: r.batching(leader, now),
 	}, nil
 }
 
@@ -55,26 +38,26 @@ type lastAnswer struct {
 	mu     sync.Mutex
 	leader int32
 	at     time.Time
-	facts  leaderFacts
+	facts  adminapi.LeaderFacts
 	err    error
 }
 
 // facts returns the leader's facts, wherever it is. They are shared: read only.
-func (r *Reader) facts(ctx context.Context) (leaderFacts, FromLeader) {
-	facts, err := r.ownFacts(ctx, None{})
+func (r *Reader) facts(ctx context.Context) (adminapi.LeaderFacts, adminapi.FromLeader) {
+	facts, err := r.ownFacts(ctx, adminapi.None{})
 	if err != nil {
 		facts, err = r.recentFacts(ctx)
 	}
 	if err != nil {
-		return leaderFacts{}, FromLeader{LeaderError: err.Error()}
+		return adminapi.LeaderFacts{}, adminapi.FromLeader{LeaderError: err.Error()}
 	}
-	return facts, FromLeader{}
+	return facts, adminapi.FromLeader{}
 }
 
-func (r *Reader) recentFacts(ctx context.Context) (leaderFacts, error) {
-	leader, _, known := r.Controller.Raft.Leader()
+func (r *Reader) recentFacts(ctx context.Context) (adminapi.LeaderFacts, error) {
+	leader, _, known := r.Raft.Leader()
 	if !known {
-		return leaderFacts{}, errors.New("no leader is known")
+		return adminapi.LeaderFacts{}, errors.New("no leader is known")
 	}
 	last := &r.asked
 	last.mu.Lock()
@@ -87,17 +70,17 @@ func (r *Reader) recentFacts(ctx context.Context) (leaderFacts, error) {
 	return last.facts, last.err
 }
 
-func (r *Reader) ask(ctx context.Context, leader int32) (facts leaderFacts, err error) {
+func (r *Reader) ask(ctx context.Context, leader int32) (facts adminapi.LeaderFacts, err error) {
 	ctx, cancel := context.WithTimeout(ctx, askTimeout)
 	defer cancel()
-	for _, m := range r.Controller.Raft.Members() {
+	for _, m := range r.Raft.Members() {
 		if m.ID != leader {
 			continue
 		}
 		conn, err := r.Peers.Connect(ctx, m.Address)
 		if err == nil {
 			defer conn.Close()
-			facts, err = leaderFactsCommand.Call(ctx, conn, None{})
+			facts, err = adminapi.LeaderFactsCommand.Call(ctx, conn, adminapi.None{})
 		}
 		if err != nil {
 			return facts, fmt.Errorf("ask node %d, which leads: %w", leader, err)

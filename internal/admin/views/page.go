@@ -6,32 +6,15 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kerr"
 
+	"github.com/controllerd/controllerd/internal/adminapi"
 	"github.com/controllerd/controllerd/internal/kafka/request"
 )
 
 const (
-	// DefaultLimit and MaxLimit bound the items of a page.
-	DefaultLimit = 100
-	MaxLimit     = 1000
 	// maxEffort bounds the names and partitions that one page looks at, beyond
 	// those of its last item. It takes some tens of milliseconds.
 	maxEffort = 200_000
 )
-
-// Query asks for one page of a list.
-type Query struct {
-	// Limit is the most items to return. Zero means DefaultLimit.
-	Limit int `json:"limit,omitempty"`
-	// Cursor is the NextCursor of the page before, or empty for the first.
-	Cursor string `json:"cursor,omitempty"`
-}
-
-// Page is a part of a list. It may be short, or even empty, and still not be
-// the last: a list ends only where NextCursor is empty.
-type Page[T any] struct {
-	Items      []T    `json:"items"`
-	NextCursor string `json:"next_cursor,omitempty"`
-}
 
 // cursor names the item at which a list goes on. It holds the item's key, not
 // its rank, so that it outlives changes to the list and suits every node.
@@ -42,18 +25,18 @@ type cursor[Key any] struct {
 
 // pager fills one page.
 type pager[Key, T any] struct {
-	Page[T]
+	adminapi.Page[T]
 	start         cursor[Key]
 	limit, effort int
 }
 
-func newPager[Key, T any](list string, q Query) (*pager[Key, T], error) {
-	p := &pager[Key, T]{Page: Page[T]{Items: []T{}}, limit: q.Limit}
+func newPager[Key, T any](list string, q adminapi.Query) (*pager[Key, T], error) {
+	p := &pager[Key, T]{Page: adminapi.Page[T]{Items: []T{}}, limit: q.Limit}
 	if q.Limit == 0 {
-		p.limit = DefaultLimit
+		p.limit = adminapi.DefaultLimit
 	}
-	if p.limit < 1 || p.limit > MaxLimit {
-		return nil, request.Refuse(kerr.InvalidRequest, "The limit must be from 1 to %d, not %d.", MaxLimit, q.Limit)
+	if p.limit < 1 || p.limit > adminapi.MaxLimit {
+		return nil, request.Refuse(kerr.InvalidRequest, "The limit must be from 1 to %d, not %d.", adminapi.MaxLimit, q.Limit)
 	}
 	if q.Cursor == "" {
 		p.start.List = list

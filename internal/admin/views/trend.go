@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/controllerd/controllerd/deletion"
+	"github.com/controllerd/controllerd/internal/adminapi"
 	"github.com/controllerd/controllerd/internal/metadata"
 )
 
@@ -15,36 +16,23 @@ const (
 	trendSpan = 15 * time.Minute
 )
 
-// Trend is the deletion backlog of the last quarter of an hour, as this node
-// saw it. Each sample holds until the next, and the last until Now.
-type Trend struct {
-	Now     time.Time `json:"now"`
-	Samples []Sample  `json:"samples"`
-}
-
-// Sample is the gauges at a moment when they had changed.
-type Sample struct {
-	At time.Time `json:"at"`
-	deletion.Gauges
-}
-
 type trend struct {
 	mu      sync.Mutex
-	samples []Sample
+	samples []adminapi.Sample
 }
 
 // Trend never fails.
-func (r *Reader) Trend(context.Context, None) (Trend, error) {
+func (r *Reader) Trend(context.Context, adminapi.None) (adminapi.Trend, error) {
 	r.trend.mu.Lock()
 	defer r.trend.mu.Unlock()
-	return Trend{Now: time.Now().UTC(), Samples: orEmpty(slices.Clone(r.trend.samples))}, nil
+	return adminapi.Trend{Now: time.Now().UTC(), Samples: orEmpty(slices.Clone(r.trend.samples))}, nil
 }
 
 func (t *trend) record(s *metadata.State, now time.Time) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if gauges := deletion.Measure(s); len(t.samples) == 0 || t.samples[len(t.samples)-1].Gauges != gauges {
-		t.samples = append(t.samples, Sample{At: now.UTC(), Gauges: gauges})
+		t.samples = append(t.samples, adminapi.Sample{At: now.UTC(), Gauges: gauges})
 	}
 	for len(t.samples) > 1 && now.Sub(t.samples[1].At) >= trendSpan {
 		t.samples = t.samples[1:]

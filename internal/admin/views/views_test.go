@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/controllerd/controllerd/deletion"
+	"github.com/controllerd/controllerd/internal/adminapi"
 	"github.com/controllerd/controllerd/internal/kafka/kraft"
 	"github.com/controllerd/controllerd/internal/kafka/uuid"
 	"github.com/controllerd/controllerd/internal/metadata"
@@ -56,7 +57,7 @@ func remove(s *metadata.State, from, to int) *metadata.State {
 }
 
 func TestASearchStopsAtItsBudgetAndGoesOn(t *testing.T) {
-	s, q := cluster(maxEffort+10, 0), TopicQuery{Search: topicName(maxEffort + 5)}
+	s, q := cluster(maxEffort+10, 0), adminapi.TopicQuery{Search: topicName(maxEffort + 5)}
 	first := must(listTopics(s, q))
 	if len(first.Items) != 0 || first.NextCursor == "" {
 		t.Fatalf("the first page is %+v, want an empty one with a cursor", first)
@@ -68,15 +69,15 @@ func TestASearchStopsAtItsBudgetAndGoesOn(t *testing.T) {
 }
 
 func TestLargeTopicsShortenAPage(t *testing.T) {
-	if page := must(listTopics(cluster(3, maxEffort/2), TopicQuery{})); len(page.Items) != 2 || page.NextCursor == "" {
+	if page := must(listTopics(cluster(3, maxEffort/2), adminapi.TopicQuery{})); len(page.Items) != 2 || page.NextCursor == "" {
 		t.Errorf("the page is %+v, want two topics and a cursor", page)
 	}
 }
 
 func TestACursorOutlivesItsItem(t *testing.T) {
 	s := cluster(5, 1)
-	first := must(listTopics(s, TopicQuery{Query: Query{Limit: 2}}))
-	second := must(listTopics(remove(s, 0, 3), TopicQuery{Query: Query{Cursor: first.NextCursor}}))
+	first := must(listTopics(s, adminapi.TopicQuery{Query: adminapi.Query{Limit: 2}}))
+	second := must(listTopics(remove(s, 0, 3), adminapi.TopicQuery{Query: adminapi.Query{Cursor: first.NextCursor}}))
 	if len(second.Items) != 2 || second.Items[0].Name != topicName(3) {
 		t.Errorf("the second page is %+v, want the last two topics", second.Items)
 	}
@@ -126,7 +127,7 @@ func TestEveryFieldIsDocumented(t *testing.T) {
 			}
 		}
 	}
-	for _, view := range []any{Status{}, Quorum{}, Brokers{}, ISR{}, Deletions{}, CompletedDeletion{}, Trend{}, Reassignments{}, Topics{}, Partitions{}} {
+	for _, view := range []any{adminapi.Status{}, adminapi.Quorum{}, adminapi.Brokers{}, adminapi.ISR{}, adminapi.Deletions{}, adminapi.CompletedDeletion{}, adminapi.Trend{}, adminapi.Reassignments{}, adminapi.Topics{}, adminapi.Partitions{}} {
 		check(reflect.TypeOf(view))
 	}
 }
@@ -139,10 +140,10 @@ func BenchmarkAMillionPartitions(b *testing.B) {
 			deleted := remove(s, 0, topics)
 			for name, read := range map[string]func(){
 				"status":     func() { summarize(s, now) },
-				"topics":     func() { must(listTopics(s, TopicQuery{})) },
-				"search":     func() { must(listTopics(s, TopicQuery{Search: "absent"})) },
-				"partitions": func() { must(listPartitions(s, PartitionQuery{Topic: topicName(0)})) },
-				"deletions":  func() { must(listDeletions(deleted, DeletionQuery{}, now)) },
+				"topics":     func() { must(listTopics(s, adminapi.TopicQuery{})) },
+				"search":     func() { must(listTopics(s, adminapi.TopicQuery{Search: "absent"})) },
+				"partitions": func() { must(listPartitions(s, adminapi.PartitionQuery{Topic: topicName(0)})) },
+				"deletions":  func() { must(listDeletions(deleted, adminapi.DeletionQuery{}, now)) },
 			} {
 				b.Run(name, func(b *testing.B) {
 					for b.Loop() {

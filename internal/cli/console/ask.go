@@ -5,7 +5,6 @@ import (
 	"errors"
 	"time"
 
-	"github.com/controllerd/controllerd/internal/admin/views"
 	"github.com/controllerd/controllerd/internal/adminapi"
 	"github.com/controllerd/controllerd/internal/cli"
 )
@@ -16,21 +15,21 @@ const electionTime = 3 * time.Second
 var errNoLeader = cli.WithExit(cli.ExitUnavailable, errors.New("no leader could be reached: a majority of the voters must be running"))
 
 // askLeaderOrAny returns the view of the node that answered first if no leader does.
-func askLeaderOrAny[View any](ctx context.Context, c *cli.Client, command adminapi.Command[views.None, View]) (View, error) {
+func askLeaderOrAny[View any](ctx context.Context, c *cli.Client, command adminapi.Command[adminapi.None, View]) (View, error) {
 	brief, cancel := context.WithTimeout(ctx, electionTime)
 	defer cancel()
-	if view, err := cli.Call(brief, c, command, views.None{}); err == nil {
+	if view, err := cli.Call(brief, c, command, adminapi.None{}); err == nil {
 		return view, nil
 	}
-	return cli.CallNode(ctx, c, c.Contact, command, views.None{})
+	return cli.CallNode(ctx, c, c.Contact, command, adminapi.None{})
 }
 
 // askAll follows a list to its end. It returns the last view with the items of all.
 func askAll[Args, View, Item any](ctx context.Context, c *cli.Client, command adminapi.Command[Args, View],
-	args func(views.Query) Args, pageOf func(*View) *views.Page[Item],
+	args func(adminapi.Query) Args, pageOf func(*View) *adminapi.Page[Item],
 ) (View, error) {
 	items := []Item{}
-	for query := (views.Query{Limit: views.MaxLimit}); ; {
+	for query := (adminapi.Query{Limit: adminapi.MaxLimit}); ; {
 		view, err := cli.Call(ctx, c, command, args(query))
 		if err != nil {
 			return view, err

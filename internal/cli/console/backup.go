@@ -9,6 +9,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kerr"
 
+	"github.com/controllerd/controllerd/internal/adminapi"
 	"github.com/controllerd/controllerd/internal/cli"
 	"github.com/controllerd/controllerd/internal/durable"
 	"github.com/controllerd/controllerd/internal/recovery/backup"
@@ -63,7 +64,7 @@ func download(ctx context.Context, c *cli.Client, file *os.File) (*backup.Backup
 		return nil, cli.WithExit(cli.ExitUnavailable, err)
 	}
 	for at := int64(0); at < handle.Size; {
-		chunk, err := cli.CallNode(ctx, c, address, backup.Chunk, backup.Position{ID: handle.ID, At: at})
+		chunk, err := cli.CallNode(ctx, c, address, adminapi.ReadBackup, adminapi.BackupPosition{ID: handle.ID, At: at})
 		if err != nil {
 			return nil, fmt.Errorf("download from %s: %w", address, err)
 		}
@@ -79,10 +80,10 @@ func download(ctx context.Context, c *cli.Client, file *os.File) (*backup.Backup
 }
 
 // takeBackup asks all nodes at once, because a retired quorum has no leader to find.
-func takeBackup(ctx context.Context, c *cli.Client) (address string, handle backup.Handle, err error) {
+func takeBackup(ctx context.Context, c *cli.Client) (address string, handle adminapi.BackupHandle, err error) {
 	type answer struct {
 		address string
-		handle  backup.Handle
+		handle  adminapi.BackupHandle
 		err     error
 	}
 	ctx, cancel := context.WithCancel(ctx)
@@ -90,7 +91,7 @@ func takeBackup(ctx context.Context, c *cli.Client) (address string, handle back
 	answers := make(chan answer, len(c.Addresses))
 	for _, address := range c.Addresses {
 		go func() {
-			handle, err := cli.CallNode(ctx, c, address, backup.Take, struct{}{})
+			handle, err := cli.CallNode(ctx, c, address, adminapi.TakeBackup, struct{}{})
 			answers <- answer{address, handle, err}
 		}()
 	}

@@ -4,14 +4,14 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/controllerd/controllerd/internal/admin/views"
+	"github.com/controllerd/controllerd/internal/adminapi"
 	"github.com/controllerd/controllerd/internal/cli"
 )
 
 // Brokers lists the registered brokers, and those that are being refused.
 func Brokers(ctx context.Context, s cli.Session) error {
-	view, err := askAll(ctx, s.Client, views.BrokersCommand, func(q views.Query) views.Query { return q },
-		func(v *views.Brokers) *views.Page[views.Broker] { return &v.Page })
+	view, err := askAll(ctx, s.Client, adminapi.BrokersCommand, func(q adminapi.Query) adminapi.Query { return q },
+		func(v *adminapi.Brokers) *adminapi.Page[adminapi.Broker] { return &v.Page })
 	if err != nil {
 		return err
 	}
@@ -26,7 +26,7 @@ func Brokers(ctx context.Context, s cli.Session) error {
 	})
 }
 
-func drawBroker(page *cli.Page, b views.Broker) {
+func drawBroker(page *cli.Page, b adminapi.Broker) {
 	state, rack, lag, fetched := words(b.State), "", "", ""
 	if len(b.FailedDirectories) > 0 {
 		state += fmt.Sprintf(" (directories failed: %d)", len(b.FailedDirectories))

@@ -7,16 +7,16 @@ import (
 	"time"
 
 	"github.com/controllerd/controllerd/deletion"
-	"github.com/controllerd/controllerd/internal/admin/views"
+	"github.com/controllerd/controllerd/internal/adminapi"
 	"github.com/controllerd/controllerd/internal/cli"
 )
 
-func deletionsOf(topic string) func(views.Query) views.DeletionQuery {
-	return func(q views.Query) views.DeletionQuery { return views.DeletionQuery{Query: q, Topic: topic} }
+func deletionsOf(topic string) func(adminapi.Query) adminapi.DeletionQuery {
+	return func(q adminapi.Query) adminapi.DeletionQuery { return adminapi.DeletionQuery{Query: q, Topic: topic} }
 }
 
-func pendingDeletions(ctx context.Context, c *cli.Client, topic string) (views.Deletions, error) {
-	return askAll(ctx, c, views.DeletionsCommand, deletionsOf(topic), func(v *views.Deletions) *views.Page[deletion.Pending] { return &v.Page })
+func pendingDeletions(ctx context.Context, c *cli.Client, topic string) (adminapi.Deletions, error) {
+	return askAll(ctx, c, adminapi.DeletionsCommand, deletionsOf(topic), func(v *adminapi.Deletions) *adminapi.Page[deletion.Pending] { return &v.Page })
 }
 
 // Deletions lists the pending deletions of a topic, or with "" of all.
@@ -80,8 +80,8 @@ func summarizeBacklog(g deletion.Gauges) string {
 
 // DeletionHistory lists the latest completed deletions of a topic, or with "" of all.
 func DeletionHistory(ctx context.Context, s cli.Session, topic string) error {
-	type history = views.Page[views.CompletedDeletion]
-	view, err := askAll(ctx, s.Client, views.HistoryCommand, deletionsOf(topic), func(v *history) *history { return v })
+	type history = adminapi.Page[adminapi.CompletedDeletion]
+	view, err := askAll(ctx, s.Client, adminapi.HistoryCommand, deletionsOf(topic), func(v *history) *history { return v })
 	if err != nil {
 		return err
 	}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 
+	"github.com/controllerd/controllerd/internal/adminapi"
 	"github.com/controllerd/controllerd/internal/cli"
 	"github.com/controllerd/controllerd/internal/recovery/backup"
 	"github.com/controllerd/controllerd/internal/recovery/migrate"
@@ -32,7 +33,7 @@ func Export(ctx context.Context, s cli.Session, consent Consent) error {
 			return err
 		}
 		// A lost answer cannot be asked for again, as no node leads afterwards.
-		_, failure := cli.Call(ctx, s.Client, backup.Retire, forgotten)
+		_, failure := cli.Call(ctx, s.Client, adminapi.Retire, forgotten)
 		if b, err = fetchState(ctx, s.Client, root); err != nil || !b.Retired {
 			return errors.Join(errors.New("the export is not done"), failure, err)
 		}

@@ -8,29 +8,27 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kerr"
 
-	"github.com/controllerd/controllerd/internal/admin/views"
 	"github.com/controllerd/controllerd/internal/adminapi"
 	"github.com/controllerd/controllerd/internal/cli"
-	"github.com/controllerd/controllerd/internal/membership"
 )
 
 // Quorum lists the nodes. With no leader it prints what one node knows, and fails.
 func Quorum(ctx context.Context, s cli.Session) error {
-	q, err := askLeaderOrAny(ctx, s.Client, views.QuorumCommand)
+	q, err := askLeaderOrAny(ctx, s.Client, adminapi.QuorumCommand)
 	if err != nil {
 		return err
 	}
 	return errors.Join(s.Print(q, func(page *cli.Page) { drawQuorum(page, q) }), leaderless(q))
 }
 
-func leaderless(q views.Quorum) error {
+func leaderless(q adminapi.Quorum) error {
 	if q.LeaderError != "" {
 		return errNoLeader
 	}
 	return nil
 }
 
-func drawQuorum(page *cli.Page, q views.Quorum) {
+func drawQuorum(page *cli.Page, q adminapi.Quorum) {
 	page.Row("NODE", "ROLE", "STATE", "LAG", "LAST HEARD", "RELEASE", "ADDRESS", "DIRECTORY ID")
 	for _, m := range q.Nodes {
 		role, state, lag, heard := "voter", "unknown", "", ""
@@ -49,7 +47,7 @@ func drawQuorum(page *cli.Page, q views.Quorum) {
 	}
 }
 
-func summarizeQuorum(q views.Quorum) string {
+func summarizeQuorum(q adminapi.Quorum) string {
 	voters, inSync := 0, 0
 	for _, m := range q.Nodes {
 		if m.Voter {
@@ -67,33 +65,33 @@ func summarizeQuorum(q views.Quorum) string {
 
 // AddVoter gives a node a vote, once it has caught up.
 func AddVoter(ctx context.Context, s cli.Session, id int32) error {
-	return changeQuorum(ctx, s, membership.Add, id, func(page *cli.Page, r membership.Roster) {
+	return changeQuorum(ctx, s, adminapi.Add, id, func(page *cli.Page, r adminapi.Roster) {
 		page.Linef("Added node %d. The voters are %s.", id, cli.List(r.Voters))
 	})
 }
 
 // RemoveVoter takes a node's vote away.
 func RemoveVoter(ctx context.Context, s cli.Session, id int32) error {
-	return changeQuorum(ctx, s, membership.Remove, id, func(page *cli.Page, r membership.Roster) {
+	return changeQuorum(ctx, s, adminapi.Remove, id, func(page *cli.Page, r adminapi.Roster) {
 		page.Linef("Removed node %d, which can now be stopped. The voters are %s.", id, cli.List(r.Voters))
 	})
 }
 
-// TransferLeadership moves the leadership to a node, or to membership.AnyNode.
+// TransferLeadership moves the leadership to a node, or to adminapi.AnyNode.
 func TransferLeadership(ctx context.Context, s cli.Session, id int32) error {
-	return changeQuorum(ctx, s, membership.Transfer, id, func(page *cli.Page, r membership.Roster) {
+	return changeQuorum(ctx, s, adminapi.Transfer, id, func(page *cli.Page, r adminapi.Roster) {
 		page.Linef("Node %d leads.", r.Leader)
 	})
 }
 
 // changeQuorum repeats a change for as long as its refusal may pass, within the timeout.
-func changeQuorum(ctx context.Context, s cli.Session, command adminapi.Command[membership.Node, membership.Roster], id int32,
-	draw func(*cli.Page, membership.Roster),
+func changeQuorum(ctx context.Context, s cli.Session, command adminapi.Command[adminapi.Node, adminapi.Roster], id int32,
+	draw func(*cli.Page, adminapi.Roster),
 ) error {
 	ctx, cancel := s.Bound(ctx)
 	defer cancel()
 	for told := ""; ; {
-		roster, err := command.CallLeader(ctx, s.Quorum, membership.Node{ID: id})
+		roster, err := command.CallLeader(ctx, s.Quorum, adminapi.Node{ID: id})
 		switch {
 		case err == nil:
 			return s.Print(roster, func(page *cli.Page) { draw(page, roster) })
@@ -111,7 +109,7 @@ func changeQuorum(ctx context.Context, s cli.Session, command adminapi.Command[m
 
 // SafeToStop fails unless the quorum would go on without a node.
 func SafeToStop(ctx context.Context, s cli.Session, id int32) error {
-	safety, err := cli.Call(ctx, s.Client, membership.SafeToStop, membership.Node{ID: id})
+	safety, err := cli.Call(ctx, s.Client, adminapi.SafeToStop, adminapi.Node{ID: id})
 	if err != nil {
 		return err
 	}

@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/controllerd/controllerd/internal/cli"
-	"github.com/controllerd/controllerd/internal/kafka/wire"
+	"github.com/controllerd/controllerd/internal/kafka/client"
 	"github.com/controllerd/controllerd/internal/metadata"
 	"github.com/controllerd/controllerd/internal/node/datadir"
 	"github.com/controllerd/controllerd/internal/node/settings"
@@ -24,7 +24,7 @@ type Rescue struct {
 	Node       settings.Node
 	Brokers    []string // running ones, as HOST:PORT
 	BrokerDirs []string
-	Dialer     wire.Dialer
+	Dialer     client.Dialer
 	// Unchecked lets a restore go on with no broker to compare with.
 	Unchecked, DryRun bool
 }

@@ -5,25 +5,25 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/controllerd/controllerd/internal/admin/views"
+	"github.com/controllerd/controllerd/internal/adminapi"
 	"github.com/controllerd/controllerd/internal/cli"
 )
 
 type status struct {
-	views.Status
-	Quorum views.Quorum `json:"quorum"`
+	adminapi.Status
+	Quorum adminapi.Quorum `json:"quorum"`
 }
 
 // Status sums the cluster up. With no leader it prints what one node knows, and fails.
 func Status(ctx context.Context, s cli.Session) (err error) {
 	var st status
-	if st.Status, err = askLeaderOrAny(ctx, s.Client, views.StatusCommand); err != nil {
+	if st.Status, err = askLeaderOrAny(ctx, s.Client, adminapi.StatusCommand); err != nil {
 		return err
 	}
 	if st.Leader < 0 {
-		st.Quorum, err = cli.CallNode(ctx, s.Client, s.Contact, views.QuorumCommand, views.None{})
+		st.Quorum, err = cli.CallNode(ctx, s.Client, s.Contact, adminapi.QuorumCommand, adminapi.None{})
 	} else {
-		st.Quorum, err = askLeaderOrAny(ctx, s.Client, views.QuorumCommand)
+		st.Quorum, err = askLeaderOrAny(ctx, s.Client, adminapi.QuorumCommand)
 	}
 	if err != nil {
 		return err

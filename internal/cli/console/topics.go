@@ -5,14 +5,14 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/controllerd/controllerd/internal/admin/views"
+	"github.com/controllerd/controllerd/internal/adminapi"
 	"github.com/controllerd/controllerd/internal/cli"
 )
 
 // ListTopics lists the topics whose names contain a text.
 func ListTopics(ctx context.Context, s cli.Session, search string) error {
-	view, err := askAll(ctx, s.Client, views.TopicsCommand, func(q views.Query) views.TopicQuery { return views.TopicQuery{Query: q, Search: search} },
-		func(v *views.Topics) *views.Page[views.Topic] { return &v.Page })
+	view, err := askAll(ctx, s.Client, adminapi.TopicsCommand, func(q adminapi.Query) adminapi.TopicQuery { return adminapi.TopicQuery{Query: q, Search: search} },
+		func(v *adminapi.Topics) *adminapi.Page[adminapi.Topic] { return &v.Page })
 	if err != nil {
 		return err
 	}
@@ -26,7 +26,7 @@ func ListTopics(ctx context.Context, s cli.Session, search string) error {
 
 // TopicNames returns some of the names that start with a prefix, for a shell to complete.
 func TopicNames(ctx context.Context, c *cli.Client, prefix string) (names []string, err error) {
-	view, err := cli.Call(ctx, c, views.TopicsCommand, views.TopicQuery{Query: views.Query{Limit: views.MaxLimit}, Search: prefix})
+	view, err := cli.Call(ctx, c, adminapi.TopicsCommand, adminapi.TopicQuery{Query: adminapi.Query{Limit: adminapi.MaxLimit}, Search: prefix})
 	for _, t := range view.Items {
 		if strings.HasPrefix(t.Name, prefix) {
 			names = append(names, cli.Text(t.Name))
@@ -38,7 +38,7 @@ func TopicNames(ctx context.Context, c *cli.Client, prefix string) (names []stri
 // unsurveyed is the stage of a topic whose use nobody has looked into.
 const unsurveyed = "unknown"
 
-func stageOf(t views.Topic) string {
+func stageOf(t adminapi.Topic) string {
 	switch {
 	case t.DeletionQueued:
 		return "deletion queued"
@@ -50,8 +50,8 @@ func stageOf(t views.Topic) string {
 
 // DescribeTopic shows each partition of a topic, with the states of its replicas.
 func DescribeTopic(ctx context.Context, s cli.Session, name string) error {
-	view, err := askAll(ctx, s.Client, views.PartitionsCommand, func(q views.Query) views.PartitionQuery { return views.PartitionQuery{Query: q, Topic: name} },
-		func(v *views.Partitions) *views.Page[views.Partition] { return &v.Page })
+	view, err := askAll(ctx, s.Client, adminapi.PartitionsCommand, func(q adminapi.Query) adminapi.PartitionQuery { return adminapi.PartitionQuery{Query: q, Topic: name} },
+		func(v *adminapi.Partitions) *adminapi.Page[adminapi.Partition] { return &v.Page })
 	if err != nil {
 		return err
 	}
@@ -62,7 +62,7 @@ func DescribeTopic(ctx context.Context, s cli.Session, name string) error {
 }
 
 // DrawPartitions draws a table of partitions.
-func DrawPartitions(page *cli.Page, partitions []views.Partition) {
+func DrawPartitions(page *cli.Page, partitions []adminapi.Partition) {
 	page.Row("PARTITION", "LEADER", "EPOCH", "ISR", "ELR", "REPLICAS")
 	for _, p := range partitions {
 		var isr, elr []int32
@@ -83,7 +83,7 @@ func DrawPartitions(page *cli.Page, partitions []views.Partition) {
 	}
 }
 
-func describeReplica(r views.Replica) string {
+func describeReplica(r adminapi.Replica) string {
 	text := fmt.Sprintf("%d:%s", r.Broker, r.State)
 	switch {
 	case r.Adding:

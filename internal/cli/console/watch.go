@@ -10,7 +10,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 
 	"github.com/controllerd/controllerd/deletion"
-	"github.com/controllerd/controllerd/internal/admin/views"
+	"github.com/controllerd/controllerd/internal/adminapi"
 	"github.com/controllerd/controllerd/internal/cli"
 )
 
@@ -46,7 +46,7 @@ func WatchDeletions(ctx context.Context, s cli.Session, topic string, untilDone 
 
 // checkDeleted keeps a topic that nobody has deleted from passing for gone.
 func checkDeleted(ctx context.Context, c *cli.Client, topic string) error {
-	_, err := cli.Call(ctx, c, views.PartitionsCommand, views.PartitionQuery{Query: views.Query{Limit: 1}, Topic: topic})
+	_, err := cli.Call(ctx, c, adminapi.PartitionsCommand, adminapi.PartitionQuery{Query: adminapi.Query{Limit: 1}, Topic: topic})
 	if errors.Is(err, kerr.UnknownTopicOrPartition) {
 		return nil
 	} else if err != nil {
@@ -76,7 +76,7 @@ func (b *backlog) waitsFor(broker int32, reason deletion.Reason) {
 func measureBacklog(ctx context.Context, c *cli.Client, topic string) (backlog, error) {
 	b := backlog{BlockedBy: []string{}}
 	if topic == "" {
-		view, err := cli.Call(ctx, c, views.DeletionsCommand, views.DeletionQuery{Query: views.Query{Limit: 1}})
+		view, err := cli.Call(ctx, c, adminapi.DeletionsCommand, adminapi.DeletionQuery{Query: adminapi.Query{Limit: 1}})
 		b.Topics, b.Replicas = view.Gauges.Topics+view.Gauges.IneligibleTopics, view.Gauges.Replicas+view.Gauges.IneligibleReplicas
 		for _, blocker := range view.Blockers {
 			b.waitsFor(blocker.Broker, blocker.Reason)

@@ -9,11 +9,11 @@ import (
 	"github.com/prometheus/common/expfmt"
 	"github.com/prometheus/common/model"
 
-	"github.com/controllerd/controllerd/internal/admin/views"
+	"github.com/controllerd/controllerd/internal/adminapi"
 	"github.com/controllerd/controllerd/internal/cli"
 	"github.com/controllerd/controllerd/internal/cli/console"
 	"github.com/controllerd/controllerd/internal/dev"
-	"github.com/controllerd/controllerd/internal/kafka/wire"
+	"github.com/controllerd/controllerd/internal/kafka/client"
 )
 
 // gauges are topics and replicas to delete, and then those that are ineligible.
@@ -48,7 +48,7 @@ func (t *tour) blockedDeletion(ctx context.Context) error {
 }
 
 func (t *tour) failOver(ctx context.Context) (killed int32, err error) {
-	before, err := wire.DescribeQuorum(ctx, t.cluster.Quorum)
+	before, err := client.DescribeQuorum(ctx, t.cluster.Quorum)
 	if err != nil {
 		return 0, err
 	}
@@ -60,7 +60,7 @@ func (t *tour) failOver(ctx context.Context) (killed int32, err error) {
 		return 0, err
 	}
 	took := time.Since(start)
-	after, err := wire.DescribeQuorum(ctx, t.cluster.Quorum)
+	after, err := client.DescribeQuorum(ctx, t.cluster.Quorum)
 	if err == nil {
 		t.show(fmt.Sprintf("Controller %d took over from %d, and committed the topic %d ms after the kill.\n", after.LeaderID, before.LeaderID, took.Milliseconds()))
 	}
@@ -86,7 +86,7 @@ func (t *tour) backlog(want gauges) observation {
 				agreed = agreed && got == want
 			}
 		}
-		view, err := views.DeletionsCommand.CallLeader(ctx, t.cluster.Quorum, views.DeletionQuery{})
+		view, err := adminapi.DeletionsCommand.CallLeader(ctx, t.cluster.Quorum, adminapi.DeletionQuery{})
 		for _, pending := range view.Items {
 			for _, wait := range pending.Waits {
 				page.Linef("%s waits for %s: %s", pending.Topic, cli.Count(wait.Replicas, "replica"), wait.Detail)

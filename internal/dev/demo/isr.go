@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/controllerd/controllerd/internal/admin/views"
+	"github.com/controllerd/controllerd/internal/adminapi"
 	"github.com/controllerd/controllerd/internal/cli"
 	"github.com/controllerd/controllerd/internal/dev"
 )
@@ -51,8 +51,8 @@ func (t *tour) rejoining(ctx context.Context, page *cli.Page) (bool, error) {
 	return seen == all, err
 }
 
-func (t *tour) batching(ctx context.Context) (*views.Batching, error) {
-	view, err := views.ISRCommand.CallLeader(ctx, t.cluster.Quorum, views.None{})
+func (t *tour) batching(ctx context.Context) (*adminapi.Batching, error) {
+	view, err := adminapi.ISRCommand.CallLeader(ctx, t.cluster.Quorum, adminapi.None{})
 	if err == nil && view.Batching == nil {
 		err = errors.New(view.LeaderError)
 	}

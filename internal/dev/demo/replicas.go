@@ -4,7 +4,7 @@ import (
 	"context"
 	"errors"
 
-	"github.com/controllerd/controllerd/internal/admin/views"
+	"github.com/controllerd/controllerd/internal/adminapi"
 	"github.com/controllerd/controllerd/internal/cli"
 	"github.com/controllerd/controllerd/internal/cli/console"
 	"github.com/controllerd/controllerd/internal/dev"
@@ -42,6 +42,6 @@ func (t *tour) replicas(state metadata.ReplicaState, count int) observation {
 	}
 }
 
-func (t *tour) partitions(ctx context.Context, topic string) (views.Partitions, error) {
-	return views.PartitionsCommand.CallLeader(ctx, t.cluster.Quorum, views.PartitionQuery{Topic: topic})
+func (t *tour) partitions(ctx context.Context, topic string) (adminapi.Partitions, error) {
+	return adminapi.PartitionsCommand.CallLeader(ctx, t.cluster.Quorum, adminapi.PartitionQuery{Topic: topic})
 }

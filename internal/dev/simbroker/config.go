@@ -17,9 +17,9 @@ import (
 	"github.com/hashicorp/go-hclog"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/controllerd/controllerd/internal/kafka/client"
 	"github.com/controllerd/controllerd/internal/kafka/kraft"
 	"github.com/controllerd/controllerd/internal/kafka/uuid"
-	"github.com/controllerd/controllerd/internal/kafka/wire"
 )
 
 // Config describes a broker. ClusterID, and Voters or Bootstrap, are required.
@@ -28,7 +28,7 @@ type Config struct {
 	ClusterID uuid.UUID
 	Voters    map[int32]string // as controller.quorum.voters
 	Bootstrap []string         // as controller.quorum.bootstrap.servers
-	Dialer    wire.Dialer
+	Dialer    client.Dialer
 
 	Release           string // whose feature ranges to register, such as "4.0.2"; the latest if empty
 	Rack              string

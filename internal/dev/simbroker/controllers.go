@@ -11,7 +11,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"github.com/controllerd/controllerd/internal/kafka/wire"
+	"github.com/controllerd/controllerd/internal/kafka/client"
 )
 
 // Kafka's defaults.
@@ -24,7 +24,7 @@ const (
 // controllers is where the controllers are, and which of them Fetch last named
 // as the leader.
 type controllers struct {
-	dialer wire.Dialer
+	dialer client.Dialer
 	served atomic.Pointer[kmsg.ApiVersionsResponse] // by the last one dialled
 
 	mu        sync.Mutex
@@ -80,7 +80,7 @@ type channel struct {
 	onError    func(error) // told of each failed attempt
 	onExchange func(Exchange)
 
-	conn     *wire.Conn
+	conn     *client.Conn
 	address  string
 	turn     int
 	failures int // in a row
@@ -91,7 +91,7 @@ func (c *controllers) channel(timeout time.Duration) *channel {
 }
 
 // try runs one exchange. If that fails, the next goes to another controller.
-func (c *channel) try(ctx context.Context, exchange func(context.Context, *wire.Conn) error) error {
+func (c *channel) try(ctx context.Context, exchange func(context.Context, *client.Conn) error) error {
 	if c.failures > 1 {
 		sleep(ctx, retryBackoff)
 	}
@@ -127,7 +127,7 @@ func (c *channel) connect(ctx context.Context) (err error) {
 // Request repeats req until a leader answers. It implements kmsg.Requestor.
 func (c *channel) Request(ctx context.Context, req kmsg.Request) (resp kmsg.Response, err error) {
 	for {
-		err = c.try(ctx, func(ctx context.Context, conn *wire.Conn) error {
+		err = c.try(ctx, func(ctx context.Context, conn *client.Conn) error {
 			sent := time.Now()
 			resp, err = conn.Request(ctx, req)
 			if c.onExchange != nil {
@@ -136,7 +136,7 @@ func (c *channel) Request(ctx context.Context, req kmsg.Request) (resp kmsg.Resp
 			if err != nil {
 				return err
 			}
-			return wire.LeaderError(resp)
+			return client.LeaderError(resp)
 		})
 		if err == nil {
 			return resp, nil

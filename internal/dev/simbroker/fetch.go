@@ -10,6 +10,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/controllerd/controllerd/internal/kafka/client"
 	"github.com/controllerd/controllerd/internal/kafka/kraft"
 	"github.com/controllerd/controllerd/internal/kafka/wire"
 )
@@ -71,7 +72,7 @@ func (f *fetcher) run(ctx context.Context) error {
 	return nil
 }
 
-func (f *fetcher) fetch(ctx context.Context, conn *wire.Conn) error {
+func (f *fetcher) fetch(ctx context.Context, conn *client.Conn) error {
 	ask := &f.req.Topics[0].Partitions[0]
 	ask.CurrentLeaderEpoch, ask.HighWatermark = f.Status().LeaderEpoch, f.log.highWatermark
 	ask.FetchOffset, ask.LastFetchedEpoch = f.log.end()

@@ -6,6 +6,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/controllerd/controllerd/internal/kafka/client"
 	"github.com/controllerd/controllerd/internal/kafka/kraft"
 	"github.com/controllerd/controllerd/internal/kafka/wire"
 )
@@ -19,7 +20,7 @@ type download struct {
 
 // fetchSnapshot gets one chunk. Any failure drops the download, and the next
 // Fetch learns which snapshot to ask for then.
-func (f *fetcher) fetchSnapshot(ctx context.Context, conn *wire.Conn) error {
+func (f *fetcher) fetchSnapshot(ctx context.Context, conn *client.Conn) error {
 	d := f.download
 	f.download = nil
 	var resp kmsg.FetchSnapshotResponse

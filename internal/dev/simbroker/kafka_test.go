@@ -17,15 +17,15 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/controllerd/controllerd/internal/dev/simbroker"
+	"github.com/controllerd/controllerd/internal/kafka/client"
 	"github.com/controllerd/controllerd/internal/kafka/kraft"
-	"github.com/controllerd/controllerd/internal/kafka/wire"
 	"github.com/controllerd/controllerd/tests/harness"
 )
 
 // cluster is simulated brokers under real KRaft, which is their judge.
 type cluster struct {
 	quorum   *harness.Quorum
-	client   *wire.Quorum
+	client   *client.Quorum
 	fleet    simbroker.Fleet
 	activity simbroker.Activity
 }

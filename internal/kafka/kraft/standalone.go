@@ -7,10 +7,11 @@ import (
 
 // Marshal returns a record on its own, outside any batch: its type, its newest
 // version and its fields. That form loses nothing, whatever the cluster's level.
-func Marshal(r Record) ([]byte, error) {
-	t := r.Type()
-	var c codec
-	c.buf, c.version = binary.AppendUvarint(make([]byte, 0, 64), uint64(t)), schemas[t].newest
+func Marshal(r Record) ([]byte, error) { return MarshalAt(r, schemas[r.Type()].newest) }
+
+// MarshalAt is Marshal in a given version, without the fields that it lacks.
+func MarshalAt(r Record, version int16) ([]byte, error) {
+	c := codec{buf: binary.AppendUvarint(make([]byte, 0, 64), uint64(r.Type())), version: version}
 	c.buf = append(c.buf, byte(c.version))
 	r.walk(&c)
 	c.endStruct()

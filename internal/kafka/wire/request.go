@@ -83,14 +83,15 @@ func ParseBody(header Header, rest []byte, req kmsg.Request) error {
 
 // AppendRequest appends req as a frame, at the version that it is set to.
 func AppendRequest(dst []byte, correlationID int32, clientID string, req kmsg.Request) ([]byte, error) {
-	out, err := appendBareRequest(openFrame(dst), correlationID, clientID, req)
+	out, err := AppendBareRequest(openFrame(dst), correlationID, clientID, req)
 	if err != nil {
 		return dst, err
 	}
 	return closeFrame(out, len(dst)), nil
 }
 
-func appendBareRequest(dst []byte, correlationID int32, clientID string, req kmsg.Request) ([]byte, error) {
+// AppendBareRequest is AppendRequest without the size, as an Envelope carries it.
+func AppendBareRequest(dst []byte, correlationID int32, clientID string, req kmsg.Request) ([]byte, error) {
 	dst = kbin.AppendInt16(dst, req.Key())
 	dst = kbin.AppendInt16(dst, req.GetVersion())
 	dst = kbin.AppendInt32(dst, correlationID)
@@ -113,3 +114,6 @@ func skipTags(r *kbin.Reader) {
 		r.Span(int(r.Uvarint()))
 	}
 }
+
+// MetadataTopic is the name of the log that controllers keep.
+const MetadataTopic = "__cluster_metadata"

@@ -1,6 +1,4 @@
-// Package backup is a copy of the replicated state in one file, and the commands
-// that fetch it from a running quorum. It imports controller, fsm, metadata,
-// migrate and operator.
+// Package backup is a copy of the replicated state in one file.
 //
 // A file is the line "controllerd backup", then blocks that each follow their
 // size in four bytes, then the SHA-256 of all that. The first block is a Header
@@ -19,7 +17,6 @@ import (
 	"os"
 	"time"
 
-	"github.com/controllerd/controllerd/fsm"
 	"github.com/controllerd/controllerd/internal/metadata"
 )
 
@@ -34,10 +31,10 @@ var (
 
 // Header says where a backup comes from.
 type Header struct {
-	Format    int       `json:"format"`
-	ClusterID string    `json:"cluster_id"`
-	Release   string    `json:"release"`
-	Taken     time.Time `json:"taken"`
+	Format    metadata.Format `json:"format"`
+	ClusterID string          `json:"cluster_id"`
+	Release   string          `json:"release"`
+	Taken     time.Time       `json:"taken"`
 }
 
 // Backup is the content of a file.
@@ -49,7 +46,7 @@ type Backup struct {
 // Write streams the backup, and holds one block at a time.
 func (b *Backup) Write(out io.Writer) error {
 	header := b.Header
-	header.Format = fsm.Format
+	header.Format = b.State.Format
 	text, err := json.Marshal(header)
 	if err != nil {
 		return err
@@ -104,10 +101,12 @@ func Read(file io.ReaderAt, size int64) (*Backup, error) {
 	if err := readBlock(blocks, &block); err != nil || json.Unmarshal(block.Bytes(), &b.Header) != nil {
 		return nil, fmt.Errorf("%w: it has no header", ErrDamaged)
 	}
-	if b.Format != fsm.Format {
-		return nil, fmt.Errorf("the backup has format %d, and this release reads format %d: use release %.40q, which wrote it, or a later one", b.Format, fsm.Format, b.Release)
+	if b.Header.Format.Readable() != nil {
+		return nil, fmt.Errorf("the backup has format %d, and this release reads formats 1 to %d: use release %.40q, which wrote it, or a later one",
+			b.Header.Format, metadata.NewestFormat, b.Release)
 	}
 	d := metadata.NewDraft(metadata.Empty(), 0, metadata.Limits{})
+	d.Format = b.Header.Format
 	err := readBlock(blocks, &block)
 	for ; err == nil; err = readBlock(blocks, &block) {
 		d.Replay(block.Bytes())

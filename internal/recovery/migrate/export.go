@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/controllerd/controllerd/internal/adminapi"
 	"github.com/controllerd/controllerd/internal/durable"
 	"github.com/controllerd/controllerd/internal/kafka/kraft"
 	"github.com/controllerd/controllerd/internal/metadata"
@@ -16,16 +17,8 @@ import (
 // ownKeyPrefix starts the config keys that KRaft would reject.
 const ownKeyPrefix = "inactive.topics."
 
-// Forgotten is what KRaft has no place for, and so an export gives up.
-type Forgotten struct {
-	// QueuedDeletions wait for a reassignment. Under KRaft the topics stay.
-	QueuedDeletions []string `json:"queued_deletions"`
-	// ClosedTopics stay on the brokers that they are on, and never move back.
-	ClosedTopics []string `json:"closed_topics"`
-}
-
 // Forgets returns what an export of the state would give up.
-func Forgets(s *metadata.State) (f Forgotten) {
+func Forgets(s *metadata.State) (f adminapi.Forgotten) {
 	for id, t := range s.Topics() {
 		if t.Queued != nil {
 			f.QueuedDeletions = append(f.QueuedDeletions, t.Name)

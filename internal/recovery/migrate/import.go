@@ -183,7 +183,7 @@ func (im *importer) finish(now time.Time) (*metadata.State, error) {
 	// safe guess: no broker's feed is then held back to before the takeover.
 	last := end - 1
 	for _, b := range d.Brokers() {
-		status := metadata.BrokerStatus{FencedAt: last, SettledAt: last, OpenedAt: metadata.NotOpened}
+		status := metadata.BrokerStatus{FencedAt: last, ReconciledAt: last, OpenedAt: metadata.NotOpened}
 		if !b.Fenced {
 			status.OpenedAt = last
 		}

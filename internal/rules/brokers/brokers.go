@@ -61,20 +61,34 @@ func (r *Rules) progressOf(b *metadata.Broker) *progress {
 	return p
 }
 
-// Chores does a slice of the work that no request waits on, and reports
-// whether more is left.
-func (r *Rules) Chores(d *metadata.Draft, now time.Time) (more bool) {
+// ForgetProgress starts the work on every broker's replicas afresh, after a
+// draft has lost records that it counted on.
+func (r *Rules) ForgetProgress() { clear(r.progress) }
+
+// FenceExpired fences the brokers whose sessions have expired. It is a periodic
+// task, like the next two, and reports whether more is left.
+func (r *Rules) FenceExpired(d *metadata.Draft, now time.Time) (more bool) {
 	for _, id := range r.Sessions.expired(&d.State, now) {
 		r.Log.Warn("fencing a broker whose session has expired", "broker", id, "timeout", r.SessionTimeout)
 		r.depart(d, d.Broker(id), metadata.ToFence)
 	}
+	return false
+}
+
+// Reconcile carries on making replicas follow the state of their brokers.
+func (r *Rules) Reconcile(d *metadata.Draft, _ time.Time) (more bool) {
 	for _, b := range d.Brokers() {
-		if b.Unsettled && !r.settle(d, b, true) {
+		if b.Reconciling && !r.settle(d, b, true) {
 			more = true
 		}
 	}
+	return more
+}
+
+// Acknowledge acts on the offsets that brokers have reported.
+func (r *Rules) Acknowledge(d *metadata.Draft, _ time.Time) (more bool) {
 	for _, b := range d.Brokers() {
-		if b.Live() && !b.Unsettled && !r.acknowledge(d, b) {
+		if b.Live() && !b.Reconciling && !r.acknowledge(d, b) {
 			more = true
 		}
 	}

@@ -98,7 +98,7 @@ func (h heartbeat) cordons(s *metadata.State) bool {
 
 // caughtUp reports whether the broker has read all that concerns its start.
 func (h heartbeat) caughtUp() bool {
-	return int64(h.offset) >= h.Epoch && (!h.Fenced || !h.Unsettled && h.offset >= h.SettledAt)
+	return int64(h.offset) >= h.Epoch && (!h.Fenced || !h.Reconciling && h.offset >= h.ReconciledAt)
 }
 
 type move uint8
@@ -118,7 +118,7 @@ func (r *Rules) nextMove(s *metadata.State, h heartbeat) move {
 			return unfence
 		}
 	case h.ShuttingDown:
-		if !h.Unsettled && r.activeBrokersHaveRead(s, h.SettledAt) {
+		if !h.Reconciling && r.activeBrokersHaveRead(s, h.ReconciledAt) {
 			return fence
 		}
 	case h.req.WantShutdown && !h.req.WantFence && s.Load(h.ID).Leaders > 0:

@@ -18,10 +18,10 @@ func (r *Rules) depart(d *metadata.Draft, b *metadata.Broker, how metadata.Depar
 }
 
 // unsettle changes a broker's status, and makes its replicas follow. That ends
-// in this draft if they are few; otherwise Chores carries on.
+// in this draft if they are few; otherwise Reconcile carries on.
 func (r *Rules) unsettle(d *metadata.Draft, id metadata.BrokerID, change func(*metadata.BrokerStatus)) {
 	r.settle(d, mark(d, id, func(s *metadata.BrokerStatus) {
-		s.Unsettled = true
+		s.Reconciling = true
 		change(s)
 	}), false)
 }
@@ -40,9 +40,9 @@ func (r *Rules) settle(d *metadata.Draft, b *metadata.Broker, resumed bool) bool
 		d.Publish(&kraft.NoOp{})
 	}
 	mark(d, b.ID, func(s *metadata.BrokerStatus) {
-		s.Unsettled, s.Unclean, s.Leaving = false, false, metadata.Staying
+		s.Reconciling, s.Unclean, s.Leaving = false, false, metadata.Staying
 		if awaited && d.End > start {
-			s.SettledAt = d.End - 1
+			s.ReconciledAt = d.End - 1
 		}
 	})
 	switch {

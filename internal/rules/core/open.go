@@ -7,11 +7,26 @@ import (
 	"github.com/controllerd/controllerd/internal/kafka/kraft"
 	"github.com/controllerd/controllerd/internal/metadata"
 	"github.com/controllerd/controllerd/internal/rules/features"
+	"github.com/controllerd/controllerd/internal/rules/registration"
 )
 
-// Open writes the first records of a leadership in a Raft term, and founds the
+// Quorum is what a leader tells the cluster of its quorum.
+type Quorum struct {
+	Members       []int32 // whether they vote or not
+	Voters        []kraft.Voter
+	Registrations []*kraft.RegisterController
+	// Format is the newest that every member reads.
+	Format metadata.Format
+}
+
+// Open commits the first records of a leadership in a Raft term, and founds the
 // cluster if they are the first of all.
-func (c *Core) Open(d *metadata.Draft, term uint64, voters []kraft.Voter) {
+func (c *Core) Open(log Log, term uint64, quorum Quorum, clock func() time.Time) error {
+	d := metadata.NewDraft(log.State(), clock().UnixMilli(), c.Limits)
+	founds := d.Level() == 0
+	if founds {
+		d.Format = quorum.Format
+	}
 	base := d.EpochBase
 	if len(d.Epochs) == 0 {
 		base = max(base, d.Inherited.Epoch, metadata.EpochBase(time.UnixMilli(d.Time)))
@@ -19,20 +34,39 @@ func (c *Core) Open(d *metadata.Draft, term uint64, voters []kraft.Voter) {
 	if epoch := base + int32(term); epoch != d.Epoch() {
 		d.Append(&metadata.BeginEpoch{Base: base, Epoch: epoch, Leader: c.NodeID})
 	}
-	SetVoters(d, voters)
-	if d.Level() == 0 {
+	quorum.publishVoters(d)
+	if founds {
 		d.Atomically(len(c.Founding), func() { c.found(d) })
+	}
+	quorum.Register(d)
+	if err := log.Commit(d); err != nil {
+		return err
+	}
+	c.committed(d.End, clock())
+	return nil
+}
+
+// Publish tells brokers of whatever has changed in the quorum.
+func (q Quorum) Publish(d *metadata.Draft) {
+	q.publishVoters(d)
+	q.Register(d)
+}
+
+// Register writes the controllers' registrations (KIP-919) that are missing or out of date.
+func (q Quorum) Register(d *metadata.Draft) {
+	for _, r := range q.Registrations {
+		registration.Register(d, r)
 	}
 }
 
-// SetVoters tells brokers of the voters, if they have changed. Brokers that
+// publishVoters writes the voters (KIP-853), if they have changed. Brokers that
 // were given only bootstrap servers find the leader's address nowhere else.
-func SetVoters(d *metadata.Draft, voters []kraft.Voter) {
+func (q Quorum) publishVoters(d *metadata.Draft) {
 	if d.KRaftVersion == 0 {
 		d.Publish(&kraft.KRaftVersion{Level: 1})
 	}
-	if len(voters) > 0 && !reflect.DeepEqual(voters, d.Voters) {
-		d.Publish(&kraft.Voters{Voters: voters})
+	if len(q.Voters) > 0 && !reflect.DeepEqual(q.Voters, d.Voters) {
+		d.Publish(&kraft.Voters{Voters: q.Voters})
 	}
 }
 

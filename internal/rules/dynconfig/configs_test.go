@@ -86,7 +86,7 @@ func (f fixture) alter(forwarded bool, resources ...kmsg.IncrementalAlterConfigs
 func (f fixture) describe(kind kmsg.ConfigResourceType, name, key string) string {
 	var resp kmsg.DescribeConfigsResponse
 	asks := []kmsg.DescribeConfigsRequestResource{{ResourceType: kind, ResourceName: name, ConfigNames: []string{key}}}
-	f.rules.DescribeConfigs(f.State, f.loggers, admin, &kmsg.DescribeConfigsRequest{Resources: asks, IncludeSynonyms: true}, &resp)
+	f.rules.DescribeConfigs(f.State, f.loggers.Levels(), admin, &kmsg.DescribeConfigsRequest{Resources: asks, IncludeSynonyms: true}, &resp)
 	if err := kerr.TypedErrorForCode(resp.Resources[0].ErrorCode); err != nil {
 		return err.Message
 	}
@@ -238,7 +238,10 @@ func TestLogLevels(t *testing.T) {
 		{"7", "root", kerr.InvalidRequest, hclog.Trace},
 		{"7", "raft", nil, hclog.Error},
 	} {
-		err := f.rules.AlterLoggers(f.loggers, admin, resource(logger, step.node, step.edit), false)
+		levels, err := f.rules.AlterLoggers(f.loggers.Levels(), admin, resource(logger, step.node, step.edit))
+		for name, level := range levels {
+			f.loggers.SetLevel(name, level)
+		}
 		if !errors.Is(err, step.want) || raft.GetLevel() != step.level {
 			t.Errorf("%+v: %v, and level %v", step, err, raft.GetLevel())
 		}

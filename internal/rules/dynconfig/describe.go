@@ -9,7 +9,6 @@ import (
 	"github.com/controllerd/controllerd/internal/kafka/configdef"
 	"github.com/controllerd/controllerd/internal/kafka/request"
 	"github.com/controllerd/controllerd/internal/metadata"
-	"github.com/controllerd/controllerd/internal/node/logging"
 )
 
 // MaxDescribed is the most values in one answer to DescribeConfigs: about
@@ -24,7 +23,7 @@ type setting struct {
 }
 
 // DescribeConfigs answers from one node's state. Any goroutine may call it.
-func (r Rules) DescribeConfigs(s *metadata.State, loggers *logging.Loggers, caller request.Caller, req *kmsg.DescribeConfigsRequest, resp *kmsg.DescribeConfigsResponse) {
+func (r Rules) DescribeConfigs(s *metadata.State, loggers LogLevels, caller request.Caller, req *kmsg.DescribeConfigsRequest, resp *kmsg.DescribeConfigsResponse) {
 	v := view{Rules: r, state: s, loggers: loggers, layers: configdef.Layers{
 		Node: s.Config(metadata.NodeResource(r.NodeID)).Get, ClusterDefault: s.Config(metadata.ClusterDefault).Get,
 	}}
@@ -75,7 +74,7 @@ func (s setting) describe(withSynonyms bool) kmsg.DescribeConfigsResponseResourc
 type view struct {
 	Rules
 	state   *metadata.State
-	loggers *logging.Loggers
+	loggers LogLevels
 	layers  configdef.Layers
 }
 

@@ -12,7 +12,6 @@ import (
 	"github.com/controllerd/controllerd/internal/kafka/configdef"
 	"github.com/controllerd/controllerd/internal/kafka/request"
 	"github.com/controllerd/controllerd/internal/metadata"
-	"github.com/controllerd/controllerd/internal/node/logging"
 )
 
 // log4jLevels are the levels that Kafka's tools send. Nothing is logged above ERROR.
@@ -20,30 +19,30 @@ var log4jLevels = map[string]hclog.Level{
 	"TRACE": hclog.Trace, "DEBUG": hclog.Debug, "INFO": hclog.Info, "WARN": hclog.Warn, "ERROR": hclog.Error, "FATAL": hclog.Off,
 }
 
-// AlterLoggers decides and applies one broker-logger resource of an
-// IncrementalAlterConfigs. Levels are the node's own, and last until it stops.
-// Any goroutine may call it.
-func (r Rules) AlterLoggers(loggers *logging.Loggers, caller request.Caller, ask kmsg.IncrementalAlterConfigsRequestResource, validateOnly bool) error {
+// RootLogger names the level of every logger that has not been given its own.
+const RootLogger = "root"
+
+// LogLevels are the levels of a node's loggers, by name.
+type LogLevels = map[string]hclog.Level
+
+// AlterLoggers decides one broker-logger resource of an IncrementalAlterConfigs
+// (KIP-412), and returns the levels to set. Any goroutine may call it.
+func (r Rules) AlterLoggers(known LogLevels, caller request.Caller, ask kmsg.IncrementalAlterConfigsRequestResource) (LogLevels, error) {
 	if err := authorize(caller, kmsg.ACLOperationClusterAction, metadata.Resource{Type: ask.ResourceType}); err != nil {
-		return err
+		return nil, err
 	}
 	if err := r.checkSelf(ask.ResourceName); err != nil {
-		return err
+		return nil, err
 	}
-	known, wanted := loggers.Levels(), map[string]hclog.Level{}
+	wanted := LogLevels{}
 	for _, entry := range ask.Configs {
 		level, err := checkLevel(known, entry)
 		if err != nil {
-			return err
+			return nil, err
 		}
 		wanted[entry.Name] = level
 	}
-	if !validateOnly {
-		for name, level := range wanted {
-			loggers.SetLevel(name, level)
-		}
-	}
-	return nil
+	return wanted, nil
 }
 
 // checkLevel returns the level that is asked for, or NoLevel for the root's.
@@ -54,7 +53,7 @@ func checkLevel(known map[string]hclog.Level, entry kmsg.IncrementalAlterConfigs
 		return 0, request.Refuse(kerr.InvalidRequest, "A log level can only be set or deleted.")
 	case !exists:
 		return 0, request.Refuse(kerr.InvalidConfig, "There is no logger %.200q. There are: %s.", entry.Name, strings.Join(slices.Sorted(maps.Keys(known)), ", "))
-	case deletes && entry.Name == logging.Root:
+	case deletes && entry.Name == RootLogger:
 		return 0, request.Refuse(kerr.InvalidRequest, "The root logger must have a level.")
 	case deletes:
 		return hclog.NoLevel, nil
@@ -64,8 +63,7 @@ func checkLevel(known map[string]hclog.Level, entry kmsg.IncrementalAlterConfigs
 	return log4jLevels[*entry.Value], nil
 }
 
-func logLevels(loggers *logging.Loggers) (settings []setting) {
-	levels := loggers.Levels()
+func logLevels(levels LogLevels) (settings []setting) {
 	for _, name := range slices.Sorted(maps.Keys(levels)) {
 		entry := configdef.Entry{Name: name, Source: configdef.Source(kmsg.ConfigSourceDynamicBrokerLoggerConfig)}
 		for text, level := range log4jLevels {

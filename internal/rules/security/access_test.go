@@ -141,7 +141,7 @@ func TestTokens(t *testing.T) {
 			} else {
 				_, err = tokens.Renew(d, step.caller, &kmsg.RenewDelegationTokenRequest{HMAC: token.HMAC, RenewTimeMillis: step.period})
 			}
-			tokens.Chores(d)
+			tokens.RemoveExpired(d)
 		})
 		if expiry := c.DelegationToken(token.TokenID).ExpirationTimestamp - start; !errors.Is(err, step.want) || expiry != step.expiry {
 			t.Errorf("step %d: %v, and expiry at %d", i, err, expiry)
@@ -150,7 +150,7 @@ func TestTokens(t *testing.T) {
 
 	fresh := create(tokens, "User", "r", nil)
 	c.Now += hour
-	c.Do(func(d *metadata.Draft) { tokens.Chores(d) })
+	c.Do(func(d *metadata.Draft) { tokens.RemoveExpired(d) })
 	if tokens.ID(c.State, token.HMAC) != "" || c.DelegationToken(token.TokenID) != nil || tokens.ID(c.State, fresh.HMAC) != fresh.TokenID {
 		t.Error("the sweep did not remove exactly the expired token")
 	}

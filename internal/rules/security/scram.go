@@ -9,11 +9,11 @@ import (
 	"github.com/controllerd/controllerd/internal/kafka/kraft"
 	"github.com/controllerd/controllerd/internal/kafka/request"
 	"github.com/controllerd/controllerd/internal/metadata"
-	"github.com/controllerd/controllerd/internal/security/auth"
+	"github.com/controllerd/controllerd/internal/security/credentials"
 )
 
 // ScramRecord returns the record that stores a user's credential.
-func ScramRecord(u auth.ScramUser) *kraft.UserScramCredential {
+func ScramRecord(u credentials.ScramUser) *kraft.UserScramCredential {
 	c := u.Credential
 	return &kraft.UserScramCredential{
 		Name: u.Name, Mechanism: int8(u.Mechanism), Salt: c.Salt, StoredKey: c.StoredKey, ServerKey: c.ServerKey, Iterations: c.Iterations,
@@ -60,7 +60,7 @@ func AlterScramCredentials(d *metadata.Draft, req *kmsg.AlterUserSCRAMCredential
 func scramDeletion(s *metadata.State, ask kmsg.AlterUserSCRAMCredentialsRequestDeletion) scramAsk {
 	err := checkScramUser(ask.Name, ask.Mechanism)
 	if err == nil && s.ScramCredential(ask.Name, ask.Mechanism) == nil {
-		err = request.Refuse(kerr.ResourceNotFound, "The user has no %v credential.", auth.ScramMechanism(ask.Mechanism))
+		err = request.Refuse(kerr.ResourceNotFound, "The user has no %v credential.", credentials.ScramMechanism(ask.Mechanism))
 	}
 	return scramAsk{ask.Name, &kraft.RemoveUserScramCredential{Name: ask.Name, Mechanism: ask.Mechanism}, err}
 }
@@ -69,14 +69,14 @@ func scramUpsertion(ask kmsg.AlterUserSCRAMCredentialsRequestUpsertion) scramAsk
 	err := checkScramUser(ask.Name, ask.Mechanism)
 	switch {
 	case err != nil:
-	case ask.Iterations < auth.MinScramIterations || ask.Iterations > auth.MaxScramIterations:
-		err = request.Refuse(kerr.UnacceptableCredential, "Iterations must be from %d to %d.", auth.MinScramIterations, auth.MaxScramIterations)
+	case ask.Iterations < credentials.MinScramIterations || ask.Iterations > credentials.MaxScramIterations:
+		err = request.Refuse(kerr.UnacceptableCredential, "Iterations must be from %d to %d.", credentials.MinScramIterations, credentials.MaxScramIterations)
 	case len(ask.SaltedPassword) == 0:
 		err = request.Refuse(kerr.UnacceptableCredential, "The salted password is empty.")
 	default:
-		mechanism := auth.ScramMechanism(ask.Mechanism)
+		mechanism := credentials.ScramMechanism(ask.Mechanism)
 		credential := mechanism.FromSaltedPassword(ask.SaltedPassword, bytes.Clone(ask.Salt), ask.Iterations)
-		return scramAsk{user: ask.Name, record: ScramRecord(auth.ScramUser{Name: ask.Name, Mechanism: mechanism, Credential: credential})}
+		return scramAsk{user: ask.Name, record: ScramRecord(credentials.ScramUser{Name: ask.Name, Mechanism: mechanism, Credential: credential})}
 	}
 	return scramAsk{user: ask.Name, err: err}
 }
@@ -85,7 +85,7 @@ func checkScramUser(name string, mechanism int8) error {
 	if name == "" {
 		return request.Refuse(kerr.UnacceptableCredential, "The user's name is empty.")
 	}
-	if !auth.ScramMechanism(mechanism).Valid() {
+	if !credentials.ScramMechanism(mechanism).Valid() {
 		return request.Refuse(kerr.UnsupportedSaslMechanism, "SCRAM mechanism %d is unknown.", mechanism)
 	}
 	return nil

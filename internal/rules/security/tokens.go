@@ -15,7 +15,7 @@ import (
 	"github.com/controllerd/controllerd/internal/kafka/uuid"
 	"github.com/controllerd/controllerd/internal/metadata"
 	"github.com/controllerd/controllerd/internal/security/acl"
-	"github.com/controllerd/controllerd/internal/security/auth"
+	"github.com/controllerd/controllerd/internal/security/credentials"
 )
 
 // TokenSettings are a node's delegation.token.* settings.
@@ -68,7 +68,7 @@ func (t *Tokens) Create(d *metadata.Draft, caller request.Caller, req *kmsg.Crea
 		return err
 	}
 	change.Write(d)
-	resp.TokenID, resp.HMAC = token.TokenID, auth.TokenHMAC(t.settings.SecretKey, token.TokenID)
+	resp.TokenID, resp.HMAC = token.TokenID, credentials.TokenHMAC(t.settings.SecretKey, token.TokenID)
 	resp.IssueTimestamp, resp.ExpiryTimestamp, resp.MaxTimestamp = token.IssueTimestamp, token.ExpirationTimestamp, token.MaxTimestamp
 	if t.ids != nil {
 		t.ids[t.digest(token.TokenID)] = token.TokenID
@@ -134,9 +134,9 @@ func (t *Tokens) Expire(d *metadata.Draft, caller request.Caller, req *kmsg.Expi
 	}
 }
 
-// Chores removes expired tokens once in each interval, and reports whether
+// RemoveExpired removes expired tokens once in each interval, and reports whether
 // some are left for a later draft.
-func (t *Tokens) Chores(d *metadata.Draft) (more bool) {
+func (t *Tokens) RemoveExpired(d *metadata.Draft) (more bool) {
 	if t.settings.SecretKey == "" || d.Time-t.sweptAt < t.settings.ExpiryCheckInterval.Milliseconds() {
 		return false
 	}
@@ -178,7 +178,7 @@ func (t *Tokens) find(s *metadata.State, hmac []byte) (*kraft.DelegationToken, e
 }
 
 func (t *Tokens) digest(id string) [sha256.Size]byte {
-	return sha256.Sum256(auth.TokenHMAC(t.settings.SecretKey, id))
+	return sha256.Sum256(credentials.TokenHMAC(t.settings.SecretKey, id))
 }
 
 func (t *Tokens) remove(d *metadata.Draft, id string) {

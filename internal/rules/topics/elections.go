@@ -125,8 +125,8 @@ func NewElectionTimer(kind statemachine.Election, interval time.Duration, now ti
 	return &ElectionTimer{kind: kind, interval: interval, due: now.Add(interval)}
 }
 
-// Chores does a slice of a round that is due, and reports whether more is left.
-func (e *ElectionTimer) Chores(m *statemachine.Machine, d *metadata.Draft, now time.Time) (more bool) {
+// Run does a slice of a round that is due, and reports whether more is left.
+func (e *ElectionTimer) Run(m *statemachine.Machine, d *metadata.Draft, now time.Time) (more bool) {
 	if now.Before(e.due) {
 		return false
 	}

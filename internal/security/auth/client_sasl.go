@@ -12,6 +12,7 @@ import (
 	"github.com/twmb/franz-go/pkg/sasl/scram"
 
 	"github.com/controllerd/controllerd/internal/kafka/wire"
+	"github.com/controllerd/controllerd/internal/security/credentials"
 )
 
 func clientMechanism(name string, options login) sasl.Mechanism {
@@ -19,7 +20,7 @@ func clientMechanism(name string, options login) sasl.Mechanism {
 	switch name {
 	case mechanismPlain:
 		return plain.Auth{User: user.User, Pass: user.Pass}.AsMechanism()
-	case ScramSHA256.String():
+	case credentials.ScramSHA256.String():
 		return user.AsSha256Mechanism()
 	default:
 		return user.AsSha512Mechanism()

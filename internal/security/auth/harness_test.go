@@ -14,6 +14,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/controllerd/controllerd/internal/kafka/wire"
+	"github.com/controllerd/controllerd/internal/security/credentials"
 )
 
 type props = map[string]string
@@ -45,19 +46,19 @@ func wantError(t *testing.T, err error, text string) {
 
 type state struct {
 	loading bool
-	users   []ScramUser
+	users   []credentials.ScramUser
 	tokens  map[string]Token
 }
 
 func (s state) Loaded() bool { return !s.loading }
 
-func (s state) ScramCredential(user string, m ScramMechanism) (ScramCredential, bool) {
+func (s state) ScramCredential(user string, m credentials.ScramMechanism) (credentials.ScramCredential, bool) {
 	for _, u := range s.users {
 		if u.Name == user && u.Mechanism == m {
 			return u.Credential, true
 		}
 	}
-	return ScramCredential{}, false
+	return credentials.ScramCredential{}, false
 }
 
 func (s state) DelegationToken(id string) (Token, bool) {
@@ -171,7 +172,7 @@ func (l listener) refuses(t *testing.T, c *Client, why string) error {
 	return err
 }
 
-func client(protocol string, p ...props) *Client {
+func newClient(protocol string, p ...props) *Client {
 	return must(NewClient(merge(merge(p...), props{"security.protocol": protocol}), quiet))
 }
 

@@ -106,7 +106,7 @@ func keytoolQuestions(t *testing.T) (questions []question) {
 			"ssl.truststore.location": filepath.Join(dir, "trust"), "ssl.truststore.password": "store-secret",
 		}
 		l := listen(t, "SSL", merge(stores, mutual), nil)
-		l.admits(t, client("SSL", stores), want)
+		l.admits(t, newClient("SSL", stores), want)
 		questions = append(questions,
 			question{l.java("SSL", stores), want},
 			question{l.java("SSL", stores, props{"ssl.enabled.protocols": "TLSv1.2"}), want})

@@ -11,8 +11,8 @@ import (
 
 	"github.com/controllerd/controllerd/internal/dev/stockkafka"
 	"github.com/controllerd/controllerd/internal/dev/testcert"
+	"github.com/controllerd/controllerd/internal/kafka/client"
 	"github.com/controllerd/controllerd/internal/kafka/uuid"
-	"github.com/controllerd/controllerd/internal/kafka/wire"
 )
 
 // One set of properties configures a KRaft controller and our peer client.
@@ -35,15 +35,15 @@ func TestClientLogsInToKRaft(t *testing.T) {
 	ctx, cancel := context.WithTimeout(t.Context(), 3*time.Minute)
 	defer cancel()
 	peer := must(NewPeerClient(p, Listener{"CONTROLLER", "SASL_SSL"}, quiet))
-	for _, c := range []*Client{peer, client("SASL_SSL", stores, loginAs("PLAIN", "alice", "alice-secret"))} {
-		quorum := wire.NewQuorum(wire.Dialer{Dial: c.Dial}, []string{address})
-		_, err := wire.DescribeQuorum(ctx, quorum)
+	for _, c := range []*Client{peer, newClient("SASL_SSL", stores, loginAs("PLAIN", "alice", "alice-secret"))} {
+		quorum := client.NewQuorum(client.Dialer{Dial: c.Dial}, []string{address})
+		_, err := client.DescribeQuorum(ctx, quorum)
 		quorum.Close()
 		if err != nil {
 			t.Fatal(err)
 		}
 	}
-	if _, err := client("SASL_SSL", stores, loginAs(sha512Name, "node", "wrong")).Dial(ctx, address); !errors.Is(err, ErrAuthentication) {
+	if _, err := newClient("SASL_SSL", stores, loginAs(sha512Name, "node", "wrong")).Dial(ctx, address); !errors.Is(err, ErrAuthentication) {
 		t.Errorf("a wrong password: got %v", err)
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/controllerd/controllerd/internal/security/auth/jaas"
+	"github.com/controllerd/controllerd/internal/security/credentials"
 )
 
 const (
@@ -22,7 +23,7 @@ const (
 	peerMechanism   = "sasl.mechanism.controller.protocol"
 )
 
-var mechanismNames = []string{mechanismPlain, ScramSHA256.String(), ScramSHA512.String()}
+var mechanismNames = []string{mechanismPlain, credentials.ScramSHA256.String(), credentials.ScramSHA512.String()}
 
 func checkMechanism(s settings, setting, mechanism string) error {
 	if slices.Contains(mechanismNames, mechanism) {

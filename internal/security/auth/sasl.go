@@ -8,6 +8,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/controllerd/controllerd/internal/security/credentials"
 )
 
 // mechanism is the server side of a SASL mechanism.
@@ -36,7 +38,7 @@ type saslServer struct {
 	failureDelay time.Duration // slows the guessing of passwords
 }
 
-func newSASLServer(s settings, credentials Credentials) (*saslServer, error) {
+func newSASLServer(s settings, stored Credentials) (*saslServer, error) {
 	const delaySetting = "connection.failed.authentication.delay.ms"
 	delay, err := strconv.ParseUint(s.getOr(delaySetting, "100"), 10, 31)
 	if err != nil {
@@ -47,29 +49,29 @@ func newSASLServer(s settings, credentials Credentials) (*saslServer, error) {
 		return nil, err
 	}
 	for _, name := range server.names {
-		if server.mechanisms[name], err = newMechanism(s, name, credentials); err != nil {
+		if server.mechanisms[name], err = newMechanism(s, name, stored); err != nil {
 			return nil, err
 		}
 	}
 	return server, nil
 }
 
-func newMechanism(s settings, name string, credentials Credentials) (mechanism, error) {
+func newMechanism(s settings, name string, stored Credentials) (mechanism, error) {
 	options, err := serverLogin(s, name)
 	if err != nil {
 		return nil, err
 	}
-	variant, isScram := parseScramMechanism(name)
+	variant, isScram := credentials.ParseScramMechanism(name)
 	if !isScram {
 		if !slices.ContainsFunc(slices.Collect(maps.Keys(options)), func(key string) bool { return strings.HasPrefix(key, "user_") }) {
 			return nil, fmt.Errorf(`PLAIN has no users: give user_<name>="<password>" in %splain.%s or a JAAS file`, s.prefix, jaasSetting)
 		}
 		return plainServer{options}, nil
 	}
-	if credentials == nil {
+	if stored == nil {
 		return nil, errors.New("SCRAM is enabled without a source of credentials")
 	}
-	server := &scramServer{mechanism: variant, credentials: credentials, tokenKey: s.get("delegation.token.secret.key")}
+	server := &scramServer{mechanism: variant, stored: stored, tokenKey: s.get("delegation.token.secret.key")}
 	if s.get(peerMechanism) == name && options.complete() && !options.isToken() {
 		server.own = &ownLogin{user: options["username"], password: options["password"]}
 	}

@@ -21,6 +21,7 @@ import (
 	"github.com/controllerd/controllerd/internal/dev/testcert"
 	"github.com/controllerd/controllerd/internal/kafka/wire"
 	"github.com/controllerd/controllerd/internal/security/acl"
+	"github.com/controllerd/controllerd/internal/security/credentials"
 )
 
 const sha256Name, sha512Name = "SCRAM-SHA-256", "SCRAM-SHA-512"
@@ -37,10 +38,10 @@ var saslListener = props{
 
 func stored() state {
 	return state{
-		users: []ScramUser{
-			must(ParseAddScram("SCRAM-SHA-256=[name=bob,password=bob-secret]")),
-			must(ParseAddScram("SCRAM-SHA-512=[name=CN=carol,password=cärol-secret,iterations=8192]")),
-			must(ParseAddScram("SCRAM-SHA-512=[name=node,password=stored-secret,iterations=5000]")),
+		users: []credentials.ScramUser{
+			must(credentials.ParseAddScram("SCRAM-SHA-256=[name=bob,password=bob-secret]")),
+			must(credentials.ParseAddScram("SCRAM-SHA-512=[name=CN=carol,password=cärol-secret,iterations=8192]")),
+			must(credentials.ParseAddScram("SCRAM-SHA-512=[name=node,password=stored-secret,iterations=5000]")),
 		},
 		tokens: map[string]Token{
 			"live": {acl.User("dave"), time.Now().Add(time.Hour)},
@@ -50,7 +51,7 @@ func stored() state {
 }
 
 func tokenLogin(id string) props {
-	return loginAs(sha256Name, id, base64.StdEncoding.EncodeToString(TokenHMAC("token-secret", id)), "tokenauth=true")
+	return loginAs(sha256Name, id, base64.StdEncoding.EncodeToString(credentials.TokenHMAC("token-secret", id)), "tokenauth=true")
 }
 
 func TestSASLAdmits(t *testing.T) {
@@ -63,7 +64,7 @@ func TestSASLAdmits(t *testing.T) {
 			"{User:CN=carol false}": loginAs(sha512Name, "CN=carol", "cärol-secret"),
 			"{User:dave true}":      tokenLogin("live"),
 		} {
-			c := client(protocol, stores, login)
+			c := newClient(protocol, stores, login)
 			l.admits(t, c, want)
 
 			franz := must(kgo.NewClient(append(c.KgoOptions(), kgo.SeedBrokers(l.address))...))
@@ -91,18 +92,18 @@ func TestSASLRefuses(t *testing.T) {
 		"token, wrong HMAC":              loginAs(sha256Name, "live", "bob-secret", "tokenauth=true"),
 		"a user's password, for a token": loginAs(sha256Name, "bob", "bob-secret", "tokenauth=true"),
 	} {
-		if err := l.refuses(t, client("SASL_PLAINTEXT", login), "wrong password"); !errors.Is(err, ErrAuthentication) {
+		if err := l.refuses(t, newClient("SASL_PLAINTEXT", login), "wrong password"); !errors.Is(err, ErrAuthentication) {
 			t.Errorf("%s: got %v", name, err)
 		}
 	}
-	_ = l.refuses(t, client("PLAINTEXT"), "where SASLHandshake was due")
+	_ = l.refuses(t, newClient("PLAINTEXT"), "where SASLHandshake was due")
 
 	onlyPlain := listen(t, "SASL_PLAINTEXT", merge(saslListener, props{"listener.name.controller.sasl.enabled.mechanisms": "PLAIN"}), nil)
-	wantError(t, onlyPlain.refuses(t, client("SASL_PLAINTEXT", tokenLogin("live")), sha256Name), `["PLAIN"]`)
+	wantError(t, onlyPlain.refuses(t, newClient("SASL_PLAINTEXT", tokenLogin("live")), sha256Name), `["PLAIN"]`)
 
 	noTokens := listen(t, "SASL_PLAINTEXT", merge(saslListener, props{"delegation.token.secret.key": ""}), stored())
-	keyless := base64.StdEncoding.EncodeToString(TokenHMAC("", "live"))
-	_ = noTokens.refuses(t, client("SASL_PLAINTEXT", loginAs(sha256Name, "live", keyless, "tokenauth=true")), "wrong password")
+	keyless := base64.StdEncoding.EncodeToString(credentials.TokenHMAC("", "live"))
+	_ = noTokens.refuses(t, newClient("SASL_PLAINTEXT", loginAs(sha256Name, "live", keyless, "tokenauth=true")), "wrong password")
 }
 
 func TestMalformedSASLMessages(t *testing.T) {
@@ -124,7 +125,7 @@ func TestPeersGetInBeforeStateIsLoaded(t *testing.T) {
 	loading.loading = true
 	l := listen(t, "SASL_PLAINTEXT", saslListener, loading)
 	l.admits(t, peer, "{User:node false}")
-	err := l.refuses(t, client("SASL_PLAINTEXT", loginAs(sha256Name, "bob", "bob-secret")), "not loaded yet")
+	err := l.refuses(t, newClient("SASL_PLAINTEXT", loginAs(sha256Name, "bob", "bob-secret")), "not loaded yet")
 	if errors.Is(err, ErrAuthentication) {
 		t.Errorf("a client that should retry was refused for good: %v", err)
 	}
@@ -133,7 +134,7 @@ func TestPeersGetInBeforeStateIsLoaded(t *testing.T) {
 func TestOwnAndStoredPasswordsBothHold(t *testing.T) {
 	l := listen(t, "SASL_PLAINTEXT", saslListener, stored())
 	for _, password := range []string{"node-secret", "stored-secret", "node-secret"} {
-		l.admits(t, client("SASL_PLAINTEXT", loginAs(sha512Name, "node", password)), "{User:node false}")
+		l.admits(t, newClient("SASL_PLAINTEXT", loginAs(sha512Name, "node", password)), "{User:node false}")
 	}
 }
 
@@ -153,7 +154,7 @@ func TestJAASFile(t *testing.T) {
 	l := listen(t, "SASL_PLAINTEXT", merge(p, props{jaasFileSetting: path}), nil)
 	t.Setenv("KAFKA_OPTS", "-Xmx1g -D"+jaasFileSetting+"="+path+" -Dother=1")
 	l.admits(t, must(NewPeerClient(p, Listener{"CONTROLLER", "SASL_PLAINTEXT"}, quiet)), "{User:b false}")
-	l.admits(t, client("SASL_PLAINTEXT", props{"sasl.mechanism": "PLAIN"}), "{User:b false}")
+	l.admits(t, newClient("SASL_PLAINTEXT", props{"sasl.mechanism": "PLAIN"}), "{User:b false}")
 	_ = l.refuses(t, must(NewPeerClient(p, Listener{"OTHER", "SASL_PLAINTEXT"}, quiet)), `unknown user "a"`)
 	_, err := NewServer(p, Listener{"TEMPLATED", "SASL_PLAINTEXT"}, nil, quiet)
 	wantError(t, err, "user_c names a Java system property")
@@ -204,7 +205,7 @@ func TestConnectionEndsWithItsToken(t *testing.T) {
 		server := must(NewServer(saslListener, Listener{"CONTROLLER", "SASL_PLAINTEXT"}, stored(), quiet))
 		near, far := net.Pipe()
 		go func() {
-			if err := logIn(t.Context(), far, client("SASL_PLAINTEXT", tokenLogin("live")).sasl); err != nil {
+			if err := logIn(t.Context(), far, newClient("SASL_PLAINTEXT", tokenLogin("live")).sasl); err != nil {
 				t.Error(err)
 			}
 			for range 2 {
@@ -223,7 +224,7 @@ func TestConnectionEndsWithItsToken(t *testing.T) {
 }
 
 func TestDialErrors(t *testing.T) {
-	c := client("SASL_PLAINTEXT", loginAs("PLAIN", "alice", "alice-secret"))
+	c := newClient("SASL_PLAINTEXT", loginAs("PLAIN", "alice", "alice-secret"))
 	socket := must(net.Listen("tcp", "127.0.0.1:0"))
 	ctx, cancel := context.WithTimeout(t.Context(), 20*time.Millisecond)
 	defer cancel()

@@ -13,14 +13,15 @@ import (
 	"github.com/xdg-go/scram"
 
 	"github.com/controllerd/controllerd/internal/security/acl"
+	"github.com/controllerd/controllerd/internal/security/credentials"
 )
 
 // scramServer serves one SCRAM mechanism of a listener.
 type scramServer struct {
-	mechanism   ScramMechanism
-	credentials Credentials
-	tokenKey    string // empty if delegation tokens are off
-	own         *ownLogin
+	mechanism credentials.ScramMechanism
+	stored    Credentials
+	tokenKey  string // empty if delegation tokens are off
+	own       *ownLogin
 }
 
 // ownLogin is the name and password with which this node reaches its peers. It
@@ -30,30 +31,30 @@ type ownLogin struct {
 	user, password string
 
 	mu      sync.Mutex
-	derived ScramCredential // for the salt last used, which spares each connection a derivation
+	derived credentials.ScramCredential // for the salt last used, which spares each connection a derivation
 }
 
 // credential returns the login's credential. A server names its salt before it
 // sees a proof, so if stored is not nil, the result shares its salt.
-func (o *ownLogin) credential(m ScramMechanism, stored *ScramCredential) (_ ScramCredential, err error) {
+func (o *ownLogin) credential(m credentials.ScramMechanism, stored *credentials.ScramCredential) (_ credentials.ScramCredential, err error) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	switch {
 	case stored != nil && (!bytes.Equal(stored.Salt, o.derived.Salt) || stored.Iterations != o.derived.Iterations):
 		o.derived, err = m.FromPassword(o.password, append([]byte{}, stored.Salt...), stored.Iterations)
 	case o.derived.StoredKey == nil:
-		o.derived, err = m.FromPassword(o.password, nil, MinScramIterations)
+		o.derived, err = m.FromPassword(o.password, nil, credentials.MinScramIterations)
 	}
 	return o.derived, err
 }
 
 // userCredentials returns the credentials that user may prove: the stored one,
 // the node's own, or both with one salt.
-func (s *scramServer) userCredentials(user string) ([]ScramCredential, error) {
-	var found []ScramCredential
-	var stored *ScramCredential
-	if s.credentials.Loaded() {
-		if c, ok := s.credentials.ScramCredential(user, s.mechanism); ok {
+func (s *scramServer) userCredentials(user string) ([]credentials.ScramCredential, error) {
+	var found []credentials.ScramCredential
+	var stored *credentials.ScramCredential
+	if s.stored.Loaded() {
+		if c, ok := s.stored.ScramCredential(user, s.mechanism); ok {
 			found, stored = append(found, c), &c
 		}
 	}
@@ -65,17 +66,17 @@ func (s *scramServer) userCredentials(user string) ([]ScramCredential, error) {
 }
 
 // tokenCredentials returns the credential of a live token, and what it grants.
-func (s *scramServer) tokenCredentials(id string) ([]ScramCredential, grant, error) {
-	if s.tokenKey == "" || !s.credentials.Loaded() {
+func (s *scramServer) tokenCredentials(id string) ([]credentials.ScramCredential, grant, error) {
+	if s.tokenKey == "" || !s.stored.Loaded() {
 		return nil, grant{}, nil
 	}
-	token, ok := s.credentials.DelegationToken(id)
+	token, ok := s.stored.DelegationToken(id)
 	if !ok || !time.Now().Before(token.Expires) {
 		return nil, grant{}, nil
 	}
-	password := base64.StdEncoding.EncodeToString(TokenHMAC(s.tokenKey, id))
-	c, err := s.mechanism.FromPassword(password, nil, MinScramIterations)
-	return []ScramCredential{c}, grant{Identity{acl.User(token.Owner.Name), true}, token.Expires}, err
+	password := base64.StdEncoding.EncodeToString(credentials.TokenHMAC(s.tokenKey, id))
+	c, err := s.mechanism.FromPassword(password, nil, credentials.MinScramIterations)
+	return []credentials.ScramCredential{c}, grant{Identity{acl.User(token.Owner.Name), true}, token.Expires}, err
 }
 
 func (s *scramServer) begin() exchange { return &scramExchange{server: s} }
@@ -113,12 +114,12 @@ func (e *scramExchange) refusal() error {
 }
 
 func (e *scramExchange) challenge(first string) (challenge string, err error) {
-	credentials, err := e.lookUp(first)
+	known, err := e.lookUp(first)
 	if err != nil {
 		return "", err
 	}
 	nonce := rand.Text()
-	for _, credential := range credentials {
+	for _, credential := range known {
 		c, err := e.server.converse(credential, nonce)
 		if err != nil {
 			return "", err
@@ -139,23 +140,23 @@ func (e *scramExchange) challenge(first string) (challenge string, err error) {
 
 // lookUp reads the user from the client's first message, which is
 // "n,[a=user],n=user,r=nonce[,extension...]". The library hides the extensions.
-func (e *scramExchange) lookUp(first string) (credentials []ScramCredential, err error) {
+func (e *scramExchange) lookUp(first string) (known []credentials.ScramCredential, err error) {
 	fields := strings.Split(first, ",")
 	if len(fields) < 4 || !strings.HasPrefix(fields[2], "n=") {
 		return nil, errMalformedScram
 	}
-	e.loaded = e.server.credentials.Loaded()
+	e.loaded = e.server.stored.Loaded()
 	e.user = strings.NewReplacer("=2C", ",", "=3D", "=").Replace(fields[2][len("n="):])
 	if slices.ContainsFunc(fields[4:], func(f string) bool { return strings.EqualFold(f, "tokenauth=true") }) {
-		credentials, e.grant, err = e.server.tokenCredentials(e.user)
-		return credentials, err
+		known, e.grant, err = e.server.tokenCredentials(e.user)
+		return known, err
 	}
 	e.grant.Principal = acl.User(e.user)
 	return e.server.userCredentials(e.user)
 }
 
-func (s *scramServer) converse(c ScramCredential, nonce string) (*scram.ServerConversation, error) {
-	server, err := scram.HashGeneratorFcn(s.mechanism.newHash).NewServer(func(string) (scram.StoredCredentials, error) {
+func (s *scramServer) converse(c credentials.ScramCredential, nonce string) (*scram.ServerConversation, error) {
+	server, err := scram.HashGeneratorFcn(s.mechanism.NewHash).NewServer(func(string) (scram.StoredCredentials, error) {
 		factors := scram.KeyFactors{Salt: string(c.Salt), Iters: int(c.Iterations)}
 		return scram.StoredCredentials{KeyFactors: factors, StoredKey: c.StoredKey, ServerKey: c.ServerKey}, nil
 	})

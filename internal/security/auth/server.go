@@ -55,18 +55,18 @@ type Server struct {
 
 // NewServer reads a listener's settings, keys and logins. It refuses what Check
 // refuses. credentials is used only if SCRAM is enabled.
-func NewServer(properties map[string]string, l Listener, credentials Credentials, log hclog.Logger) (*Server, error) {
+func NewServer(properties map[string]string, l Listener, stored Credentials, log hclog.Logger) (*Server, error) {
 	if _, err := Check(properties, l); err != nil {
 		return nil, err
 	}
 	server := new(Server)
-	if err := server.configure(l.settings(properties), l.Protocol, credentials, log); err != nil {
+	if err := server.configure(l.settings(properties), l.Protocol, stored, log); err != nil {
 		return nil, fmt.Errorf("listener %s: %w", l.Name, err)
 	}
 	return server, nil
 }
 
-func (s *Server) configure(set settings, protocolName string, credentials Credentials, log hclog.Logger) error {
+func (s *Server) configure(set settings, protocolName string, stored Credentials, log hclog.Logger) error {
 	p, err := parseProtocol(protocolName)
 	if err != nil {
 		return err
@@ -81,7 +81,7 @@ func (s *Server) configure(set settings, protocolName string, credentials Creden
 		}
 	}
 	if p.sasl {
-		s.sasl, err = newSASLServer(set, credentials)
+		s.sasl, err = newSASLServer(set, stored)
 	}
 	return err
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/controllerd/controllerd/internal/dev/testcert"
 	"github.com/controllerd/controllerd/internal/security/acl"
+	"github.com/controllerd/controllerd/internal/security/credentials"
 )
 
 func TestCheckRefusesEveryGuardByName(t *testing.T) {
@@ -94,19 +95,19 @@ func TestStoreAsBothKeysAndTrust(t *testing.T) {
 		if err := os.WriteFile(p["ssl.truststore.location"], node.KeyStore(format), 0o600); err != nil {
 			t.Fatal(err)
 		}
-		listen(t, "SSL", p, nil).admits(t, client("SSL", p), "{User:CN=node false}")
+		listen(t, "SSL", p, nil).admits(t, newClient("SSL", p), "{User:CN=node false}")
 	}
 }
 
 func TestAddScram(t *testing.T) {
 	library := must(scram.SHA512.NewClient("alice", "a=b-secret", ""))
 	want := must(library.GetStoredCredentialsWithError(scram.KeyFactors{Salt: "salt", Iters: 8192}))
-	user := must(ParseAddScram(`SCRAM-SHA-512=[name=alice, password="a=b-secret",salt="c2FsdA==",iterations=8192]`))
-	if c := user.Credential; user.Name != "alice" || user.Mechanism != ScramSHA512 || !bytes.Equal(c.StoredKey, want.StoredKey) || !bytes.Equal(c.ServerKey, want.ServerKey) {
+	user := must(credentials.ParseAddScram(`SCRAM-SHA-512=[name=alice, password="a=b-secret",salt="c2FsdA==",iterations=8192]`))
+	if c := user.Credential; user.Name != "alice" || user.Mechanism != credentials.ScramSHA512 || !bytes.Equal(c.StoredKey, want.StoredKey) || !bytes.Equal(c.ServerKey, want.ServerKey) {
 		t.Errorf("got %+v, want %+v", user, want)
 	}
-	salted := must(ParseAddScram("SCRAM-SHA-256=[name=a,salt=c2FsdA==,saltedpassword=" + base64.StdEncoding.EncodeToString([]byte("key")) + "]"))
-	if want := ScramSHA256.FromSaltedPassword([]byte("key"), []byte("salt"), 4096); !reflect.DeepEqual(salted.Credential, want) {
+	salted := must(credentials.ParseAddScram("SCRAM-SHA-256=[name=a,salt=c2FsdA==,saltedpassword=" + base64.StdEncoding.EncodeToString([]byte("key")) + "]"))
+	if want := credentials.ScramSHA256.FromSaltedPassword([]byte("key"), []byte("salt"), 4096); !reflect.DeepEqual(salted.Credential, want) {
 		t.Errorf("got %+v, want %+v", salted, want)
 	}
 	for argument, want := range map[string]string{
@@ -118,7 +119,7 @@ func TestAddScram(t *testing.T) {
 		"SCRAM-SHA-256=[name=a,saltedpassword=a-secret]":          "base64",
 		"SCRAM-SHA-256=[name=a,saltedpassword=c2FsdA==]":          "give either",
 	} {
-		_, err := ParseAddScram(argument)
+		_, err := credentials.ParseAddScram(argument)
 		wantError(t, err, want)
 	}
 }

@@ -52,9 +52,9 @@ func TestMutualTLSFromEveryStore(t *testing.T) {
 func TestClientCertificates(t *testing.T) {
 	ca := testcert.NewCA(t, "ca")
 	node := inline(ca.Issue("node", "127.0.0.1"))
-	none, alice := client("SSL", trustOnly(ca)), client("SSL", inline(ca.Issue("alice")))
-	namesake := client("SSL", inline(testcert.NewCA(t, "ca").Issue("alice")), trustOnly(ca))
-	expired := client("SSL", inline(ca.Sign(&x509.Certificate{Subject: pkix.Name{CommonName: "alice"}, NotAfter: time.Now().Add(-time.Hour)})))
+	none, alice := newClient("SSL", trustOnly(ca)), newClient("SSL", inline(ca.Issue("alice")))
+	namesake := newClient("SSL", inline(testcert.NewCA(t, "ca").Issue("alice")), trustOnly(ca))
+	expired := newClient("SSL", inline(ca.Sign(&x509.Certificate{Subject: pkix.Name{CommonName: "alice"}, NotAfter: time.Now().Add(-time.Hour)})))
 
 	listen(t, "SSL", node, nil).admits(t, alice, "{User:ANONYMOUS false}")
 
@@ -68,9 +68,9 @@ func TestClientCertificates(t *testing.T) {
 	_ = required.refuses(t, none, "didn't provide a certificate")
 	_ = required.refuses(t, namesake, "unknown authority")
 	_ = required.refuses(t, expired, "expired")
-	_ = required.refuses(t, client("SSL", node), `no rule of ssl.principal.mapping.rules matches "CN=node"`)
+	_ = required.refuses(t, newClient("SSL", node), `no rule of ssl.principal.mapping.rules matches "CN=node"`)
 
-	login := client("SASL_SSL", trustOnly(ca), loginAs("PLAIN", "alice", "alice-secret"))
+	login := newClient("SASL_SSL", trustOnly(ca), loginAs("PLAIN", "alice", "alice-secret"))
 	listen(t, "SASL_SSL", merge(node, saslListener, mutual), state{}).admits(t, login, "{User:alice false}")
 	own := props{"listener.name.controller.ssl.client.auth": "required"}
 	_ = listen(t, "SASL_SSL", merge(node, saslListener, own), state{}).refuses(t, login, "didn't provide a certificate")
@@ -80,9 +80,9 @@ func TestServerIsVerified(t *testing.T) {
 	ca := testcert.NewCA(t, "ca")
 	l := listen(t, "SSL", inline(ca.Issue("node", "elsewhere.test")), nil)
 	anyHost := props{"ssl.endpoint.identification.algorithm": ""}
-	wantError(t, l.refuses(t, client("SSL", trustOnly(ca)), "bad certificate"), "127.0.0.1")
-	l.admits(t, client("SSL", trustOnly(ca), anyHost), "{User:ANONYMOUS false}")
-	wantError(t, l.refuses(t, client("SSL", trustOnly(testcert.NewCA(t, "other")), anyHost), "bad certificate"), "unknown authority")
+	wantError(t, l.refuses(t, newClient("SSL", trustOnly(ca)), "bad certificate"), "127.0.0.1")
+	l.admits(t, newClient("SSL", trustOnly(ca), anyHost), "{User:ANONYMOUS false}")
+	wantError(t, l.refuses(t, newClient("SSL", trustOnly(testcert.NewCA(t, "other")), anyHost), "bad certificate"), "unknown authority")
 
 	if err := verifyHost(ca.Issue("node.test").Chain[0], "node.test"); err != nil {
 		t.Errorf("the common name should do without DNS names: %v", err)
@@ -99,7 +99,7 @@ func TestRenewal(t *testing.T) {
 	}
 	oldCA, newCA := testcert.NewCA(t, "old"), testcert.NewCA(t, "new")
 	server, user := oldCA.Issue("node", "127.0.0.1").Properties(testcert.PKCS12), oldCA.Issue("before").Properties(testcert.PEM)
-	l, c := listen(t, "SSL", merge(server, mutual), nil), client("SSL", user)
+	l, c := listen(t, "SSL", merge(server, mutual), nil), newClient("SSL", user)
 	l.admits(t, c, "{User:CN=before false}")
 
 	replace(server, "keystore", []byte("half written"))
@@ -117,21 +117,21 @@ func TestRenewal(t *testing.T) {
 func TestVersionsAndSuites(t *testing.T) {
 	node := inline(testcert.NewCA(t, "ca").Issue("node", "127.0.0.1"))
 	l := listen(t, "SSL", merge(node, props{"ssl.cipher.suites": "TLS_AES_256_GCM_SHA384,TLS_ECDHE_ECDSA_WITH_AES_256_GCM_SHA384"}), nil)
-	conn := must(client("SSL", node).Dial(t.Context(), l.address))
+	conn := must(newClient("SSL", node).Dial(t.Context(), l.address))
 	defer conn.Close()
 	if got := conn.(*tls.Conn).ConnectionState().CipherSuite; got != tls.TLS_ECDHE_ECDSA_WITH_AES_256_GCM_SHA384 {
 		t.Errorf("agreed on %s", tls.CipherSuiteName(got))
 	}
 	l = listen(t, "SSL", merge(node, props{"ssl.enabled.protocols": "TLSv1.3"}), nil)
-	_ = l.refuses(t, client("SSL", node, props{"ssl.enabled.protocols": "TLSv1.2,TLSv1.1,TLSv1"}), "unsupported versions")
+	_ = l.refuses(t, newClient("SSL", node, props{"ssl.enabled.protocols": "TLSv1.2,TLSv1.1,TLSv1"}), "unsupported versions")
 }
 
 func TestWrongProtocol(t *testing.T) {
 	node := inline(testcert.NewCA(t, "ca").Issue("node", "127.0.0.1"))
 	plain, secured := listen(t, "PLAINTEXT", nil, nil), listen(t, "SSL", node, nil)
-	plain.admits(t, client("PLAINTEXT"), "{User:ANONYMOUS false}")
-	wantError(t, plain.refuses(t, client("SSL", node), "a TLS client reached"), "does that listener use TLS?")
-	_ = secured.refuses(t, client("PLAINTEXT"), "a plaintext client reached")
+	plain.admits(t, newClient("PLAINTEXT"), "{User:ANONYMOUS false}")
+	wantError(t, plain.refuses(t, newClient("SSL", node), "a TLS client reached"), "does that listener use TLS?")
+	_ = secured.refuses(t, newClient("PLAINTEXT"), "a plaintext client reached")
 	for _, l := range []listener{plain, secured} {
 		must(l.connect(t).Write([]byte("GET /metrics HTTP/1.1\r\n\r\n")))
 		wantError(t, l.refusal(t), "an HTTP client reached")

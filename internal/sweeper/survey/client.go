@@ -15,7 +15,7 @@ import (
 	"github.com/hashicorp/go-hclog"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"github.com/controllerd/controllerd/internal/kafka/wire"
+	"github.com/controllerd/controllerd/internal/kafka/client"
 	"github.com/controllerd/controllerd/internal/metadata"
 	"github.com/controllerd/controllerd/internal/security/acl"
 	"github.com/controllerd/controllerd/internal/security/auth"
@@ -33,7 +33,7 @@ var protocols = []string{"PLAINTEXT", "SSL", "SASL_PLAINTEXT", "SASL_SSL"}
 // Client takes surveys. It keeps no connection between them, and is safe for
 // concurrent use.
 type Client struct {
-	dial     wire.DialFunc
+	dial     client.DialFunc
 	listener string // empty: the first with the protocol
 	protocol string
 

@@ -20,8 +20,8 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/controllerd/controllerd/inactivity"
+	"github.com/controllerd/controllerd/internal/kafka/client"
 	"github.com/controllerd/controllerd/internal/kafka/uuid"
-	"github.com/controllerd/controllerd/internal/kafka/wire"
 	"github.com/controllerd/controllerd/internal/metadata"
 )
 
@@ -98,7 +98,7 @@ func (t *taking) visit(ctx context.Context, b *metadata.Broker, probes []string,
 // visit is a connection to one broker.
 type visit struct {
 	*taking
-	conn *wire.Conn
+	conn *client.Conn
 	from netip.Addr // our end of it, which ACLs may name
 }
 
@@ -108,7 +108,7 @@ func (t *taking) connect(ctx context.Context, b *metadata.Broker) (*visit, error
 		return nil, err
 	}
 	v := &visit{taking: t}
-	dialer := wire.Dialer{ClientID: "controllerd-inactivity", Dial: func(ctx context.Context, address string) (net.Conn, error) {
+	dialer := client.Dialer{ClientID: "controllerd-inactivity", Dial: func(ctx context.Context, address string) (net.Conn, error) {
 		conn, err := t.dial(ctx, address)
 		if err != nil {
 			return nil, err

@@ -51,7 +51,7 @@ func (s scrape) deletion() {
 }
 
 func (s scrape) isr() {
-	counts := s.Controller.Shared.ISRStats.Read()
+	counts := s.Rules.ISRStats.Read()
 	s.counter("controllerd_isr_changes_total", "ISR changes that this node committed as leader.", float64(counts.Changes))
 	s.counter("controllerd_isr_propagations_total", "Times that this node let ISR changes out to brokers.", float64(counts.Propagations))
 	s.gauge("controllerd_isr_changes_held", "Committed ISR changes that brokers cannot see yet.", float64(counts.Held))
@@ -62,8 +62,7 @@ func (s scrape) isr() {
 
 // node reports what this node has done, and how far it has come.
 func (s scrape) node() {
-	c := s.Controller
-	leader := c.Leader()
+	leader := s.Controller.Leader()
 	s.gauge("controllerd_build_info", "The release, as a label.", 1, "version", s.Release)
 	s.gauge(kafkaController+"activecontrollercount", "1 on the active controller, and 0 on the others.", oneIf(leader != nil))
 	s.gauge(kafkaController+"lastappliedrecordoffset", "The offset of the last record that this node has applied.", float64(s.image.End-1))
@@ -72,14 +71,14 @@ func (s scrape) node() {
 		s.gauge(kafkaController+"lastappliedrecordtimestamp", "When the leader decided the last entry that this node has applied, in Unix ms.", float64(s.image.Time))
 		s.gauge(kafkaController+"lastappliedrecordlagms", "The age of the last entry that this node has applied, in ms.", float64(max(0, s.now.UnixMilli()-s.image.Time)))
 	}
-	s.gauge("kafka_server_metadataloader_handleloadsnapshotcount", "Snapshots that this node has loaded.", float64(c.FSM.Restores()))
-	s.counter("controllerd_replica_invalid_transitions_total", "Replica state changes that this node refused as leader.", float64(c.Shared.Machine.InvalidTransitions()))
-	s.gauge("controllerd_refused_brokers", "Brokers from another history that this node has refused in the last minute.", float64(s.Strangers()))
+	s.gauge("kafka_server_metadataloader_handleloadsnapshotcount", "Snapshots that this node has loaded.", float64(s.FSM.Restores()))
+	s.counter("controllerd_replica_invalid_transitions_total", "Replica state changes that this node refused as leader.", float64(s.Rules.Machine.InvalidTransitions()))
+	s.gauge("controllerd_refused_brokers", "Brokers from another history that this node has refused in the last minute.", float64(len(s.Views.Foreign.List())))
 
 	var timedOut int64
 	if leader != nil {
-		timedOut = leader.Brokers.Sessions.TimedOut()
-		if snapshot, ok := leader.Snapshots.Latest(); ok {
+		timedOut = leader.Feed.Sessions.TimedOut()
+		if snapshot, ok := leader.Feed.Snapshots.Latest(); ok {
 			s.gauge("kafka_server_snapshotemitter_latestsnapshotgeneratedbytes", "The size of the last snapshot built for brokers.", float64(snapshot.Size))
 			s.gauge("kafka_server_snapshotemitter_latestsnapshotgeneratedagems", "The age of the last snapshot built for brokers, in ms.", float64(s.now.Sub(time.UnixMilli(snapshot.Time)).Milliseconds()))
 		}

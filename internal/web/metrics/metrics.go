@@ -1,8 +1,6 @@
 // Package metrics exports a node's figures to Prometheus. Where KRaft has the
 // same figure it keeps the name that Strimzi's dashboards use. A scrape reads
 // counters that the state keeps, so it costs the same at any cluster size.
-//
-// It imports controller and what that imports.
 package metrics
 
 import (
@@ -12,15 +10,20 @@ import (
 	"github.com/prometheus/client_golang/prometheus/collectors"
 
 	"github.com/controllerd/controllerd/fsm"
+	"github.com/controllerd/controllerd/internal/admin/views"
+	"github.com/controllerd/controllerd/internal/rules/core"
 	"github.com/controllerd/controllerd/internal/writer"
+	"github.com/controllerd/controllerd/raftnode"
 )
 
 // Sources is where the figures come from.
 type Sources struct {
 	Controller *writer.Controller
 	Release    string
-	// Strangers counts the brokers that are being refused.
-	Strangers func() int
+	Raft       *raftnode.Node
+	FSM        *fsm.FSM
+	Rules      *core.Shared
+	Views      *views.Reader
 }
 
 // NewRegistry returns a registry of one node's metrics.
@@ -41,13 +44,14 @@ func (c collector) Collect(out chan<- prometheus.Metric) {
 	// Until the node has caught up its state may be old or empty, and a false
 	// zero would silence an alert. So the order of these two reads matters.
 	caughtUp := c.Controller.Loaded()
-	s := scrape{Sources: c.Sources, out: out, image: c.Controller.FSM.Image(), now: time.Now()}
+	s := scrape{Sources: c.Sources, out: out, image: c.FSM.Image(), now: time.Now()}
 	s.node()
 	s.raft()
 	s.isr()
 	if caughtUp {
 		s.cluster()
 		s.deletion()
+		s.format()
 	}
 }
 

@@ -13,7 +13,7 @@ const (
 )
 
 func (s scrape) raft() {
-	status, m := s.Controller.Raft.Status(), s.Controller.Raft.Metrics()
+	status, m := s.Raft.Status(), s.Raft.Metrics()
 	s.gauge(raftMetrics+"current_state", "1, with the node's role as a label.", 1, "current_state", string(status.Role))
 	s.gauge(raftMetrics+"current_leader", "The leader's node id, or -1.", float64(status.Leader))
 	s.gauge(raftMetrics+"current_vote", "Whom this node voted for in this epoch, or -1.", float64(status.Vote))
@@ -34,14 +34,21 @@ func (s scrape) raft() {
 	s.counter(channelMetrics+"request_total", "Requests sent to peers.", float64(m.RequestsSent))
 	s.counter(channelMetrics+"response_total", "Responses received from peers.", float64(m.ResponsesReceived))
 
-	s.gauge("controllerd_ready", "1 if /readyz succeeds.", oneIf(status.Ready))
+	s.gauge("controllerd_ready", "1 if /readyz succeeds.", oneIf(s.Controller.Ready() == nil))
 	s.gauge("controllerd_raft_log_bytes", "The size of the Raft log.", float64(m.LogBytes))
 	s.gauge("controllerd_raft_snapshot_bytes", "The size of the last Raft snapshot.", float64(m.SnapshotBytes))
 	s.counter("controllerd_raft_entries_total", "Entries that this node has stored.", float64(m.EntriesAppended))
 }
 
+func (s scrape) format() {
+	if format := s.Views.Format(); format != nil {
+		s.gauge("controllerd_format", "The format that the quorum stores and replicates.", float64(format.Current))
+		s.gauge("controllerd_format_can_finalize", "1 if every member reads a later format.", oneIf(format.CanFinalize))
+	}
+}
+
 func (s scrape) members() {
-	for _, m := range s.Controller.Raft.Members() {
+	for _, m := range s.Raft.Members() {
 		id := strconv.Itoa(int(m.ID))
 		s.gauge("controllerd_raft_member_lag", "Entries of the leader's log that a member lacks.", float64(m.Lag), "member", id)
 		s.gauge("controllerd_raft_member_in_sync", "1 if a member answers the leader and keeps up with it.", oneIf(m.InSync), "member", id)

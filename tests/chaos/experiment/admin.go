@@ -11,7 +11,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/controllerd/controllerd/internal/dev/simbroker"
-	"github.com/controllerd/controllerd/internal/kafka/wire"
+	"github.com/controllerd/controllerd/internal/kafka/client"
 	"github.com/controllerd/controllerd/tests/chaos/subject"
 	"github.com/controllerd/controllerd/tests/harness"
 )
@@ -19,7 +19,7 @@ import (
 // admin is the load that operators put on the quorum.
 type admin struct {
 	*run
-	client *wire.Quorum // over lines that are never cut
+	client *client.Quorum // over lines that are never cut
 	pause  time.Duration
 	names  names
 	serial atomic.Int64

@@ -10,7 +10,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"github.com/controllerd/controllerd/internal/kafka/wire"
+	"github.com/controllerd/controllerd/internal/kafka/client"
 	"github.com/controllerd/controllerd/tests/chaos/history"
 )
 
@@ -48,24 +48,24 @@ func (n *names) unanswered() {
 // operate is one client. It has its own idea of who leads, so it talks to
 // deposed leaders too.
 func (a *admin) operate(ctx context.Context, id int, random *rand.Rand) {
-	client := wire.NewQuorum(a.quorum.dialer(), a.quorum.Addresses())
-	defer client.Close()
+	quorum := client.NewQuorum(a.quorum.dialer(), a.quorum.Addresses())
+	defer quorum.Close()
 	verbs := []history.Verb{history.Create, history.Create, history.Delete, history.Grow, history.Try}
 	for sleep(ctx, time.Duration(random.Int64N(int64(2*a.pause)))) {
 		name, retired := a.names.next()
 		if retired != "" {
-			a.perform(ctx, client, history.Operation{Client: id, Verb: history.Delete, Topic: retired})
+			a.perform(ctx, quorum, history.Operation{Client: id, Verb: history.Delete, Topic: retired})
 		}
-		a.perform(ctx, client, history.Operation{Client: id, Verb: verbs[random.IntN(len(verbs))], Topic: name, Partitions: 1 + random.Int32N(4)})
+		a.perform(ctx, quorum, history.Operation{Client: id, Verb: verbs[random.IntN(len(verbs))], Topic: name, Partitions: 1 + random.Int32N(4)})
 	}
 }
 
 // perform sends an operation once, and records it unless it surely did nothing.
-func (a *admin) perform(ctx context.Context, client *wire.Quorum, op history.Operation) {
+func (a *admin) perform(ctx context.Context, quorum *client.Quorum, op history.Operation) {
 	ctx, cancel := context.WithTimeout(ctx, operationTimeout)
 	defer cancel()
 	var matters bool
-	_ = client.Try(ctx, func(ctx context.Context, conn *wire.Conn) error {
+	_ = quorum.Try(ctx, func(ctx context.Context, conn *client.Conn) error {
 		op.Call = a.now()
 		code, err := send(ctx, conn, &op)
 		op.Return = a.now()
@@ -94,7 +94,7 @@ func outcomeOf(code int16) (outcome history.Outcome, known bool) {
 	return outcome, known
 }
 
-func send(ctx context.Context, conn *wire.Conn, op *history.Operation) (code int16, err error) {
+func send(ctx context.Context, conn *client.Conn, op *history.Operation) (code int16, err error) {
 	resp, err := conn.Request(ctx, requestFor(op))
 	switch resp := resp.(type) {
 	case *kmsg.CreateTopicsResponse:

@@ -14,7 +14,7 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/controllerd/controllerd/internal/kafka/wire"
+	"github.com/controllerd/controllerd/internal/kafka/client"
 	"github.com/controllerd/controllerd/tests/chaos/history"
 	"github.com/controllerd/controllerd/tests/chaos/subject"
 	"github.com/controllerd/controllerd/tests/harness"
@@ -28,7 +28,7 @@ type quorum struct {
 	*harness.Quorum
 	recorder *recorder
 	nodes    []*node
-	client   *wire.Quorum
+	client   *client.Quorum
 	patience time.Duration
 }
 
@@ -74,8 +74,8 @@ func (q *quorum) at(address string) *node {
 }
 
 // dialer connects over lines that a fault can cut.
-func (q *quorum) dialer() wire.Dialer {
-	return wire.Dialer{Dial: func(ctx context.Context, address string) (net.Conn, error) {
+func (q *quorum) dialer() client.Dialer {
+	return client.Dialer{Dial: func(ctx context.Context, address string) (net.Conn, error) {
 		return q.at(address).fromOthers.Dial(ctx, func(ctx context.Context, address string) (net.Conn, error) {
 			return new(net.Dialer).DialContext(ctx, "tcp", address)
 		}, address)
@@ -163,7 +163,7 @@ func (n *node) ask(ctx context.Context, method, path string) ([]byte, error) {
 
 // changeVoter asks the leader to give (PUT) or take (DELETE) a node's vote.
 func (q *quorum) changeVoter(ctx context.Context, method string, n *node) error {
-	log, err := wire.DescribeQuorum(ctx, q.client)
+	log, err := client.DescribeQuorum(ctx, q.client)
 	if err == nil {
 		_, err = q.nodes[log.LeaderID-harness.FirstControllerID].ask(ctx, method, fmt.Sprint("/voters/", n.ID))
 	}

@@ -9,8 +9,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/controllerd/controllerd/internal/dev/simbroker"
+	"github.com/controllerd/controllerd/internal/kafka/client"
 	"github.com/controllerd/controllerd/internal/kafka/uuid"
-	"github.com/controllerd/controllerd/internal/kafka/wire"
 	"github.com/controllerd/controllerd/tests/chaos/history"
 	"github.com/controllerd/controllerd/tests/chaos/subject"
 	"github.com/controllerd/controllerd/tests/harness"
@@ -99,7 +99,7 @@ func (s *simBrokers) serve(ctx context.Context) {
 }
 
 func (s *simBrokers) allocateProducerIDs(ctx context.Context) {
-	client := wire.NewQuorum(s.quorum.dialer(), s.quorum.Addresses())
+	client := client.NewQuorum(s.quorum.dialer(), s.quorum.Addresses())
 	defer client.Close()
 	for turn := 0; sleep(ctx, 3*s.admin.pause); turn++ {
 		b := s.slots[turn%len(s.slots)].Load()

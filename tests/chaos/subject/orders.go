@@ -12,7 +12,7 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/controllerd/controllerd/internal/kafka/wire"
+	"github.com/controllerd/controllerd/internal/kafka/client"
 	"github.com/controllerd/controllerd/tests/harness"
 )
 
@@ -102,7 +102,7 @@ func (s *saboteur) line(address string) *harness.Line {
 	return s.lines[address]
 }
 
-func (s *saboteur) dialThroughLines(dial wire.DialFunc) wire.DialFunc {
+func (s *saboteur) dialThroughLines(dial client.DialFunc) client.DialFunc {
 	return func(ctx context.Context, address string) (net.Conn, error) {
 		return s.line(address).Dial(ctx, dial, address)
 	}

@@ -14,7 +14,7 @@ import (
 
 	"github.com/controllerd/controllerd/fsm"
 	"github.com/controllerd/controllerd/internal/metadata"
-	"github.com/controllerd/controllerd/internal/writer"
+	"github.com/controllerd/controllerd/internal/node"
 	"github.com/controllerd/controllerd/raftnode"
 	"github.com/controllerd/controllerd/tests/chaos/history"
 )
@@ -32,8 +32,8 @@ type Account struct {
 // probe keeps the node's latest images, so that a scrape, and the other nodes,
 // can be compared with the very state that was scraped.
 type probe struct {
-	controller *writer.Controller
-	recent     [128]atomic.Pointer[fsm.Image]
+	node   *node.Node
+	recent [128]atomic.Pointer[fsm.Image]
 }
 
 func (p *probe) slot(position uint64) *atomic.Pointer[fsm.Image] {
@@ -42,7 +42,7 @@ func (p *probe) slot(position uint64) *atomic.Pointer[fsm.Image] {
 
 // remember misses an image that is replaced at once.
 func (p *probe) remember(midOperation func()) {
-	machine := p.controller.FSM
+	machine := p.node.FSM
 	for last := machine.Image(); ; {
 		changed, image := machine.Changed(), machine.Image()
 		if image.Position > last.Position && image.State == last.State {
@@ -58,15 +58,15 @@ func (p *probe) routes() http.Handler {
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET /accounts/{position}", p.serveAccount)
 	mux.HandleFunc("GET /voting", p.serveVoting)
-	mux.HandleFunc("PUT /voters/{id}", changeVoter(p.controller.Raft.AddVoter))
-	mux.HandleFunc("DELETE /voters/{id}", changeVoter(p.controller.Raft.RemoveVoter))
+	mux.HandleFunc("PUT /voters/{id}", changeVoter(p.node.Raft.AddVoter))
+	mux.HandleFunc("DELETE /voters/{id}", changeVoter(p.node.Raft.RemoveVoter))
 	return mux
 }
 
 // serveVoting succeeds if the node is ready, and a committed configuration gives it a vote.
 func (p *probe) serveVoting(w http.ResponseWriter, _ *http.Request) {
-	status := p.controller.Raft.Status()
-	votes := slices.ContainsFunc(p.controller.Raft.Members(), func(m raftnode.Member) bool { return m.Disk == status.Disk && m.Voter })
+	status := p.node.Raft.Status()
+	votes := slices.ContainsFunc(p.node.Raft.Members(), func(m raftnode.Member) bool { return m.Disk == status.Disk && m.Voter })
 	if !status.Ready || !votes {
 		http.Error(w, cmp.Or(status.Reason, "it has no vote"), http.StatusServiceUnavailable)
 	}
@@ -125,7 +125,7 @@ func private(s *metadata.State) history.Private {
 		}
 	}
 	for _, b := range s.Brokers() {
-		p.Settling = p.Settling || b.Unsettled
+		p.Settling = p.Settling || b.Reconciling
 	}
 	return p
 }

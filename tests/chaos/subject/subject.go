@@ -80,7 +80,7 @@ func serve(file, probeAddress string, small bool, s *saboteur) error {
 	if err != nil {
 		return err
 	}
-	p := &probe{controller: n.Controller}
+	p := &probe{node: n}
 	go p.remember(s.midOperation)
 	go func() { _ = http.Serve(listener, p.routes()) }() // it ends with the process
 	select {

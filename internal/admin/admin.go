@@ -1,0 +1,49 @@
+// Package admin serves the operator commands that change or export the quorum.
+// Those that only describe are in views, and all are declared in adminapi.
+package admin
+
+import (
+	"context"
+	"os"
+
+	"github.com/controllerd/controllerd/fsm"
+	"github.com/controllerd/controllerd/internal/adminapi"
+	"github.com/controllerd/controllerd/internal/kafka/request"
+	"github.com/controllerd/controllerd/internal/rules/core"
+	"github.com/controllerd/controllerd/internal/writer"
+	"github.com/controllerd/controllerd/raftnode"
+)
+
+// Config is what the commands act on.
+type Config struct {
+	Controller *writer.Controller
+	Raft       *raftnode.Node
+	FSM        *fsm.FSM
+	Release    string
+	// Scratch returns an empty file, which is gone once it is closed.
+	Scratch func() (*os.File, error)
+}
+
+// Commands returns their handlers.
+func Commands(c Config) []adminapi.Handler {
+	b := &backups{Config: c}
+	return append(membershipCommands(c.Raft),
+		adminapi.Locate.Handle(c.locate), adminapi.Finalize.Handle(c.finalize), adminapi.Retire.Handle(c.retire),
+		adminapi.TakeBackup.Handle(b.take), adminapi.ReadBackup.Handle(b.read))
+}
+
+func (c Config) locate(context.Context, request.Caller, adminapi.None) (addresses []string, _ error) {
+	for _, member := range c.Raft.Members() {
+		addresses = append(addresses, member.Address)
+	}
+	return addresses, nil
+}
+
+// do runs a job on this node's writer, or refuses with NOT_CONTROLLER.
+func (c Config) do(ctx context.Context, job core.Job) error {
+	leader, err := c.Controller.Await(ctx)
+	if err != nil {
+		return err
+	}
+	return leader.Do(job)
+}

@@ -1,0 +1,39 @@
+package adminapi
+
+import (
+	"time"
+
+	"github.com/controllerd/controllerd/deletion"
+	"github.com/controllerd/controllerd/internal/kafka/uuid"
+)
+
+// DeletionQuery asks for a page of pending or completed deletions.
+type DeletionQuery struct {
+	Query
+	// Topic, if not empty, leaves out the deletions of every other name.
+	Topic string `json:"topic,omitempty"`
+}
+
+// Deletions is the backlog in figures, and a page of it: the queued topics,
+// then the removed ones, oldest first. The figures ignore the query.
+type Deletions struct {
+	Gauges      deletion.Gauges `json:"gauges"`
+	OldestAgeMs int64           `json:"oldest_age_ms"`
+	// Completed and ReplicasLeftBehind count from when the cluster was created.
+	Completed          int64 `json:"completed"`
+	ReplicasLeftBehind int64 `json:"replicas_left_behind"`
+	// Blockers sums the waits up. BlockersPartial means that the backlog is so
+	// long that only its first part was counted.
+	Blockers        []deletion.Blocker `json:"blockers"`
+	BlockersPartial bool               `json:"blockers_partial"`
+	Page[deletion.Pending]
+}
+
+// CompletedDeletion says who deleted a topic, and when the last broker gave it up.
+type CompletedDeletion struct {
+	Topic       string    `json:"topic"`
+	TopicID     uuid.UUID `json:"topic_id"`
+	RequestedAt time.Time `json:"requested_at"`
+	RequestedBy string    `json:"requested_by"`
+	CompletedAt time.Time `json:"completed_at"`
+}

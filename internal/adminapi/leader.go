@@ -1,0 +1,19 @@
+package adminapi
+
+import "github.com/controllerd/controllerd/internal/metadata"
+
+// LeaderFacts is what only the leader knows. Times travel as ages, since the
+// clocks of two nodes may differ.
+type LeaderFacts struct {
+	Members   map[int32]Progress             `json:"members"`
+	Sessions  map[metadata.BrokerID]*Session `json:"sessions"`
+	Fetches   map[metadata.BrokerID]*Fetch   `json:"fetches"`
+	Strangers []ForeignBroker                `json:"strangers"`
+	ISR       Batching                       `json:"isr"`
+}
+
+// FromLeader is part of each view that shows what only the leader knows.
+type FromLeader struct {
+	// LeaderError says why that part of the view is missing.
+	LeaderError string `json:"leader_error,omitempty"`
+}

@@ -1,0 +1,39 @@
+package adminapi
+
+import "github.com/controllerd/controllerd/deletion"
+
+// Status is a node's account of itself, and the cluster in figures.
+type Status struct {
+	NodeID    int32  `json:"node_id"`
+	Release   string `json:"release"`
+	ClusterID string `json:"cluster_id"`
+	Role      string `json:"role"`
+	Leader    int32  `json:"leader"` // -1 if none is known
+	Term      uint64 `json:"term"`
+	Ready     bool   `json:"ready"`
+	Reason    string `json:"reason,omitempty"` // why it is not ready
+	// Format and Cluster are nil until the node has caught up since it started.
+	Format  *Format  `json:"format"`
+	Cluster *Cluster `json:"cluster"`
+}
+
+// Cluster is the replicated state in figures.
+type Cluster struct {
+	MetadataVersion string           `json:"metadata_version"`
+	Features        map[string]int16 `json:"features"`
+	EndOffset       int64            `json:"end_offset"`
+
+	ActiveBrokers        int `json:"active_brokers"`
+	FencedBrokers        int `json:"fenced_brokers"`
+	Topics               int `json:"topics"`
+	Partitions           int `json:"partitions"`
+	OfflinePartitions    int `json:"offline_partitions"`
+	ImbalancedPartitions int `json:"imbalanced_partitions"`
+	Reassignments        int `json:"reassignments"`
+
+	Replicas    map[string]int  `json:"replicas"`     // by state
+	TopicStages map[string]int  `json:"topic_stages"` // by how far they are from being used
+	Deletions   deletion.Gauges `json:"deletions"`
+	// OldestDeletionAgeMs is zero if no deletion is pending.
+	OldestDeletionAgeMs int64 `json:"oldest_deletion_age_ms"`
+}

@@ -1,0 +1,31 @@
+package adminapi
+
+import "github.com/controllerd/controllerd/internal/kafka/uuid"
+
+// TopicQuery asks for a page of topics.
+type TopicQuery struct {
+	Query
+	// Search, if not empty, keeps the names that contain it, in any case.
+	Search string `json:"search,omitempty"`
+}
+
+// Topics is a page of the live topics, by name.
+type Topics struct {
+	Total int `json:"total"` // of all topics, whatever the search
+	Page[Topic]
+}
+
+// Topic is a live topic in figures.
+type Topic struct {
+	Name       string    `json:"name"`
+	ID         uuid.UUID `json:"id"`
+	Partitions int32     `json:"partitions"`
+	// Replicas counts by state, and leaves out the states that have none.
+	Replicas                  map[string]int `json:"replicas"`
+	OfflinePartitions         int            `json:"offline_partitions"`
+	UnderReplicatedPartitions int            `json:"under_replicated_partitions"`
+	Reassignments             int            `json:"reassignments"`
+	// Stage says how far the topic is from being used: active, idle, closed...
+	Stage          string `json:"stage"`
+	DeletionQueued bool   `json:"deletion_queued"`
+}

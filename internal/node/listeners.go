@@ -1,0 +1,36 @@
+package node
+
+import (
+	"github.com/controllerd/controllerd/internal/admin/views"
+	"github.com/controllerd/controllerd/internal/adminapi"
+	"github.com/controllerd/controllerd/internal/sweeper"
+	"github.com/controllerd/controllerd/internal/web"
+	"github.com/controllerd/controllerd/internal/web/metrics"
+	"github.com/controllerd/controllerd/transport"
+)
+
+func (n *Node) serveListeners(g guards, reader *views.Reader, commands []adminapi.Handler) {
+	server := transport.NewServer(transport.Config{
+		Controller: n.Controller, Raft: n.Raft, FSM: n.FSM, Rules: reader.Rules, Foreign: reader.Foreign,
+		Authorizer: g.authorizer, Commands: commands, Network: n.config.Network, Loggers: n.options.Loggers,
+	})
+	for i, listener := range n.ports.controller {
+		n.running.Go(func() { server.Serve(n.ctx, listener, n.config.Listeners[i].Name, g.listeners[i]) })
+	}
+}
+
+func (n *Node) serveHTTP(reader *views.Reader, sweeps *sweeper.Sweeper) {
+	registry := metrics.NewRegistry(metrics.Sources{
+		Controller: n.Controller, Raft: n.Raft, FSM: n.FSM, Rules: reader.Rules, Views: reader, Release: n.options.Release,
+	})
+	registry.MustRegister(sweeps)
+	handler := web.Handler(web.Config{
+		Inactive: sweeps, Views: reader, Registry: registry, Health: n.Err, Ready: n.Controller.Ready, Pprof: n.config.HTTP.Pprof,
+	})
+	n.running.Go(func() { reader.Run(n.ctx) })
+	n.running.Go(func() {
+		if err := web.Serve(n.ctx, n.ports.http, handler, n.config.HTTP.WebConfigFile, n.options.Loggers.Named("http")); err != nil {
+			n.stop(err)
+		}
+	})
+}
