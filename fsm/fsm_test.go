@@ -122,12 +122,12 @@ func TestAnUnknownFormatStopsTheNode(t *testing.T) {
 	var fatal []error
 	f := New(1<<20, func(err error) { fatal = append(fatal, err) })
 	good, data := propose(t, f, 1, noOp)[0], save(t, f)
-	data[0]++
-	if err := restore(f, data); err == nil || !strings.Contains(err.Error(), "has format 2") {
+	data[0] = Format + 1
+	if err := restore(f, data); err == nil || !strings.Contains(err.Error(), "has format 3") {
 		t.Errorf("a later snapshot gives %v", err)
 	}
 	err := apply(f, 1, append([]byte{Format + 1}, good[1:]...), good)
-	if _, snapshotErr := f.Snapshot(); err == nil || snapshotErr == nil || len(fatal) != 1 || !strings.Contains(fatal[0].Error(), "has format 2") || f.Image().Position != 0 {
+	if _, snapshotErr := f.Snapshot(); err == nil || snapshotErr == nil || len(fatal) != 1 || !strings.Contains(fatal[0].Error(), "has format 3") || f.Image().Position != 0 {
 		t.Errorf("a later entry gives %v and %v, at position %d", err, fatal, f.Image().Position)
 	}
 }

@@ -32,6 +32,14 @@ Start the node first, with an empty directory and controller.quorum.bootstrap.se
 		aboutNode(console.SafeToStop, &cobra.Command{
 			Use: "safe-to-stop NODE", Short: "Exit with 0 if the quorum would go on without a node", Args: cobra.ExactArgs(1),
 		}),
+		cli.Online(&cobra.Command{
+			Use: "finalize", Short: "Raise the quorum's format after an upgrade; there is no way back from this",
+			Long: `Raise the quorum's format after an upgrade; there is no way back from this.
+
+Until then, upgraded nodes store exactly what the earlier release would, so any of
+them can be rolled back. Every node must be up and run this release. Take a backup
+first: the earlier release can restore only one that was taken before.`,
+		}, console.Finalize),
 	)
 	return command
 }

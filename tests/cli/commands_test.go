@@ -35,9 +35,9 @@ func TestCommandsOnASecuredQuorum(t *testing.T) {
 	// The hash is bcrypt's, of a password that nobody here knows.
 	webConfig := filepath.Join(t.TempDir(), "web.yml")
 	harness.Check(t, os.WriteFile(webConfig, []byte("basic_auth_users: {ops: $2y$04$QOauhQNbBCuQDKes6eFzPeMqBSjb7Mr5DUmpZ/VcEd00UAV/LDeSi}"), 0o600))
-	admin, err := auth.NewClient(login("admin", "secret"), hclog.NewNullLogger())
+	adminLogin, err := auth.NewClient(login("admin", "secret"), hclog.NewNullLogger())
 	harness.Check(t, err)
-	q := harness.PrepareQuorum(t, harness.QuorumConfig{Dialer: client.Dialer{Dial: admin.Dial}, Properties: tls.With(harness.Properties{
+	q := harness.PrepareQuorum(t, harness.QuorumConfig{Dialer: client.Dialer{Dial: adminLogin.Dial}, Properties: tls.With(harness.Properties{
 		"listener.security.protocol.map": "CONTROLLER:SASL_SSL", "sasl.enabled.mechanisms": "PLAIN", "sasl.mechanism.controller.protocol": "PLAIN",
 		"listener.name.controller.plain.sasl.jaas.config": module + `username="admin" password="secret" user_admin="secret" user_viewer="looks";`,
 		"authorizer.class.name":                           "org.apache.kafka.metadata.authorizer.StandardAuthorizer", "super.users": "User:admin",

@@ -234,10 +234,12 @@ func (s *script) rejoin() {
 // massDelete shows each turn of a large deletion, with a creation arriving before each.
 func (s *script) massDelete() {
 	out := s.trace
-	s.delete()
-	for turn := 1; s.quorum.leader.unanswered > 0; turn++ {
+	for turn := 1; turn == 1 || s.quorum.leader.unanswered > 0; turn++ {
 		name := "other" + strconv.Itoa(turn)
 		s.createTopics(&kmsg.CreateTopicsRequest{Topics: []kmsg.CreateTopicsRequestTopic{{Topic: name, NumPartitions: 1, ReplicationFactor: 1}}})
+		if turn == 1 {
+			s.delete()
+		}
 		s.trace = nil
 		s.tick(tickLength)
 		s.trace = out

@@ -77,7 +77,7 @@ func replay(t *testing.T, path string, machine raft.FSM) {
 	dir, err := datadir.Open(path, datadir.Options{NodeID: nodeID, ClusterID: clusterID.String()})
 	harness.Check(t, err)
 	n, err := raftnode.Open(raftnode.Config{
-		NodeID: nodeID, Dir: dir.RaftDir(), ClusterID: dir.ClusterID(), Address: "127.0.0.1:1",
+		NodeID: nodeID, Dir: dir.RaftDir(), ClusterID: dir.ClusterID(), Address: "127.0.0.1:1", Profile: raftnode.Profile{Format: fsm.Format},
 		Dial: func(context.Context, string) (net.Conn, error) { return nil, errors.New("the node has no peers") },
 	}, machine)
 	harness.Check(t, err)
@@ -108,6 +108,9 @@ func (s specimen) line(t *testing.T) string {
 	return s.kind() + " " + string(fields) + "\n"
 }
 
+// renamed maps the Go names in the stored text to today's. No stored byte depends on them.
+var renamed = strings.NewReplacer(`"Unsettled":`, `"Reconciling":`, `"SettledAt":`, `"ReconciledAt":`)
+
 // compare passes the stored lines through this release's types, so that a later
 // release may add fields and kinds of record.
 func compare(t *testing.T, state *metadata.State, stored string) {
@@ -116,11 +119,13 @@ func compare(t *testing.T, state *metadata.State, stored string) {
 		s := specimenOf(r)
 		have[s.kind()], types[s.kind()] = append(have[s.kind()], s.line(t)), s.value.Type().Elem()
 	}
-	for line := range strings.Lines(stored) {
+	for line := range strings.Lines(renamed.Replace(stored)) {
 		kind, fields, _ := strings.Cut(line, " ")
 		if types[kind] != nil {
 			s := specimen{reflect.New(types[kind])}
-			harness.Check(t, json.Unmarshal([]byte(fields), s.value.Interface()))
+			decoder := json.NewDecoder(strings.NewReader(fields))
+			decoder.DisallowUnknownFields()
+			harness.Check(t, decoder.Decode(s.value.Interface()))
 			line = s.line(t)
 		}
 		want[kind] = append(want[kind], line)

@@ -45,6 +45,9 @@ func drawQuorum(page *cli.Page, q adminapi.Quorum) {
 		}
 		page.Row(m.ID, role, state, lag, heard, m.Release, m.Address, m.DirectoryID)
 	}
+	if q.Format != nil {
+		page.Linef("Format %s.", summarizeFormat(q.Format))
+	}
 }
 
 func summarizeQuorum(q adminapi.Quorum) string {

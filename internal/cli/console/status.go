@@ -52,4 +52,7 @@ func (st status) draw(page *cli.Page) {
 		c.Partitions, c.OfflinePartitions, c.ImbalancedPartitions, c.Reassignments))
 	page.Row("Replicas", Tally(c.Replicas))
 	page.Row("Deletions", summarizeBacklog(c.Deletions))
+	if st.Format != nil {
+		page.Row("Format", summarizeFormat(st.Format))
+	}
 }
