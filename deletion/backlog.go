@@ -89,12 +89,12 @@ func (e Entry) Describe(s *metadata.State, now time.Time) Pending {
 	return describeRemoved(s, e.removed, now)
 }
 
-// Cost returns how many partitions or shares Describe looks at.
+// Cost returns how many partitions, or brokers' replicas, Describe looks at.
 func (e Entry) Cost() int {
 	if e.queued != nil {
 		return int(e.queued.Size())
 	}
-	return len(e.removed.Shares)
+	return len(e.removed.Remaining)
 }
 
 // OldestAge returns how long the oldest pending deletion has waited.
@@ -162,17 +162,17 @@ func cancelCommand(t *metadata.Topic) string {
 
 func describeRemoved(s *metadata.State, del *metadata.Deletion, now time.Time) Pending {
 	pending := newPending(del.Name, del.Topic, del.Request, now)
-	for _, share := range del.Shares {
-		wait := Wait{Broker: int32(share.Broker), Replicas: len(share.Partitions), Reason: reasonFor(s, share)}
+	for _, replicas := range del.Remaining {
+		wait := Wait{Broker: int32(replicas.Broker), Replicas: len(replicas.Partitions), Reason: reasonFor(s, replicas)}
 		switch wait.Reason {
 		case BrokerFenced:
-			wait.Detail = fmt.Sprintf("broker %d is fenced: start it, or unregister it if it is gone for good", share.Broker)
-			wait.Command = fmt.Sprintf(`kafka-cluster.sh unregister --bootstrap-server "$BOOTSTRAP" --id %d`, share.Broker)
+			wait.Detail = fmt.Sprintf("broker %d is fenced: start it, or unregister it if it is gone for good", replicas.Broker)
+			wait.Command = fmt.Sprintf(`kafka-cluster.sh unregister --bootstrap-server "$BOOTSTRAP" --id %d`, replicas.Broker)
 		case DirectoryFailed:
-			wait.Detail = fmt.Sprintf("log directory %s has failed: restart broker %d with it repaired, or without it", s.DirID(share.Dir), share.Broker)
-			wait.Command = fmt.Sprintf("kafka-server-stop.sh --node-id=%d && kafka-server-start.sh -daemon server.properties", share.Broker)
+			wait.Detail = fmt.Sprintf("log directory %s has failed: restart broker %d with it repaired, or without it", s.DirID(replicas.Dir), replicas.Broker)
+			wait.Command = fmt.Sprintf("kafka-server-stop.sh --node-id=%d && kafka-server-start.sh -daemon server.properties", replicas.Broker)
 		default:
-			wait.Detail = fmt.Sprintf("broker %d has not yet reported offset %d", share.Broker, del.Offset)
+			wait.Detail = fmt.Sprintf("broker %d has not yet reported offset %d", replicas.Broker, del.Offset)
 		}
 		pending.Replicas += wait.Replicas
 		pending.Waits = append(pending.Waits, wait)

@@ -29,8 +29,8 @@ func Blockers(s *metadata.State, budget int) (blockers []Blocker, partial bool) 
 			sums.addQueued(entry)
 			continue
 		}
-		for _, share := range entry.removed.Shares {
-			sums.add(entry.Place, share.Broker, reasonFor(s, share), len(share.Partitions))
+		for _, replicas := range entry.removed.Remaining {
+			sums.add(entry.Place, replicas.Broker, reasonFor(s, replicas), len(replicas.Partitions))
 		}
 	}
 	return sums.blockers(), false
@@ -77,8 +77,8 @@ func (t *tally) add(topic Place, broker metadata.BrokerID, reason Reason, replic
 	counted.Replicas += replicas
 }
 
-func reasonFor(s *metadata.State, share metadata.Share) Reason {
-	switch obstacleTo(s, share) {
+func reasonFor(s *metadata.State, replicas metadata.BrokerReplicas) Reason {
+	switch obstacleTo(s, replicas) {
 	case brokerFenced:
 		return BrokerFenced
 	case dirFailed:

@@ -61,8 +61,8 @@ func (r Rules) Review(d *metadata.Draft, del *metadata.Deletion) {
 	if del == nil {
 		return // a topic with no replica, or a draft that has failed
 	}
-	r.advance(d, del, 0, func(share metadata.Share) metadata.ReplicaState {
-		switch obstacleTo(&d.State, share) {
+	r.advance(d, del, 0, func(replicas metadata.BrokerReplicas) metadata.ReplicaState {
+		switch obstacleTo(&d.State, replicas) {
 		case none:
 			return metadata.ReplicaDeletionStarted
 		case gone:
@@ -76,33 +76,33 @@ func (r Rules) Review(d *metadata.Draft, del *metadata.Deletion) {
 // Acknowledge completes the replicas that a broker was deleting, now that it
 // has applied the removal.
 func (r Rules) Acknowledge(d *metadata.Draft, del *metadata.Deletion, b *metadata.Broker) {
-	done := func(share metadata.Share) bool {
-		return share.Broker == b.ID && share.State == metadata.ReplicaDeletionStarted
+	done := func(replicas metadata.BrokerReplicas) bool {
+		return replicas.Broker == b.ID && replicas.State == metadata.ReplicaDeletionStarted
 	}
 	leftBehind := 0
-	for _, share := range del.Shares {
-		if done(share) && del.Offset <= b.OpenedAt {
-			leftBehind += len(share.Partitions)
+	for _, replicas := range del.Remaining {
+		if done(replicas) && del.Offset <= b.OpenedAt {
+			leftBehind += len(replicas.Partitions)
 		}
 	}
 	if leftBehind > 0 {
 		r.Log.Warn("the broker opened its logs after it had read of a deletion, so it may keep the topic's directories with the suffix -stray; remove them by hand",
 			"broker", b.ID, "topic", del.Name, "topic_id", del.Topic, "replicas", leftBehind)
 	}
-	r.advance(d, del, leftBehind, func(share metadata.Share) metadata.ReplicaState {
-		if done(share) {
+	r.advance(d, del, leftBehind, func(replicas metadata.BrokerReplicas) metadata.ReplicaState {
+		if done(replicas) {
 			return metadata.ReplicaNonExistent
 		}
-		return share.State
+		return replicas.State
 	})
 }
 
-// advance takes each share to its goal, and records the step if any moved.
-func (r Rules) advance(d *metadata.Draft, del *metadata.Deletion, leftBehind int, goal func(metadata.Share) metadata.ReplicaState) {
-	states, moved := make([]metadata.ReplicaState, len(del.Shares)), false
-	for i, share := range del.Shares {
-		states[i] = r.Machine.Advance(del.Name, share, route(share.State, goal(share))...)
-		moved = moved || states[i] != share.State
+// advance takes each broker's replicas to their goal, and records the step if any moved.
+func (r Rules) advance(d *metadata.Draft, del *metadata.Deletion, leftBehind int, goal func(metadata.BrokerReplicas) metadata.ReplicaState) {
+	states, moved := make([]metadata.ReplicaState, len(del.Remaining)), false
+	for i, replicas := range del.Remaining {
+		states[i] = r.Machine.Advance(del.Name, replicas, route(replicas.State, goal(replicas))...)
+		moved = moved || states[i] != replicas.State
 	}
 	d.Spend(8 * len(states))
 	if moved {
@@ -127,7 +127,7 @@ func route(from, to metadata.ReplicaState) []metadata.ReplicaState {
 	return lifeEnd[slices.Index(lifeEnd, from)+1 : slices.Index(lifeEnd, to)+1]
 }
 
-// obstacle is what keeps a broker from deleting a share.
+// obstacle is what keeps a broker from deleting its replicas.
 type obstacle uint8
 
 const (
@@ -137,15 +137,15 @@ const (
 	gone // the broker was unregistered, or has come back without the directory
 )
 
-func obstacleTo(s *metadata.State, share metadata.Share) obstacle {
-	switch b := s.Broker(share.Broker); {
+func obstacleTo(s *metadata.State, replicas metadata.BrokerReplicas) obstacle {
+	switch b := s.Broker(replicas.Broker); {
 	case b == nil || b.Leaving == metadata.ToUnregister:
 		return gone
 	case !b.Live():
 		return brokerFenced
-	case slices.Contains(b.FailedDirs, s.DirID(share.Dir)):
+	case slices.Contains(b.FailedDirs, s.DirID(replicas.Dir)):
 		return dirFailed
-	case !s.DirOnline(b, share.Dir):
+	case !s.DirOnline(b, replicas.Dir):
 		return gone
 	}
 	return none

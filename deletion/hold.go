@@ -23,7 +23,7 @@ func Hold(s *metadata.State, broker metadata.BrokerID, seen metadata.Offset) (me
 		return 0, false
 	}
 	for offset, del := range s.Deletions(max(seen, b.FencedAt+1, s.VotersAt+1)) {
-		if slices.ContainsFunc(del.Shares, func(share metadata.Share) bool { return share.Broker == broker }) {
+		if slices.ContainsFunc(del.Remaining, func(replicas metadata.BrokerReplicas) bool { return replicas.Broker == broker }) {
 			return offset, true
 		}
 	}

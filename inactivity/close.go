@@ -46,7 +46,7 @@ func (r *Rules) Reopen(d *metadata.Draft, name string) error {
 		return err
 	}
 	if usage := d.Usage(t.ID); !usage.Closure.Open() && usage.Closure.Stage != metadata.StageReopening {
-		r.wake(d, t, "it was reopened by hand", usage.Mishap)
+		r.wake(d, t, "it was reopened by hand", usage.LastError)
 		r.reopen(d, settings, t, "an operator asked")
 	}
 	return nil
@@ -67,7 +67,7 @@ func (r *Rules) find(s *metadata.State, name string) (*metadata.Topic, *Settings
 // wake counts a topic as used now, so that it is not closed again at once.
 func (r *Rules) wake(d *metadata.Draft, t *metadata.Topic, reason, mishap string) {
 	delete(r.recent, t.ID)
-	mark(d, t.ID, metadata.Use{Verdict: metadata.StageActive, Reason: reason, Mishap: mishap})
+	mark(d, t.ID, metadata.Use{Verdict: metadata.StageActive, Reason: reason, LastError: mishap})
 }
 
 // close queues a topic's move aside. With too few brokers for that, the topic

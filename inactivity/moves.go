@@ -170,7 +170,7 @@ func (m *mover) turnBack(id uuid.UUID, route *metadata.Route) {
 // again, without the brokers that are down.
 func (m *mover) undo(t *metadata.Topic, closure metadata.Closure, cause error) {
 	mishap := fmt.Sprintf("%s was undone: %v", closure.Stage, cause)
-	if closure.Stage == metadata.StageClosing || m.d.Usage(t.ID).Mishap != mishap || len(m.flights[t.ID]) > 0 {
+	if closure.Stage == metadata.StageClosing || m.d.Usage(t.ID).LastError != mishap || len(m.flights[t.ID]) > 0 {
 		m.Log.Warn("a move cannot finish, and is undone", "topic", t.Name, "stage", closure.Stage, "cause", cause)
 		editWatch(m.d, func(w *metadata.Watch) { w.MovesUndone++ })
 	}

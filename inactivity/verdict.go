@@ -109,11 +109,11 @@ func (c *trial) sentence() metadata.Use {
 func (c *trial) idle() metadata.WatchTime { return c.clock - c.lull.since }
 
 func (c *trial) busy(verdict metadata.Stage, reason string) metadata.Use {
-	return metadata.Use{Verdict: verdict, Reason: reason, Mishap: c.was.Mishap}
+	return metadata.Use{Verdict: verdict, Reason: reason, LastError: c.was.LastError}
 }
 
 func (c *trial) quiet(verdict metadata.Stage, reason string) metadata.Use {
-	return metadata.Use{Verdict: verdict, Reason: reason, Ends: c.lull.ends, QuietSince: c.lull.since, Mishap: c.was.Mishap}
+	return metadata.Use{Verdict: verdict, Reason: reason, Ends: c.lull.ends, QuietSince: c.lull.since, LastError: c.was.LastError}
 }
 
 // closes reports whether the verdict calls for closing the topic now.

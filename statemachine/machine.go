@@ -101,15 +101,15 @@ func (m *Machine) Remove(d *metadata.Draft, t *metadata.Topic, request metadata.
 	return d.NextDeletion(offset)
 }
 
-// Advance leads a share of a removed topic through states, and returns the one
+// Advance leads a broker's replicas of a removed topic through states, and returns the one
 // that it reaches. The caller records that.
-func (m *Machine) Advance(topic string, share metadata.Share, path ...metadata.ReplicaState) metadata.ReplicaState {
-	state := share.State
+func (m *Machine) Advance(topic string, replicas metadata.BrokerReplicas, path ...metadata.ReplicaState) metadata.ReplicaState {
+	state := replicas.State
 	for _, to := range path {
 		valid := isValid(state, to)
 		if !valid || m.log.IsTrace() {
-			for _, index := range share.Partitions {
-				m.step(replicaName{topic, index, share.Broker}, state, to)
+			for _, index := range replicas.Partitions {
+				m.step(replicaName{topic, index, replicas.Broker}, state, to)
 			}
 		}
 		if !valid {

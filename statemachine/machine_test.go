@@ -93,7 +93,7 @@ func TestAllPairsOfStates(t *testing.T) {
 				}
 			}
 			b := newBench(hclog.Trace)
-			got := b.Advance("a", metadata.Share{Broker: 2, State: from, Partitions: []int32{4}}, to)
+			got := b.Advance("a", metadata.BrokerReplicas{Broker: 2, State: from, Partitions: []int32{4}}, to)
 			if lines := b.lines(t); got != state || b.InvalidTransitions() != refusals || fmt.Sprint(lines) != fmt.Sprint([]line{want}) {
 				t.Errorf("%s to %s: reached %s with %d refusals and the log %+v, want %s and %+v", from, to, got, b.InvalidTransitions(), lines, state, want)
 			}

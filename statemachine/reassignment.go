@@ -82,7 +82,7 @@ func (e *Edit) drop(role metadata.Role) {
 	to := &e.change.To
 	for _, r := range to.Replicas {
 		if r.Is(role) {
-			share := metadata.Share{Broker: r.Broker, State: r.State, Partitions: []int32{e.change.ID.Index}}
+			share := metadata.BrokerReplicas{Broker: r.Broker, State: r.State, Partitions: []int32{e.change.ID.Index}}
 			e.machine.Advance(e.topic.Name, share, metadata.ReplicaOffline, metadata.ReplicaDeletionStarted,
 				metadata.ReplicaDeletionSuccessful, metadata.ReplicaNonExistent)
 		}

@@ -109,9 +109,9 @@ func (c *Counts) countDeletion(d *Deletion, sign int) {
 	if d.Has(ReplicaDeletionIneligible) {
 		c.BlockedTopics += sign
 	}
-	for _, share := range d.Shares {
-		if share.State != ReplicaNonExistent {
-			c.Replicas[share.State] += sign * len(share.Partitions)
+	for _, replicas := range d.Remaining {
+		if replicas.State != ReplicaNonExistent {
+			c.Replicas[replicas.State] += sign * len(replicas.Partitions)
 		}
 	}
 }

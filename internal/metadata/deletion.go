@@ -30,41 +30,41 @@ type Deletion struct {
 	Name        string
 	Offset      Offset // of the RemoveTopicRecord
 	Request     DeleteRequest
-	Shares      []Share // by broker, then directory
-	CompletedAt int64   // Unix ms; zero until no share is left
+	Remaining   []BrokerReplicas // by broker, then directory
+	CompletedAt int64            // Unix ms; zero until none remain
 }
 
-// Share is the replicas of a removed topic in one directory of one broker.
+// BrokerReplicas is the replicas of a removed topic in one directory of one broker.
 // Whatever blocks or acknowledges one of them does so for all, so they have
 // one state.
-type Share struct {
+type BrokerReplicas struct {
 	Broker     BrokerID
 	Dir        DirRef
 	State      ReplicaState
 	Partitions []int32
 }
 
-func (a Share) compare(b Share) int {
+func (a BrokerReplicas) compare(b BrokerReplicas) int {
 	return cmp.Or(a.Broker.Compare(b.Broker), cmp.Compare(a.Dir, b.Dir))
 }
 
-func sharesOf(t *Topic) (shares []Share) {
+func replicasByBroker(t *Topic) (remaining []BrokerReplicas) {
 	for index, p := range t.Partitions() {
 		for _, r := range p.Replicas {
-			share := Share{Broker: r.Broker, Dir: r.Dir, State: ReplicaOffline}
-			i, found := slices.BinarySearchFunc(shares, share, Share.compare)
+			replicas := BrokerReplicas{Broker: r.Broker, Dir: r.Dir, State: ReplicaOffline}
+			i, found := slices.BinarySearchFunc(remaining, replicas, BrokerReplicas.compare)
 			if !found {
-				shares = slices.Insert(shares, i, share)
+				remaining = slices.Insert(remaining, i, replicas)
 			}
-			shares[i].Partitions = append(shares[i].Partitions, index)
+			remaining[i].Partitions = append(remaining[i].Partitions, index)
 		}
 	}
-	return shares
+	return remaining
 }
 
 // Has reports whether any replica is in a state.
 func (d *Deletion) Has(state ReplicaState) bool {
-	return slices.ContainsFunc(d.Shares, func(share Share) bool { return share.State == state })
+	return slices.ContainsFunc(d.Remaining, func(replicas BrokerReplicas) bool { return replicas.State == state })
 }
 
 type deletionIndex struct {
@@ -110,14 +110,14 @@ func (s *State) CompletedDeletions() []*Deletion {
 }
 
 func (s *State) addDeletion(d *Deletion) {
-	if len(d.Shares) > 0 {
+	if len(d.Remaining) > 0 {
 		s.deletions.requested.Set(s.editor, moment{d.Request.At, d.Offset}, struct{}{})
 	}
 	s.putDeletion(d)
 }
 
 func (s *State) putDeletion(d *Deletion) {
-	if len(d.Shares) > 0 {
+	if len(d.Remaining) > 0 {
 		s.deletions.pending.Set(s.editor, d.Offset, d)
 		s.Counts.countDeletion(d, +1)
 		return
@@ -130,11 +130,11 @@ func (s *State) putDeletion(d *Deletion) {
 	}
 }
 
-// AdvanceDeletion sets the states of a deletion's shares. Those that cease to
+// AdvanceDeletion sets the states of a deletion's remaining replicas. Those that cease to
 // exist are dropped, and the deletion completes with the last of them.
 type AdvanceDeletion struct {
 	Offset     Offset
-	States     []ReplicaState // one for each share
+	States     []ReplicaState // one for each of Remaining
 	LeftBehind int            // replicas whose files may outlive this step
 }
 
@@ -149,22 +149,22 @@ func (r *AdvanceDeletion) walk(c *codec) {
 
 func (r *AdvanceDeletion) apply(s *State) error {
 	before, ok := s.deletions.pending.Get(r.Offset)
-	if !ok || len(before.Shares) != len(r.States) {
-		return faultf("no deletion at offset %d has %d shares", r.Offset, len(r.States))
+	if !ok || len(before.Remaining) != len(r.States) {
+		return faultf("no deletion at offset %d has %d remaining", r.Offset, len(r.States))
 	}
 	after := *before
-	after.Shares = nil
-	for i, share := range before.Shares {
-		if share.State = r.States[i]; !share.State.valid() {
-			return faultf("replica state %d does not exist", share.State)
+	after.Remaining = nil
+	for i, replicas := range before.Remaining {
+		if replicas.State = r.States[i]; !replicas.State.valid() {
+			return faultf("replica state %d does not exist", replicas.State)
 		}
-		if share.State != ReplicaNonExistent {
-			after.Shares = append(slices.Grow(after.Shares, len(before.Shares)-i), share)
+		if replicas.State != ReplicaNonExistent {
+			after.Remaining = append(slices.Grow(after.Remaining, len(before.Remaining)-i), replicas)
 		}
 	}
 	s.Counts.countDeletion(before, -1)
 	s.Counts.ReplicasLeftBehind += int64(r.LeftBehind)
-	if len(after.Shares) == 0 {
+	if len(after.Remaining) == 0 {
 		after.CompletedAt = s.Time
 		s.deletions.pending.Delete(s.editor, r.Offset)
 		s.deletions.requested.Delete(s.editor, moment{before.Request.At, r.Offset})
@@ -186,18 +186,18 @@ func (r *RestoreDeletion) walk(c *codec) {
 	number(c, &r.Offset)
 	r.Request.walk(c)
 	number(c, &r.CompletedAt)
-	list(c, &r.Shares, func(share *Share) {
-		number(c, &share.Broker)
-		number(c, &share.Dir)
-		number(c, &share.State)
-		numbers(c, &share.Partitions)
+	list(c, &r.Remaining, func(replicas *BrokerReplicas) {
+		number(c, &replicas.Broker)
+		number(c, &replicas.Dir)
+		number(c, &replicas.State)
+		numbers(c, &replicas.Partitions)
 	})
 }
 
 func (r *RestoreDeletion) apply(s *State) error {
-	for _, share := range r.Shares {
-		if !share.State.valid() || !s.declared(share.Dir) {
-			return faultf("the deletion of %q has an impossible share", r.Name)
+	for _, replicas := range r.Remaining {
+		if !replicas.State.valid() || !s.declared(replicas.Dir) {
+			return faultf("the deletion of %q has an impossible replicas", r.Name)
 		}
 	}
 	s.addDeletion(&r.Deletion)

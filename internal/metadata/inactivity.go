@@ -60,8 +60,8 @@ type Use struct {
 	// Noticed means that the notice of deletion has run since NoticedAt.
 	Noticed   bool
 	NoticedAt WatchTime
-	// Mishap tells of the latest move that was undone or given up.
-	Mishap string
+	// LastError tells of the latest move that was undone or given up.
+	LastError string
 }
 
 // Closure is the progress of a closed topic. The zero value is an open one.

@@ -41,7 +41,7 @@ func (r *MarkUse) walk(c *codec) {
 	number(c, &r.QuietSince)
 	flags(c, &r.Noticed)
 	number(c, &r.NoticedAt)
-	c.text(&r.Mishap)
+	c.text(&r.LastError)
 }
 
 func (r *MarkUse) apply(s *State) error {

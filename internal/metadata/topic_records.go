@@ -69,6 +69,6 @@ func (r *RemoveTopic) apply(s *State) error {
 		s.countLoad(p, -1)
 		s.noteMove(PartitionID{t.ID, index}, p.Reassigning(), false)
 	}
-	s.addDeletion(&Deletion{Topic: t.ID, Name: t.Name, Offset: s.End, Request: r.Request, Shares: sharesOf(t)})
+	s.addDeletion(&Deletion{Topic: t.ID, Name: t.Name, Offset: s.End, Request: r.Request, Remaining: replicasByBroker(t)})
 	return nil
 }

@@ -101,18 +101,20 @@ func (a *audit) countTopic(t *simbroker.Topic, c *metadata.Counts, loads []metad
 // countRemoval drops the replicas that the controller has given up, if it had
 // the right to, and sorts the rest by what Kafka's records say of their brokers.
 func (a *audit) countRemoval(s *metadata.State, r *removal) (started, blocked int) {
-	var shares []metadata.Share
+	var remaining []metadata.BrokerReplicas
 	if del := s.NextDeletion(r.offset); del != nil && del.Offset == r.offset {
-		shares = del.Shares
+		remaining = del.Remaining
 	}
 	r.replicas = slices.DeleteFunc(r.replicas, func(p place) bool {
-		i := slices.IndexFunc(shares, func(share metadata.Share) bool { return int32(share.Broker) == p.broker && s.DirID(share.Dir) == p.dir })
+		i := slices.IndexFunc(remaining, func(replicas metadata.BrokerReplicas) bool {
+			return int32(replicas.Broker) == p.broker && s.DirID(replicas.Dir) == p.dir
+		})
 		known, registration := s.Broker(metadata.BrokerID(p.broker)), a.truth.Brokers[p.broker]
 		switch {
 		case i < 0:
 			a.checkLetGo(r, p, known)
 		case known != nil && known.Reconciling: // its replicas follow it a slice at a time
-			blocked += count(shares[i].State == metadata.ReplicaDeletionIneligible)
+			blocked += count(remaining[i].State == metadata.ReplicaDeletionIneligible)
 		default:
 			blocked += count(registration == nil || registration.Fenced || !p.dir.Reserved() && !slices.Contains(registration.LogDirs, p.dir))
 		}

@@ -111,8 +111,8 @@ var bugs = map[string]plantedBug{
 		}
 	})},
 	"hasty-deletion": {breaks: DeletionsEnd, sabotage: onDraft(func(w *world, d *metadata.Draft) {
-		if del := d.NextDeletion(0); del != nil && d.Broker(del.Shares[0].Broker) != nil {
-			w.quorum.leader.Deletions.Acknowledge(d, del, d.Broker(del.Shares[0].Broker))
+		if del := d.NextDeletion(0); del != nil && d.Broker(del.Remaining[0].Broker) != nil {
+			w.quorum.leader.Deletions.Acknowledge(d, del, d.Broker(del.Remaining[0].Broker))
 		}
 	})},
 	"skipped-state": {breaks: ValidTransitions, sabotage: onPartition(func(w *world, d *metadata.Draft, c *metadata.ChangePartition) {

@@ -109,7 +109,8 @@ func (s specimen) line(t *testing.T) string {
 }
 
 // renamed maps the Go names in the stored text to today's. No stored byte depends on them.
-var renamed = strings.NewReplacer(`"Unsettled":`, `"Reconciling":`, `"SettledAt":`, `"ReconciledAt":`)
+var renamed = strings.NewReplacer(`"Unsettled":`, `"Reconciling":`, `"SettledAt":`, `"ReconciledAt":`,
+	`"Shares":`, `"Remaining":`, `"Mishap":`, `"LastError":`)
 
 // compare passes the stored lines through this release's types, so that a later
 // release may add fields and kinds of record.

@@ -102,7 +102,7 @@ func eachDeletion(d *metadata.Draft, broker metadata.BrokerID, next *metadata.Of
 		}
 		*next = del.Offset + 1
 		d.Spend(settleRun)
-		if slices.ContainsFunc(del.Shares, func(share metadata.Share) bool { return share.Broker == broker }) {
+		if slices.ContainsFunc(del.Remaining, func(replicas metadata.BrokerReplicas) bool { return replicas.Broker == broker }) {
 			visit(del)
 		}
 	}

@@ -115,8 +115,8 @@ func Digest(s *metadata.State) (uint64, error) {
 func private(s *metadata.State) history.Private {
 	p := history.Private{Awaited: map[int64][]int32{}}
 	for offset, deletion := range s.Deletions(0) {
-		for _, share := range deletion.Shares {
-			p.Awaited[int64(offset)] = append(p.Awaited[int64(offset)], int32(share.Broker))
+		for _, replicas := range deletion.Remaining {
+			p.Awaited[int64(offset)] = append(p.Awaited[int64(offset)], int32(replicas.Broker))
 		}
 	}
 	for id, topic := range s.Topics() {
