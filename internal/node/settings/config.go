@@ -66,6 +66,7 @@ type Quorum struct {
 	BootstrapServers []Address
 	AutoJoin         bool
 	HeartbeatTimeout time.Duration
+	DiskTimeout      time.Duration
 }
 
 // Voter is one of a quorum's first voters.

@@ -64,7 +64,7 @@ func TestKafkasShippedFile(t *testing.T) {
 	same(t, got, &Config{
 		Node:      Node{ID: 1, Dir: "/tmp/kraft-controller-logs"},
 		Listeners: []Listener{{"CONTROLLER", "PLAINTEXT", Address{"", 9093}, Address{"localhost", 9093}}},
-		Quorum:    Quorum{BootstrapServers: []Address{{"localhost", 9093}}, HeartbeatTimeout: 250 * ms},
+		Quorum:    Quorum{BootstrapServers: []Address{{"localhost", 9093}}, HeartbeatTimeout: 250 * ms, DiskTimeout: 10 * time.Second},
 		Network:   Network{MaxRequestBytes: 100 << 20, MaxConnections: 10000, MaxQueuedRequests: 500, MaxIdle: 10 * time.Minute},
 		HTTP:      HTTP{Listener: "127.0.0.1:9404"},
 		Log:       Log{Level: hclog.Info},
