@@ -5,6 +5,8 @@ import (
 	"slices"
 	"testing"
 	"time"
+
+	"github.com/controllerd/controllerd/raftnode/internal/wire"
 )
 
 func reportSpread(b *testing.B, samples []time.Duration) {
@@ -34,7 +36,7 @@ func BenchmarkCommit(b *testing.B) {
 // BenchmarkFailover measures from the fault to the next leader's first commit.
 func BenchmarkFailover(b *testing.B) {
 	for name, fault := range map[string]func(*cluster, *testNode){
-		"killed":   func(_ *cluster, n *testNode) { n.stop(errStopped) },
+		"killed":   func(_ *cluster, n *testNode) { n.life.stop(wire.ErrStopped) },
 		"silent":   func(c *cluster, n *testNode) { c.isolate(n.self.ID, true) },
 		"graceful": func(c *cluster, n *testNode) { must(c.t, n.Shutdown(c.t.Context())) },
 	} {

@@ -5,15 +5,17 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math"
 	"net"
 	"slices"
 	"time"
 
 	"github.com/hashicorp/go-hclog"
-	"github.com/hashicorp/raft"
 
 	"github.com/controllerd/controllerd/internal/kafka/uuid"
+	"github.com/controllerd/controllerd/raftnode/internal/discovery"
+	"github.com/controllerd/controllerd/raftnode/internal/roster"
+	"github.com/controllerd/controllerd/raftnode/internal/wait"
+	"github.com/controllerd/controllerd/raftnode/internal/wire"
 )
 
 // Defaults for the fields of [Config] that are left zero.
@@ -44,8 +46,15 @@ type Profile struct {
 	Registration string `json:",omitempty"`
 }
 
-// format is Format, or the first format if that is not set.
-func (p Profile) format() int { return max(p.Format, 1) }
+// Offer places a state in the history of an earlier quorum. A new quorum is
+// bound to the latest that its founders offer. The zero value offers nothing.
+type Offer struct {
+	Epoch, End int64
+	// Replica means that the founders were the voters of that quorum, and each
+	// offers its own copy of the log, if it has one. What was committed is only
+	// certain to be among the copies of a majority.
+	Replica bool
+}
 
 // Config describes one node.
 type Config struct {
@@ -95,8 +104,8 @@ type Config struct {
 	Fatal func(error)
 	// BeforeWrite lets tests crash or stall the node. It is called before each
 	// write to the disk, and an error from it counts as that write's failure. The
-	// steps are create, charter, seat, term, vote, append, truncate, compact,
-	// format, snapshot and "publish snapshot".
+	// steps are create, charter (the bootstrap record), seat (the claim to a vote),
+	// term, vote, append, truncate, compact, format, snapshot and "publish snapshot".
 	BeforeWrite func(step string) error
 }
 
@@ -137,44 +146,12 @@ func (c Config) validate() error {
 	return nil
 }
 
-func (c Config) founderIDs() []int32 {
-	ids := make([]int32, len(c.Founders))
-	for i, founder := range c.Founders {
-		ids[i] = founder.ID
+func (c Config) limits() wait.Limits { return wait.Limits{Timeout: c.Timeout, Disk: c.DiskTimeout} }
+
+func (c Config) discovery() discovery.Settings {
+	settings := discovery.Settings{ClusterID: c.ClusterID, Seeds: c.Seeds, AutoJoin: c.AutoJoin, Offer: wire.Offer(c.Offer)}
+	for _, founder := range c.Founders {
+		settings.Founders = append(settings.Founders, roster.Contact(founder))
 	}
-	return ids
+	return settings
 }
-
-// silence is how long a node may go unheard before it counts as gone.
-func (c Config) silence() time.Duration { return c.Timeout * 3 / 2 }
-
-// patience bounds a dial, or an exchange that does not wait for a disk.
-func (c Config) patience() time.Duration { return max(8*c.Timeout, 2*time.Second) }
-
-func (c Config) forRaft(id raft.ServerID) *raft.Config {
-	return &raft.Config{
-		ProtocolVersion: raft.ProtocolVersionMax,
-		LocalID:         id,
-		// The library's timers are the fallback: failover.go acts sooner.
-		HeartbeatTimeout:   2 * c.Timeout,
-		ElectionTimeout:    2 * c.Timeout,
-		LeaderLeaseTimeout: 2 * c.Timeout,
-		CommitTimeout:      c.Timeout / 2,
-		MaxAppendEntries:   32,
-		// The library never snapshots or compacts by itself: see compaction.go.
-		SnapshotInterval:  24 * time.Hour,
-		SnapshotThreshold: math.MaxUint64,
-		TrailingLogs:      math.MaxUint64,
-		NoLegacyTelemetry: true,
-		Logger:            quietLogger{c.Logger.Named("library")},
-	}
-}
-
-// quietLogger logs everything at debug level. The library reports each failed
-// heartbeat as an error; the node reports what an operator needs, once.
-type quietLogger struct{ hclog.Logger }
-
-func (l quietLogger) Info(msg string, args ...any)  { l.Debug(msg, args...) }
-func (l quietLogger) Warn(msg string, args ...any)  { l.Debug(msg, args...) }
-func (l quietLogger) Error(msg string, args ...any) { l.Debug(msg, args...) }
-func (l quietLogger) With(args ...any) hclog.Logger { return quietLogger{l.Logger.With(args...)} }

@@ -6,7 +6,9 @@ import (
 
 	"github.com/hashicorp/raft"
 
+	"github.com/controllerd/controllerd/raftnode/internal/roster"
 	"github.com/controllerd/controllerd/raftnode/internal/store"
+	"github.com/controllerd/controllerd/raftnode/internal/wait"
 )
 
 // Node 3 sleeps while nodes 4 and 5 become voters. The three are a majority.
@@ -22,7 +24,7 @@ func TestVoterThatMissedAChangeVotesForTheNewcomers(t *testing.T) {
 	c.holds("a")
 	c.kill(1, 2, 4, 5)
 	for _, id := range []int32{4, 5} {
-		c.start(id, seeded).view.retire() // which leaves the election, with its pre-vote, to the library
+		c.start(id, seeded).elector.Retire() // which leaves the election, with its pre-vote, to the library
 	}
 	c.start(3)
 	c.commit("b")
@@ -38,12 +40,12 @@ func TestVoterWhoseRemovalNeverCommittedSeesItThrough(t *testing.T) {
 	c.kill(1, 2)
 	other, err := Inspect(c.dirOf(2))
 	must(t, err)
-	_, err = offline(c.dirOf(1), func(s *store.Store, members roster) error {
+	_, err = offline(c.dirOf(1), func(s *store.Store, members roster.Roster) error {
 		last, _ := s.Last()
 		term := max(s.State().Term, other.LastTerm) + 1
 		must(t, s.Update("term", func(state *store.State) { state.Term = term }))
 		return s.Append([]*raft.Log{{
-			Index: last + 1, Term: term, Type: raft.LogConfiguration, Data: raft.EncodeConfiguration(members.without(1).configuration()),
+			Index: last + 1, Term: term, Type: raft.LogConfiguration, Data: raft.EncodeConfiguration(members.Without(1).Configuration()),
 		}})
 	})
 	must(t, err)
@@ -59,16 +61,16 @@ func TestVoterWhoseRemovalNeverCommittedSeesItThrough(t *testing.T) {
 func TestRequestsDoNotPileUpBehindASilentPeer(t *testing.T) {
 	t.Parallel()
 	c := startCluster(t, 2, nil)
-	id := c.node(2).self.serverID()
-	p, _ := c.node(1).peers.find(id)
-	must(t, p.control.turn.take(t.Context()))
-	defer p.control.turn.release()
+	id := c.node(2).self.ServerID()
+	p, _ := c.node(1).peers.Find(id)
+	must(t, p.Control.Take(t.Context()))
+	defer p.Control.Release()
 	failed := make(chan error, 1)
 	go func() {
-		failed <- transport{c.node(1).Node}.RequestPreVote(id, "", new(raft.RequestPreVoteRequest), new(raft.RequestPreVoteResponse))
+		failed <- c.node(1).elector.RequestPreVote(id, new(raft.RequestPreVoteRequest), new(raft.RequestPreVoteResponse))
 	}()
 	ctx, cancel := context.WithTimeout(t.Context(), testDeadline)
 	defer cancel()
-	wantError(t, await(ctx, func() error { return <-failed }), context.DeadlineExceeded)
+	wantError(t, wait.For(ctx, func() error { return <-failed }), context.DeadlineExceeded)
 	must(t, ctx.Err())
 }

@@ -3,33 +3,36 @@ package raftnode
 import (
 	"errors"
 
+	"github.com/controllerd/controllerd/raftnode/internal/disk"
+	"github.com/controllerd/controllerd/raftnode/internal/engine"
+	"github.com/controllerd/controllerd/raftnode/internal/leader"
+	"github.com/controllerd/controllerd/raftnode/internal/membership"
 	"github.com/controllerd/controllerd/raftnode/internal/store"
+	"github.com/controllerd/controllerd/raftnode/internal/wire"
 )
 
 // Errors of [Reign.Commit].
 var (
 	// ErrControllerMoved ends a reign. The entry may or may not commit.
-	ErrControllerMoved = errors.New("the controller has moved")
+	ErrControllerMoved = engine.ErrControllerMoved
 	// ErrDiskFull means that nothing was written. The reign goes on.
-	ErrDiskFull = errors.New("too little free disk space")
+	ErrDiskFull = disk.ErrFull
 	// ErrEntryTooLarge means that nothing was written. The reign goes on.
 	ErrEntryTooLarge = errors.New("the entry is too large")
 )
 
 // Refusals to change the membership or move the leadership.
 var (
-	ErrNotLeader      = errors.New("this node is not the leader")
-	ErrDuplicateVoter = errors.New("the node is already a voter")
-	ErrUnknownVoter   = errors.New("the node is not a voter")
-	ErrChangePending  = errors.New("another change of membership or leader is under way")
-	ErrLagging        = errors.New("the node is unreachable or has not caught up")
-	ErrNoMajority     = errors.New("the quorum would lose its majority")
+	ErrNotLeader      = leader.ErrNotLeader
+	ErrDuplicateVoter = membership.ErrDuplicateVoter
+	ErrUnknownVoter   = membership.ErrUnknownVoter
+	ErrChangePending  = membership.ErrChangePending
+	ErrLagging        = membership.ErrLagging
+	ErrNoMajority     = membership.ErrNoMajority
 )
 
 // ErrDamaged reports Raft data that is missing or fails its checksum.
 var ErrDamaged = store.ErrDamaged
 
 // ErrMismatch reports a directory or peer of another node, cluster or history.
-var ErrMismatch = errors.New("identity mismatch")
-
-var errStopped = errors.New("the node has stopped")
+var ErrMismatch = wire.ErrMismatch

@@ -16,7 +16,7 @@ func (c *cluster) watched() {
 	c.t.Helper()
 	c.each(func(n *testNode) error {
 		for _, id := range c.others(n.self.ID) {
-			if p, ok := n.peers.find(c.node(id).self.serverID()); !ok || !p.up.Load() {
+			if p, ok := n.peers.Find(c.node(id).self.ServerID()); !ok || !p.Up() {
 				return fmt.Errorf("is not watching node %d", id)
 			}
 		}
@@ -69,12 +69,12 @@ func TestOneFollowersFalseAlarmDeposesNobody(t *testing.T) {
 	before := leader.Status()
 	alarmed := c.node(c.others(before.NodeID)[0])
 	changed := alarmed.Changed()
-	alarmed.view.bury(leader.self.serverID())
+	alarmed.view.MarkDead(leader.self.ServerID())
 	<-changed
 	if _, _, ok := alarmed.Leader(); ok {
 		t.Error("the follower still names a leader that it takes for dead")
 	}
-	if alarmed.shouldStand() {
+	if alarmed.elector.ShouldStand() {
 		t.Error("the follower would stand for election alone")
 	}
 	must(t, leader.commit("a"))

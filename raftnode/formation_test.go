@@ -27,7 +27,7 @@ func crashAt(nth int32, steps chan<- string) func(*Config) {
 }
 
 func TestFounderStillVotesAfterACrashAtEachStepOfForming(t *testing.T) {
-	for _, victim := range []int32{1, 2} { // node 1 draws up the charter
+	for _, victim := range []int32{1, 2} { // node 1 makes the bootstrap record
 		// The first election follows these steps, in an order that varies.
 		for i, want := range []string{"create", "charter", "term", "append", "", "", ""} {
 			t.Run(fmt.Sprintf("node %d write %d", victim, i+1), func(t *testing.T) {
@@ -37,6 +37,7 @@ func TestFounderStillVotesAfterACrashAtEachStepOfForming(t *testing.T) {
 				c.start(other)
 				c.start(3)
 				if n, err := c.open(victim, crashAt(int32(i+1), steps)); err == nil {
+					c.commitUntil("a", func() bool { return len(steps) > 0 }) // the election alone may take fewer writes
 					wantError(t, n.awaitFatal(t), errCrash)
 					c.kill(victim)
 				} else {
@@ -45,7 +46,7 @@ func TestFounderStillVotesAfterACrashAtEachStepOfForming(t *testing.T) {
 				if got := <-steps; want != "" && got != want {
 					t.Fatalf("crashed at %q, want %q", got, want)
 				}
-				// Once the charter exists, two founders must be enough.
+				// Once the bootstrap record exists, two founders must be enough.
 				if i >= 2 {
 					c.kill(3)
 				}
@@ -74,7 +75,9 @@ func TestFormationWaitsForEveryFounderAndNamesTheMissing(t *testing.T) {
 
 func TestFoundersMustAgree(t *testing.T) {
 	for reason, tune := range map[string]func(*Config){
-		"the first voters are [1 2 3] here, and [1 3] on node 3":  func(cfg *Config) { cfg.Founders = []Peer{cfg.Founders[0], cfg.Founders[2]} },
+		"the first voters are [1 2 3] here, and [1 3] on node 3": func(cfg *Config) {
+			cfg.Founders = []Peer{cfg.Founders[0], cfg.Founders[2]}
+		},
 		"node 1 is in cluster ours, and node 3 is in cluster odd": func(cfg *Config) { cfg.ClusterID = "odd" },
 		"node 1 dialled node 3 and reached node 7":                func(cfg *Config) { cfg.NodeID = 7 },
 	} {
@@ -128,7 +131,7 @@ func TestWipedVoterAndStaleVoterElectNobody(t *testing.T) {
 	c.votersAre(a, b, stale)
 }
 
-func TestWipedLeaderRegainsItsSeat(t *testing.T) {
+func TestWipedLeaderRegainsItsVote(t *testing.T) {
 	t.Parallel()
 	c := startCluster(t, 3, smallSnapshots)
 	words := c.fill("w", 30)

@@ -19,6 +19,8 @@ import (
 
 	"github.com/hashicorp/go-hclog"
 	"github.com/hashicorp/raft"
+
+	"github.com/controllerd/controllerd/raftnode/internal/wire"
 )
 
 const testDeadline = 30 * time.Second
@@ -210,7 +212,7 @@ func (c *cluster) kill(ids ...int32) {
 	c.mu.Lock()
 	for _, id := range ids {
 		victims = append(victims, c.nodes[id])
-		c.nodes[id].stop(errStopped)
+		c.nodes[id].life.stop(wire.ErrStopped)
 		delete(c.nodes, id)
 	}
 	c.mu.Unlock()
@@ -321,6 +323,20 @@ func (n *testNode) commit(entry string) error {
 func (c *cluster) commit(entry string, among ...int32) {
 	c.t.Helper()
 	eventually(c.t, func() error { return c.leader(among...).commit(entry) })
+}
+
+// commitUntil writes an entry again and again, whenever there is a leader.
+func (c *cluster) commitUntil(entry string, done func() bool) {
+	c.t.Helper()
+	eventually(c.t, func() error {
+		if done() {
+			return nil
+		}
+		if n := c.reigning(); n != nil {
+			_ = n.commit(entry) // only done counts
+		}
+		return fmt.Errorf("still writing %q:\n%s", entry, c)
+	})
 }
 
 // onLeader retries an operation for as long as it meets a change of leader.

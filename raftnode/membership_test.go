@@ -8,6 +8,9 @@ import (
 	"sync"
 	"testing"
 	"time"
+
+	"github.com/controllerd/controllerd/raftnode/internal/roster"
+	"github.com/controllerd/controllerd/raftnode/internal/wait"
 )
 
 func seeded(cfg *Config) { cfg.Founders, cfg.Seeds = nil, []string{addressOf(2), addressOf(3)} }
@@ -44,7 +47,7 @@ func (c *cluster) load() (finish func()) {
 			if n := c.reigning(); n != nil && n.commit(word) == nil {
 				acknowledged = append(acknowledged, word)
 			} else {
-				pause(ctx, minTimeout/10, nil)
+				wait.Pause(ctx, minTimeout/10, nil)
 			}
 		}
 	})
@@ -97,8 +100,8 @@ func TestGrowToFiveAndShrinkUnderLoad(t *testing.T) {
 	c.ready()
 	finish()
 	c.votersAre(voters...)
-	if c.node(5).store.State().Heir || !c.node(5).store.State().HasVoted {
-		t.Error("node 5 would ask for a seat again")
+	if c.node(5).store.State().Replacing || !c.node(5).store.State().HasVoted {
+		t.Error("node 5 would ask for a vote again")
 	}
 }
 
@@ -137,9 +140,15 @@ func TestRefusedChanges(t *testing.T) {
 
 func TestOneChangeAtATimeAndTheLastVoterStays(t *testing.T) {
 	t.Parallel()
-	n := startCluster(t, 1, quick).leader()
+	b := newBrake()
+	defer b.release()
+	c := startCluster(t, 1, func(cfg *Config) { quick(cfg); b.fit(cfg) })
+	n := c.leader()
 	wantError(t, n.RemoveVoter(t.Context(), 1), ErrNoMajority)
-	wantError(t, n.reconfigure(t.Context(), func(*change) error { return n.AddVoter(t.Context(), 2) }), ErrChangePending)
+	b.node.Store(1)
+	c.start(2)
+	<-b.stalled // in the admission of node 2
+	wantError(t, n.AddVoter(t.Context(), 2), ErrChangePending)
 }
 
 func TestSecondNodeWithARunningNodesIDIsRefused(t *testing.T) {
@@ -165,7 +174,7 @@ func TestMovedNodesNeedNoRepair(t *testing.T) {
 	c.commit("a")
 	c.holds("a")
 	c.each(func(n *testNode) error {
-		if m, _ := n.committed().find(3); m.Address != "moved-3.test:9093" {
+		if m, _ := n.machine.Committed().Find(3); m.Address != "moved-3.test:9093" {
 			return fmt.Errorf("has stored the address %s", m.Address)
 		}
 		return nil
@@ -224,7 +233,7 @@ func TestLeadershipMovesOnRequestAndAtShutdown(t *testing.T) {
 	}
 	leader := c.leader()
 	must(t, leader.Shutdown(t.Context()))
-	if b := leader.view.current(); nodeOf(b.leader) == 3 {
+	if b := leader.view.Current(); roster.NodeOf(b.Leader) == 3 {
 		t.Error("the leader stopped before it had a successor")
 	}
 	c.kill(3)
@@ -237,7 +246,7 @@ func TestFailedTransferLeavesTheReignAlone(t *testing.T) {
 	leader := c.leader()
 	target := c.others(leader.self.ID)[0]
 	reign := leader.reign.Load()
-	c.node(target).view.retire()
+	c.node(target).elector.Retire()
 	wantError(t, leader.TransferLeadership(t.Context(), target), ErrLagging)
 	must(t, reign.Commit([]byte("a")))
 }

@@ -3,7 +3,6 @@ package raftnode
 import (
 	"bytes"
 	"context"
-	"encoding/binary"
 	"errors"
 	"fmt"
 	"math"
@@ -17,6 +16,8 @@ import (
 
 	"github.com/hashicorp/raft"
 
+	"github.com/controllerd/controllerd/raftnode/internal/engine"
+	"github.com/controllerd/controllerd/raftnode/internal/roster"
 	"github.com/controllerd/controllerd/raftnode/internal/store"
 )
 
@@ -90,11 +91,13 @@ func TestSnapshotReplacesALongConflictingTail(t *testing.T) {
 	stale := c.leader()
 	id := stale.self.ID
 	c.kill(id)
-	_, err := offline(c.dirOf(id), func(s *store.Store, _ roster) error {
+	_, err := offline(c.dirOf(id), func(s *store.Store, _ roster.Roster) error {
 		last, term := s.Last()
 		tail := make([]*raft.Log, 500)
 		for i := range tail {
-			tail[i] = &raft.Log{Index: last + 1 + uint64(i), Term: term, Data: []byte("uncommitted"), Extensions: binary.BigEndian.AppendUint64(nil, term)}
+			entry := engine.Stamp([]byte("uncommitted"), term)
+			entry.Index, entry.Term = last+1+uint64(i), term
+			tail[i] = &entry
 		}
 		return s.Append(tail)
 	})
@@ -162,7 +165,7 @@ func TestCaughtUpWaitsForTheFSM(t *testing.T) {
 	defer resume()
 	close(stalled)
 	eventually(t, func() error {
-		if n.machine.goal.Load() == 0 {
+		if n.engine.AppliedIndex() < leader.Status().CommitIndex {
 			return errors.New("the follower has not queued the commits")
 		}
 		return nil
@@ -203,7 +206,7 @@ func TestEntryOfAnotherTermIsSkipped(t *testing.T) {
 	t.Parallel()
 	c := startCluster(t, 1, nil)
 	n := c.leader()
-	future := n.raft.ApplyLog(raft.Log{Data: []byte("stale"), Extensions: binary.BigEndian.AppendUint64(nil, n.Status().Term-1)}, 0)
+	future := n.engine.ApplyLog(engine.Stamp([]byte("stale"), n.Status().Term-1), 0)
 	must(t, future.Error())
 	result, _ := future.Response().(error)
 	wantError(t, result, ErrControllerMoved)
@@ -264,7 +267,7 @@ func TestDamagedNodeRefusesToStartAndIsRebuiltAsItSays(t *testing.T) {
 			c.commit("last")
 			c.holds(words...)
 			c.each(func(n *testNode) error {
-				if n.Status().SnapshotIndex == 0 || n.snapshotDue() {
+				if n.Status().SnapshotIndex == 0 || n.compactor.Due() {
 					return errors.New("has a snapshot to take")
 				}
 				return nil

@@ -8,6 +8,8 @@ import (
 	"github.com/hashicorp/raft"
 
 	"github.com/controllerd/controllerd/internal/kafka/uuid"
+	"github.com/controllerd/controllerd/raftnode/internal/engine"
+	"github.com/controllerd/controllerd/raftnode/internal/roster"
 	"github.com/controllerd/controllerd/raftnode/internal/store"
 )
 
@@ -28,13 +30,13 @@ type Stored struct {
 
 // Inspect checks and describes the directory of a node that is not running.
 func Inspect(dir string) (Stored, error) {
-	return offline(dir, func(*store.Store, roster) error { return nil })
+	return offline(dir, func(*store.Store, roster.Roster) error { return nil })
 }
 
 // Replay is Inspect, and also gives fsm the node's snapshot and every entry after
 // it, committed or not. It does not look at the results of Apply.
 func Replay(dir string, fsm raft.FSM) (Stored, error) {
-	return offline(dir, func(s *store.Store, _ roster) error {
+	return offline(dir, func(s *store.Store, _ roster.Roster) error {
 		snapshot := s.Snapshot()
 		if snapshot.ID != "" {
 			source, err := s.OpenSnapshot(snapshot.ID)
@@ -51,7 +53,7 @@ func Replay(dir string, fsm raft.FSM) (Stored, error) {
 			if err := s.Read(index, &entry); err != nil {
 				return err
 			}
-			if entry.Type == raft.LogCommand && appendedInItsTerm(&entry) {
+			if entry.Type == raft.LogCommand && engine.AppendedInItsTerm(&entry) {
 				fsm.Apply(&entry)
 			}
 		}
@@ -65,33 +67,35 @@ func Replay(dir string, fsm raft.FSM) (Stored, error) {
 // Writes that the quorum acknowledged but that never reached this node are lost,
 // and writes that reached it but never committed take effect. So run it on one
 // node only, the one with the most complete log. The other nodes' directories
-// are refused from then on. Started empty, the former voters get their seats
+// are refused from then on. Started empty, the former voters get their votes
 // back by themselves.
 //
 // If next is not nil, it replaces the FSM's state in the same step. The terms that
 // follow may repeat ones that this node missed, so move on whatever derives from them.
 func Recover(dir string, next raft.FSMSnapshot) (Stored, error) {
-	return offline(dir, func(s *store.Store, members roster) error {
+	return offline(dir, func(s *store.Store, members roster.Roster) error {
 		state := s.State()
-		if present, _ := members.seat(card{ID: state.Node, Disk: state.Disk}); !present {
+		if !members.Has(roster.Member{ID: state.Node, Disk: state.Disk}) {
 			return fmt.Errorf("node %d is not a member in the log in %s, so it cannot carry the quorum on", state.Node, dir)
 		}
 		for i, m := range members {
 			self := m.ID == state.Node
-			members[i].voter, members[i].Reserved = self, !self && (m.voter || m.Reserved)
+			members[i].Voter = self
+			members[i].Reserved = !self && (m.Voter || m.Reserved)
 		}
 		term := state.Term + 1
 		// The new history gets its name first, so that a crash cannot leave the
 		// new configuration in the old one.
-		charter := &store.Charter{ClusterID: state.Charter.ClusterID, Quorum: uuid.New(), Origin: state.Charter.Origin, Holder: state.Charter.Holder}
-		if err := s.Update("charter", func(next *store.State) { next.Charter, next.Term = charter, term }); err != nil {
+		bootstrap := *state.Bootstrap
+		bootstrap.Quorum, bootstrap.Founders = uuid.New(), raft.Configuration{}
+		if err := s.Update(store.StepBootstrap, func(next *store.State) { next.Bootstrap, next.Term = &bootstrap, term }); err != nil {
 			return err
 		}
 		last, _ := s.Last()
 		if next != nil {
 			sink, err := s.CreateSnapshot(raft.SnapshotMeta{
 				Version: raft.SnapshotVersionMax, Index: last + 1, Term: term,
-				Configuration: members.configuration(), ConfigurationIndex: last + 1,
+				Configuration: members.Configuration(), ConfigurationIndex: last + 1,
 			})
 			if err != nil {
 				return err
@@ -99,12 +103,12 @@ func Recover(dir string, next raft.FSMSnapshot) (Stored, error) {
 			return next.Persist(sink)
 		}
 		return s.Append([]*raft.Log{{
-			Index: last + 1, Term: term, Type: raft.LogConfiguration, Data: raft.EncodeConfiguration(members.configuration()),
+			Index: last + 1, Term: term, Type: raft.LogConfiguration, Data: raft.EncodeConfiguration(members.Configuration()),
 		}})
 	})
 }
 
-func offline(dir string, use func(*store.Store, roster) error) (_ Stored, err error) {
+func offline(dir string, use func(*store.Store, roster.Roster) error) (_ Stored, err error) {
 	if !store.Exists(dir) {
 		return Stored{}, fmt.Errorf("%s holds no Raft data", dir)
 	}
@@ -127,14 +131,14 @@ func offline(dir string, use func(*store.Store, roster) error) (_ Stored, err er
 	state := s.State()
 	found := Stored{NodeID: state.Node, Disk: state.Disk}
 	found.LastIndex, found.LastTerm = s.Last()
-	if state.Charter != nil {
-		found.ClusterID = state.Charter.ClusterID
+	if state.Bootstrap != nil {
+		found.ClusterID = state.Bootstrap.ClusterID
 	}
-	found.Members = members.stored()
+	found.Members = storedMembers(members)
 	return found, use(s, members)
 }
 
-func lastRoster(s *store.Store) (roster, error) {
+func lastRoster(s *store.Store) (roster.Roster, error) {
 	snapshot := s.Snapshot()
 	var entry raft.Log
 	for index, _ := s.Last(); index > snapshot.Index; index-- {
@@ -142,8 +146,8 @@ func lastRoster(s *store.Store) (roster, error) {
 			return nil, err
 		}
 		if entry.Type == raft.LogConfiguration {
-			return rosterOf(raft.DecodeConfiguration(entry.Data)), nil
+			return roster.OfEntry(entry.Data), nil
 		}
 	}
-	return rosterOf(snapshot.Configuration), nil
+	return roster.Of(snapshot.Configuration), nil
 }

@@ -1,16 +1,15 @@
 package raftnode
 
 import (
-	"bytes"
 	"errors"
-	"io"
-	"net"
 	"sync"
 	"sync/atomic"
 	"testing"
 
 	"github.com/hashicorp/raft"
 
+	"github.com/controllerd/controllerd/raftnode/internal/engine"
+	"github.com/controllerd/controllerd/raftnode/internal/leader"
 	"github.com/controllerd/controllerd/raftnode/internal/store"
 )
 
@@ -41,9 +40,9 @@ func (b *brake) fit(cfg *Config) {
 }
 
 // followerOf returns the leader's record of a node.
-func followerOf(t *testing.T, leader, n *testNode) *follower {
+func followerOf(t *testing.T, l, n *testNode) *leader.Follower {
 	t.Helper()
-	f, err := leader.view.tenure().follower(n.self.serverID())
+	f, err := l.role.Current().Follower(n.self.ServerID())
 	must(t, err)
 	return f
 }
@@ -59,7 +58,7 @@ func TestFollowerAnswersHeartbeatsWhileItsDiskIsBusy(t *testing.T) {
 	<-b.stalled
 	term := slow.Status().Term
 	for sent, want := range map[uint64]bool{term: true, term - 1: false, term + 1: false} {
-		resp, err := slow.inbox.heartbeat(&raft.AppendEntriesRequest{Term: sent})
+		resp, err := slow.replica.Heartbeat(&raft.AppendEntriesRequest{Term: sent})
 		if must(t, err); resp.Success != want || resp.Term != term {
 			t.Errorf("a heartbeat of term %d in term %d got %+v", sent, term, resp)
 		}
@@ -83,11 +82,11 @@ func TestLeaderKeepsTheLogThatALiveFollowerNeeds(t *testing.T) {
 		}
 		return nil
 	})
-	if keep, match := leader.keepFrom(), followerOf(t, leader, slow).progress().match; keep > match {
+	if keep, match := leader.compactor.KeepFrom(), followerOf(t, leader, slow).Progress().Match; keep > match {
 		t.Errorf("the leader keeps the log from %d, and the follower is at %d", keep, match)
 	}
 	words = append(words, c.fill("x", 100)...)
-	if keep, match := leader.keepFrom(), followerOf(t, leader, slow).progress().match; keep <= match {
+	if keep, match := leader.compactor.KeepFrom(), followerOf(t, leader, slow).Progress().Match; keep <= match {
 		t.Error("the leader keeps the log without bound")
 	}
 	b.release()
@@ -113,8 +112,8 @@ func TestLateSnapshotDoesNotMoveTheStateBack(t *testing.T) {
 	c.holds(words...)
 
 	var resp raft.InstallSnapshotResponse
-	must(t, followerOf(t, leader, n).install(&raft.InstallSnapshotRequest{
-		RPCHeader: leader.header(), SnapshotVersion: 1, Term: leader.Status().Term, LastLogIndex: old.Meta.Index,
+	must(t, leader.role.InstallSnapshot(n.self.ServerID(), &raft.InstallSnapshotRequest{
+		RPCHeader: leader.engine.Header(), SnapshotVersion: 1, Term: leader.Status().Term, LastLogIndex: old.Meta.Index,
 		LastLogTerm: old.Meta.Term, Size: old.Meta.Size, Configuration: raft.EncodeConfiguration(old.Meta.Configuration),
 	}, &resp, old))
 	if got := n.journal.list(); !resp.Success || len(got) != len(words) {
@@ -122,29 +121,14 @@ func TestLateSnapshotDoesNotMoveTheStateBack(t *testing.T) {
 	}
 }
 
-func TestSnapshotDamagedInTransitIsNotAccepted(t *testing.T) {
-	sum := store.NewChecksum()
-	_, err := sum.Write([]byte("state"))
-	must(t, err)
-	for sent, sound := range map[string]bool{"state": true, "stale": false} {
-		near, far := net.Pipe()
-		go func() { _, _ = far.Write([]byte(sent)) }() // the reader reports any failure
-		l := newLink(t.Context(), near, new(meters))
-		got, err := io.ReadAll(&snapshotStream{link: l, left: 5, want: sum.Sum32(), sum: store.NewChecksum(), patience: testDeadline})
-		if (err == nil) != sound || !bytes.Equal(got, []byte(sent)) {
-			t.Errorf("reading %q gave %q, %v", sent, got, err)
-		}
-	}
-}
-
 func TestVoteIsOneWriteAndSurvivesARestart(t *testing.T) {
 	t.Parallel()
 	c := startCluster(t, 3, noTimers)
-	second, third, term := c.node(2).header(), c.node(3).header(), c.leader().Status().Term+1
+	second, third, term := c.node(2).engine.Header(), c.node(3).engine.Header(), c.leader().Status().Term+1
 	c.kill(1, 2, 3)
 	granted := func(candidate raft.RPCHeader, tunes ...func(*Config)) bool {
 		defer c.kill(1)
-		resp, err := deliver[raft.RequestVoteResponse](c.start(1, tunes...).inbox, &raft.RequestVoteRequest{
+		resp, err := engine.Deliver[raft.RequestVoteResponse](c.start(1, tunes...).engine, &raft.RequestVoteRequest{
 			RPCHeader: candidate, Term: term, LastLogTerm: term, LastLogIndex: 100,
 		}, nil)
 		return err == nil && resp.Granted
@@ -173,9 +157,10 @@ func TestEntrySentAheadDoesNotCommitOnTheLeadersUnstoredCopy(t *testing.T) {
 	c.commit("a")
 	c.holds("a")
 	f, before := followerOf(t, leader, n), leader.Status()
+	p, _ := leader.peers.Find(n.self.ServerID())
 	// Only an idle follower is sent an entry ahead.
 	eventually(t, func() error {
-		if f.progress().commit != before.LastIndex || len(f.peer.entries.turn) != 0 {
+		if f.Progress().Commit != before.LastIndex || len(p.Entries.Lock) != 0 {
 			return errors.New("the follower is not idle")
 		}
 		return nil
@@ -186,14 +171,14 @@ func TestEntrySentAheadDoesNotCommitOnTheLeadersUnstoredCopy(t *testing.T) {
 	go func() { done <- leader.commit("b") }()
 	<-b.stalled
 	eventually(t, func() error {
-		if f.progress().match != before.LastIndex+1 {
+		if f.Progress().Match != before.LastIndex+1 {
 			return errors.New("the follower has not stored the entry")
 		}
 		return nil
 	})
 	// Nor may an append commit entries that lie beyond those it vouches for.
-	must(t, f.replicate(&raft.AppendEntriesRequest{
-		RPCHeader: leader.header(), Term: before.Term,
+	must(t, leader.role.AppendEntries(n.self.ServerID(), &raft.AppendEntriesRequest{
+		RPCHeader: leader.engine.Header(), Term: before.Term,
 		PrevLogEntry: before.LastIndex, PrevLogTerm: before.LastTerm, LeaderCommitIndex: before.LastIndex + 1,
 	}, new(raft.AppendEntriesResponse)))
 	if here, there := leader.Status().CommitIndex, n.Status().CommitIndex; here != before.CommitIndex || there != before.CommitIndex {

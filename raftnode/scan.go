@@ -6,6 +6,7 @@ import (
 
 	"github.com/hashicorp/raft"
 
+	"github.com/controllerd/controllerd/raftnode/internal/roster"
 	"github.com/controllerd/controllerd/raftnode/internal/store"
 )
 
@@ -23,13 +24,13 @@ type Item struct {
 // Scan visits the snapshot of a node that is not running, and then every entry
 // that it still has: those that the snapshot covers, and uncommitted ones, too.
 func Scan(dir string, visit func(Item) error) error {
-	_, err := offline(dir, func(s *store.Store, _ roster) error {
+	_, err := offline(dir, func(s *store.Store, _ roster.Roster) error {
 		if meta := s.Snapshot(); meta.ID != "" {
 			source, err := s.OpenSnapshot(meta.ID)
 			if err != nil {
 				return err
 			}
-			item := Item{Index: meta.Index, Term: meta.Term, Snapshot: source, Members: rosterOf(meta.Configuration).stored()}
+			item := Item{Index: meta.Index, Term: meta.Term, Snapshot: source, Members: storedMembers(roster.Of(meta.Configuration))}
 			if err := errors.Join(visit(item), source.Close()); err != nil {
 				return err
 			}
@@ -51,7 +52,7 @@ func scanLog(s *store.Store, visit func(Item) error) error {
 		case raft.LogCommand:
 			item.Command = entry.Data
 		case raft.LogConfiguration:
-			item.Members = rosterOf(raft.DecodeConfiguration(entry.Data)).stored()
+			item.Members = storedMembers(roster.OfEntry(entry.Data))
 		}
 		if err := visit(item); err != nil {
 			return err
@@ -60,10 +61,10 @@ func scanLog(s *store.Store, visit func(Item) error) error {
 	return nil
 }
 
-// stored describes members by what a configuration holds, without their progress.
-func (r roster) stored() (members []Member) {
+// storedMembers describes members by what a configuration holds, without their progress.
+func storedMembers(r roster.Roster) (members []Member) {
 	for _, m := range r {
-		members = append(members, Member{ID: m.ID, Disk: m.Disk, Address: m.Address, Voter: m.voter, Profile: m.Profile})
+		members = append(members, memberOf(m))
 	}
 	return members
 }

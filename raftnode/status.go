@@ -1,70 +1,14 @@
 package raftnode
 
 import (
+	"cmp"
 	"context"
-	"time"
 
 	"github.com/hashicorp/raft"
 
 	"github.com/controllerd/controllerd/internal/kafka/uuid"
+	"github.com/controllerd/controllerd/raftnode/internal/roster"
 )
-
-// Member is one node of the quorum.
-type Member struct {
-	ID      int32
-	Disk    uuid.UUID
-	Address string
-	Voter   bool
-	Profile Profile
-
-	// The rest is known only on the leader.
-
-	// Match is the last entry known to be in the member's log, and Lag is how many
-	// follow it in the leader's.
-	Match, Lag uint64
-	// InSync means that the member answers, and keeps up with the commits.
-	InSync bool
-	// LastContact and LastCaughtUp are zero if there was none in this term.
-	LastContact, LastCaughtUp time.Time
-}
-
-// Members returns the committed configuration, sorted by id. Until a node has
-// caught up since it started, that is the last one that it has stored.
-func (n *Node) Members() []Member {
-	members := n.committed()
-	if !n.machine.caughtUp.Load() {
-		members = n.latest()
-	}
-	t := n.view.tenure()
-	list := make([]Member, len(members))
-	for i, m := range members {
-		c := n.peers.freshest(m)
-		list[i] = Member{ID: m.ID, Disk: m.Disk, Address: c.Address, Voter: m.voter, Profile: c.Profile}
-		if t != nil {
-			t.describe(m, &list[i])
-		}
-	}
-	return list
-}
-
-func (n *Node) committed() roster {
-	if members := n.machine.committed.Load(); members != nil {
-		return *members
-	}
-	return nil
-}
-
-func (t *tenure) describe(m member, into *Member) {
-	last, now := t.node.raft.LastIndex(), time.Now()
-	var p progress
-	if m.serverID() == t.node.self.serverID() {
-		p = progress{match: last, contact: now, current: now}
-	} else if f, err := t.follower(m.serverID()); err == nil {
-		p = f.progress()
-	}
-	into.Match, into.Lag, into.InSync = min(p.match, last), last-min(p.match, last), t.inSync(m)
-	into.LastContact, into.LastCaughtUp = p.contact, p.current
-}
 
 // Role is what a node is doing in its quorum.
 type Role string
@@ -109,39 +53,28 @@ type Status struct {
 func (n *Node) Status() Status {
 	state := n.store.State()
 	s := Status{
-		NodeID: n.self.ID, Disk: n.self.Disk, ClusterID: n.ClusterID(), Role: n.role(), Term: state.Term, Vote: NoNode,
-		CommitIndex: n.raft.CommitIndex(), AppliedIndex: n.machine.applied.Load(), SnapshotIndex: n.store.Snapshot().Index,
-		CaughtUp: n.machine.caughtUp.Load(),
+		NodeID: n.self.ID, Disk: n.self.Disk, ClusterID: n.ClusterID(), Role: n.currentRole(), Term: state.Term, Vote: NoNode,
+		CommitIndex: n.engine.CommitIndex(), AppliedIndex: n.machine.Applied(), SnapshotIndex: n.store.Snapshot().Index,
+		CaughtUp: n.machine.CaughtUp(),
 	}
 	s.Leader, _, _ = n.Leader()
 	s.LastIndex, s.LastTerm = n.store.Last()
 	if state.VoteTerm == state.Term {
-		s.Vote = nodeOf(state.Vote)
+		s.Vote = roster.NodeOf(state.Vote)
 	}
 	s.Reason = n.whyNotReady(s)
 	s.Ready = s.Reason == ""
 	return s
 }
 
-// ClusterID is empty until the node has found or formed its quorum.
-func (n *Node) ClusterID() string {
-	if charter := n.charter.Load(); charter != nil {
-		return charter.ClusterID
-	}
-	return ""
-}
-
-// CaughtUp is the field of that name in [Status], at the cost of one load.
-func (n *Node) CaughtUp() bool { return n.machine.caughtUp.Load() }
-
-func (n *Node) role() Role {
-	present, voter := n.latest().seat(n.self)
-	switch state := n.raft.State(); {
-	case !present || n.ctx.Err() != nil:
+func (n *Node) currentRole() Role {
+	members := n.engine.Latest()
+	switch state := n.engine.State(); {
+	case !members.Has(n.self) || n.life.over():
 		return RoleUnattached
 	case state == raft.Leader:
 		return RoleLeader
-	case !voter:
+	case !members.HasVoter(n.self):
 		return RoleObserver
 	case state == raft.Candidate:
 		return RoleCandidate
@@ -150,21 +83,17 @@ func (n *Node) role() Role {
 }
 
 func (n *Node) whyNotReady(s Status) string {
-	explain := func(prefix, fallback string) string {
-		if o := n.obstacle.Load(); o != nil {
-			return prefix + o.text
-		}
-		return fallback
-	}
-	switch {
-	case n.ctx.Err() != nil:
-		return context.Cause(n.ctx).Error()
+	switch obstacle := n.seeker.Obstacle(); {
+	case n.life.over():
+		return context.Cause(n.life.ctx).Error()
 	case s.ClusterID == "":
-		return explain("", "looking for the quorum")
+		return cmp.Or(obstacle, "looking for the quorum")
+	case s.Role == RoleUnattached && obstacle != "":
+		return "waiting to join: " + obstacle
 	case s.Role == RoleUnattached:
-		return explain("waiting to join: ", "waiting to join")
+		return "waiting to join"
 	case s.Leader == NoNode:
-		return explain("", "no leader is known")
+		return cmp.Or(obstacle, "no leader is known")
 	case !s.CaughtUp:
 		return "catching up with the leader"
 	}

@@ -11,8 +11,8 @@ import (
 	"go.etcd.io/bbolt"
 )
 
-// load reads and checks the whole file. It opens it read-only, because opening
-// a damaged file for writing makes bbolt panic where nothing can recover.
+// load reads and checks the whole file. It opens it read-only, because for
+// writing bbolt walks the pages on a goroutine where nothing can recover.
 func (s *Store) load() (err error) {
 	defer s.catchDamage(&err, debug.SetPanicOnFault(true))
 	if err := s.checkHeaders(); err != nil {

@@ -32,7 +32,8 @@ func (s *Store) Read(index uint64, entry *raft.Log) (err error) {
 	if !s.extent.holds(index) {
 		return raft.ErrLogNotFound
 	}
-	if err = s.read(s.cache, index, entry); err != nil && !s.extent.holds(index) {
+	err = s.read(s.cache, index, entry)
+	if err != nil && !s.extent.holds(index) {
 		return raft.ErrLogNotFound // deleted meanwhile
 	}
 	return err

@@ -57,7 +57,8 @@ func (k *sink) Write(p []byte) (int, error) { return k.buffer.Write(p) }
 func (k *sink) writeThrough(p []byte) (n int, err error) {
 	err = k.store.guard("snapshot", func() (err error) {
 		n, err = k.file.Write(p)
-		if k.unsynced += n; err == nil && k.unsynced >= syncStepBytes {
+		k.unsynced += n
+		if err == nil && k.unsynced >= syncStepBytes {
 			k.unsynced, err = 0, k.file.Sync()
 		}
 		return err

@@ -16,6 +16,16 @@ const (
 	stateKey     = "state"
 )
 
+// The steps under which Update is called. The names are released, in
+// raftnode.Config.BeforeWrite.
+const (
+	StepBootstrap  = "charter"
+	StepMembership = "seat"
+	StepTerm       = "term"
+	StepVote       = "vote"
+	StepFormat     = "format"
+)
+
 // State is everything but the log and the snapshot. It is one record, so a
 // crash cannot pair one election's term with another's candidate.
 type State struct {
@@ -24,12 +34,12 @@ type State struct {
 	Version int
 	Node    int32
 	Disk    uuid.UUID
-	// Charter is nil until the node belongs to a quorum.
-	Charter *Charter
-	// Heir is set while this disk is on its way to the seat of a lost one.
-	Heir bool
+	// Bootstrap is nil until the node belongs to a quorum.
+	Bootstrap *Bootstrap `json:"Charter"`
+	// Replacing is set while this disk is on its way to the vote of a lost one.
+	Replacing bool `json:"Heir"`
 	// HasVoted is set once this disk has been a voter. It then never again asks
-	// for a seat by itself.
+	// for a vote by itself.
 	HasVoted bool
 
 	Term     uint64
@@ -40,8 +50,8 @@ type State struct {
 	Floor uint64
 }
 
-// Charter records how a quorum began. It never changes once shared.
-type Charter struct {
+// Bootstrap records how a quorum began. It never changes once shared.
+type Bootstrap struct {
 	ClusterID string
 	// Quorum tells apart histories that share a cluster id.
 	Quorum uuid.UUID

@@ -98,6 +98,9 @@ func (s *Store) FreeBytes() (int64, error) {
 	return int64(stat.Bavail * uint64(stat.Bsize)), err
 }
 
+// Dir returns the store's directory.
+func (s *Store) Dir() string { return s.dir }
+
 func (s *Store) path() string { return filepath.Join(s.dir, dbName) }
 
 // tidy makes the directory, and removes what a crash left half written.
@@ -133,8 +136,9 @@ func (s *Store) create(node int32) error {
 	})
 }
 
-// attach opens the file for writing.
-func (s *Store) attach() error {
+// attach opens the file for writing. bbolt then walks every page to find the free ones.
+func (s *Store) attach() (err error) {
+	defer s.catchDamage(&err, debug.SetPanicOnFault(true))
 	db, err := openBolt(s.path(), false)
 	if err != nil {
 		return fmt.Errorf("open %s: %w", s.path(), err)

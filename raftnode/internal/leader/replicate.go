@@ -1,0 +1,118 @@
+package leader
+
+import (
+	"io"
+	"time"
+
+	"github.com/hashicorp/raft"
+
+	"github.com/controllerd/controllerd/raftnode/internal/store"
+	"github.com/controllerd/controllerd/raftnode/internal/wait"
+	"github.com/controllerd/controllerd/raftnode/internal/wire"
+)
+
+// restoreBytesPerSecond is the slowest that a follower may restore a snapshot.
+const restoreBytesPerSecond = 1 << 20
+
+// replicate carries out one of the library's appends.
+func (f *Follower) replicate(req *raft.AppendEntriesRequest, resp *raft.AppendEntriesResponse) error {
+	f.replicating.Store(true)
+	defer func() {
+		f.exit.Lock()
+		defer f.exit.Unlock()
+		f.replicating.Store(false)
+	}()
+	return f.retry(func() error {
+		if err := f.peer.Entries.Take(f.leadership.ctx); err != nil {
+			return err
+		}
+		defer f.peer.Entries.Release()
+		if last, _ := wire.LastOf(req); len(req.Entries) > 0 && last <= f.Progress().Match {
+			*resp = raft.AppendEntriesResponse{Term: req.Term, LastLog: last, Success: true} // acknowledged ahead
+			return nil
+		}
+		return f.send(*req, resp)
+	})
+}
+
+// retry goes on until the term or the membership ends. Told of the failures,
+// the library would back off for up to ten seconds.
+func (f *Follower) retry(try func() error) error {
+	for {
+		alive := f.peer.SignOfLife()
+		err := try()
+		if err == nil || f.peer.Forgotten() || !f.cfg.Engine.Latest().Has(f.peer.Member()) {
+			return err
+		}
+		if !wait.Pause(f.leadership.ctx, f.cfg.Limits.Timeout/2, alive) {
+			return err
+		}
+	}
+}
+
+// offer sends new entries, or just the commit index, to a follower that is idle
+// and has all that came before. Any other is left to the library.
+func (f *Follower) offer(entries []*raft.Log) {
+	l := f.leadership
+	p, commit := f.Progress(), l.CommitIndex()
+	wanted := p.Commit < min(commit, p.Match)
+	if len(entries) > 0 {
+		wanted = entries[0].Index == p.Match+1
+	}
+	if !wanted || p.Match == 0 || p.failing {
+		return
+	}
+	if !f.peer.Entries.Try() {
+		if len(entries) == 0 {
+			l.Announce()
+		}
+		return
+	}
+	go func() {
+		defer f.peer.Entries.Release()
+		req := raft.AppendEntriesRequest{
+			RPCHeader: f.cfg.Engine.Header(), Term: l.Term, PrevLogEntry: p.Match, PrevLogTerm: p.matchTerm,
+			Entries: entries, LeaderCommitIndex: commit,
+		}
+		_ = f.send(req, new(raft.AppendEntriesResponse)) // the library's own append follows, and meets any trouble
+	}()
+}
+
+// send needs the lock of the entries lane.
+func (f *Follower) send(req raft.AppendEntriesRequest, resp *raft.AppendEntriesResponse) error {
+	commit := f.leadership.CommitIndex()
+	last, lastTerm := wire.LastOf(&req)
+	// The library would let the follower commit as far as its own log goes, even
+	// past what this request shows to match.
+	req.LeaderCommitIndex = min(req.LeaderCommitIndex, last)
+	reply, err := f.peer.Entries.Call(&wire.Request{Append: &req, Commit: commit}, f.cfg.Limits.DiskExchange())
+	if err := wire.Unpack(resp, reply.Append, err); err != nil || !resp.Success {
+		return err
+	}
+	f.acknowledged(last, lastTerm, req.LeaderCommitIndex, commit)
+	return nil
+}
+
+// install streams a snapshot on a connection of its own.
+func (f *Follower) install(req *raft.InstallSnapshotRequest, resp *raft.InstallSnapshotResponse, data io.Reader) error {
+	var link *wire.Link
+	err := f.retry(func() (err error) {
+		link, err = f.peer.Dial()
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	defer link.Close()
+	f.record(func(p *Progress) { p.installing = req.LastLogIndex })
+	defer f.record(func(p *Progress) { p.installing = 0 })
+
+	f.cfg.Log.Info("sending a snapshot", "peer", f.peer.Member().ID, "index", req.LastLogIndex, "bytes", req.Size)
+	limit := f.cfg.Limits.DiskExchange() + time.Duration(req.Size/restoreBytesPerSecond)*time.Second
+	reply, err := link.CallWithSnapshot(&wire.Request{Install: req, Checksum: data.(*store.SnapshotReader).Checksum}, data, limit)
+	if err := wire.Unpack(resp, reply.Install, err); err != nil || !resp.Success {
+		return err
+	}
+	f.acknowledged(req.LastLogIndex, req.LastLogTerm, req.LastLogIndex, 0)
+	return nil
+}

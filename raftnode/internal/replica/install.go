@@ -1,0 +1,57 @@
+package replica
+
+import (
+	"io"
+
+	"github.com/hashicorp/raft"
+
+	"github.com/controllerd/controllerd/raftnode/internal/engine"
+)
+
+// Install takes a snapshot from the leader.
+func (r *Replica) Install(req *raft.InstallSnapshotRequest, data io.Reader) (*raft.InstallSnapshotResponse, error) {
+	if err := r.cfg.Snapshotting.Take(r.ctx); err != nil {
+		return nil, err
+	}
+	defer r.cfg.Snapshotting.Release()
+	if err := r.appending.Take(r.ctx); err != nil {
+		return nil, err
+	}
+	defer r.appending.Release()
+
+	// The library would install even a snapshot that the log already reaches, and
+	// so move the state backwards.
+	probe, err := r.extend(&raft.AppendEntriesRequest{
+		RPCHeader: req.RPCHeader, Term: req.Term,
+		PrevLogEntry: req.LastLogIndex, PrevLogTerm: req.LastLogTerm, LeaderCommitIndex: req.LastLogIndex,
+	})
+	if err != nil {
+		return nil, err
+	}
+	if probe.Success || probe.Term > req.Term {
+		_, err := io.Copy(io.Discard, data)
+		return &raft.InstallSnapshotResponse{Term: probe.Term, Success: probe.Success}, err
+	}
+
+	resp, err := engine.Deliver[raft.InstallSnapshotResponse](r.cfg.Engine, req, data)
+	if err != nil || !resp.Success {
+		return resp, err
+	}
+	r.cfg.Log.Info("installed a snapshot from the leader", "index", req.LastLogIndex, "bytes", req.Size)
+	r.cfg.OnInstall()
+	return resp, r.dropOldLog(req)
+}
+
+// dropOldLog removes the log that an installed snapshot has replaced. The
+// library keeps it, though its entries may never have committed, and is then sent
+// the snapshot for ever: https://github.com/hashicorp/raft/issues/697
+func (r *Replica) dropOldLog(req *raft.InstallSnapshotRequest) error {
+	for {
+		if _, last := r.cfg.Store.Bounds(); last < req.LastLogIndex {
+			return r.cfg.Store.DropStaleLog()
+		}
+		if err := r.cfg.Engine.CutLog(req.LastLogIndex, req.LastLogTerm); err != nil {
+			return err
+		}
+	}
+}
