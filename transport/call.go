@@ -126,6 +126,7 @@ func (c *call) audit(resource string, code int16) {
 	if err := kerr.TypedErrorForCode(code); err != nil {
 		outcome = err.Message
 	}
+	c.server.config.Loggers.Pace()
 	c.server.audit.Info("admin request", "request", c.requestName(), "resource", resource,
 		"principal", c.Name(), "client", c.origin.Addr.String(), "outcome", outcome)
 }

@@ -1,6 +1,8 @@
 package node
 
 import (
+	"github.com/prometheus/client_golang/prometheus"
+
 	"github.com/controllerd/controllerd/internal/admin/views"
 	"github.com/controllerd/controllerd/internal/adminapi"
 	"github.com/controllerd/controllerd/internal/sweeper"
@@ -23,7 +25,9 @@ func (n *Node) serveHTTP(reader *views.Reader, sweeps *sweeper.Sweeper) {
 	registry := metrics.NewRegistry(metrics.Sources{
 		Controller: n.Controller, Raft: n.Raft, FSM: n.FSM, Rules: reader.Rules, Views: reader, Release: n.options.Release,
 	})
-	registry.MustRegister(sweeps)
+	registry.MustRegister(sweeps, prometheus.NewCounterFunc(prometheus.CounterOpts{
+		Name: "controllerd_log_lines_dropped_total", Help: "Log lines lost because the output was blocked or too slow.",
+	}, func() float64 { return float64(n.options.Loggers.Dropped()) }))
 	handler := web.Handler(web.Config{
 		Inactive: sweeps, Views: reader, Registry: registry, Health: n.Err, Ready: n.Controller.Ready, Pprof: n.config.HTTP.Pprof,
 	})

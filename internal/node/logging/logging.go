@@ -1,5 +1,6 @@
 // Package logging holds a node's named loggers, whose levels can be changed
-// while it runs. It imports nothing of ours.
+// while it runs. To log never waits for the output: lines are queued, and are
+// dropped and counted if it is blocked. The package imports nothing of ours.
 package logging
 
 import (
@@ -13,7 +14,8 @@ import (
 
 // Loggers is the set of a node's loggers. It is safe for concurrent use.
 type Loggers struct {
-	root hclog.Logger
+	root  hclog.Logger
+	queue *queue
 
 	mu     sync.Mutex
 	named  map[string]hclog.Logger
@@ -21,9 +23,39 @@ type Loggers struct {
 }
 
 // New returns loggers that write to out. The fields, if any, are on every line.
+// Call Flush before the process exits.
 func New(out io.Writer, level hclog.Level, json bool, fields ...any) *Loggers {
-	root := hclog.New(&hclog.LoggerOptions{Output: out, Level: level, JSONFormat: json, IndependentLevels: true})
-	return &Loggers{root: root.With(fields...), named: make(map[string]hclog.Logger), pinned: make(map[string]bool)}
+	q := &queue{out: out}
+	root := hclog.New(&hclog.LoggerOptions{Output: q, Level: level, JSONFormat: json, IndependentLevels: true}).With(fields...)
+	notices := root.Named("log")
+	notices.SetLevel(hclog.Warn) // a gap is worth a line at any level
+	q.resumed = func(dropped uint64) {
+		notices.Warn("lines were dropped while the log's output was blocked or too slow", "lines", dropped)
+	}
+	return &Loggers{root: root, queue: q, named: make(map[string]hclog.Logger), pinned: make(map[string]bool)}
+}
+
+// Dropped returns how many lines have been lost.
+func (l *Loggers) Dropped() uint64 {
+	l.queue.mu.Lock()
+	defer l.queue.mu.Unlock()
+	return l.queue.dropped
+}
+
+// Pace is for code that logs in bulk and holds nobody up but its own client. It
+// waits while the output is far behind, unless that is blocked.
+func (l *Loggers) Pace() { l.queue.await(queueBytes/2, stallTime) }
+
+// flushPatience is longer than stallTime, since nothing is left to hold up.
+const flushPatience = time.Second
+
+// Flush waits until every line is written, or the output is blocked.
+func (l *Loggers) Flush() { l.queue.await(0, flushPatience) }
+
+// Write adds text as it is, and flushes. It is for a process's last words.
+func (l *Loggers) Write(text []byte) (int, error) {
+	defer l.Flush()
+	return l.queue.Write(text)
 }
 
 // Named returns the logger with a name, and makes it on first use.
