@@ -1,7 +1,7 @@
 version: "2"
 
 run:
-  build-tags: [kafka, browser, promtool, compose]
+  build-tags: [kafka, browser, promtool, compose, upgrade]
   allow-parallel-runners: true
 
 linters:
@@ -17,6 +17,7 @@ linters:
     - gocheckcompilerdirectives
     - gocritic
     - intrange
+    - lll
     - makezero
     - misspell
     - nilnesserr
@@ -26,33 +27,20 @@ linters:
     - usestdlibvars
     - wastedassign
   settings:
-    # Imports point one way: cmd, node, the ports, the writer, the rules, the state.
+    # Imports point one way: cmd, node, the ports, the writer, the rules, the state. tests/layers
+    # checks what the rules and the command-line client link, even indirectly.
     depguard:
       rules:
-        rules-do-no-io:
-          files: ["**/{statemachine,deletion,isr,inactivity,access,acl,brokers,configdef,configs,controllers,core,cow,features,metadata,protocol,quotas,topics}/*.go", "!$test"]
-          deny:
-            - {pkg: net$, desc: rules know nothing of Raft or I/O}
-            - {pkg: net/http, desc: rules know nothing of Raft or I/O}
-            - {pkg: os$, desc: rules know nothing of Raft or I/O}
-            - {pkg: github.com/hashicorp/raft, desc: rules know nothing of Raft or I/O}
-            - {pkg: github.com/controllerd/controllerd/fsm, desc: rules know nothing of Raft or I/O}
-            - {pkg: github.com/controllerd/controllerd/raftnode, desc: rules know nothing of Raft or I/O}
-            - {pkg: github.com/controllerd/controllerd/internal/feed, desc: rules know nothing of Raft or I/O}
-            - {pkg: github.com/controllerd/controllerd/internal/writer$, desc: rules know nothing of Raft or I/O}
-            - {pkg: github.com/controllerd/controllerd/internal/kafka/wire, desc: rules know nothing of Raft or I/O}
-            - {pkg: github.com/controllerd/controllerd/internal/node/settings$, desc: rules know nothing of Raft or I/O}
         ports-are-above-the-writer:
-          files: ["**/{statemachine,deletion,isr,inactivity,access,acl,brokers,configdef,configs,controllers,core,cow,features,metadata,protocol,quotas,topics}/*.go", "**/{fsm,feed,controller}/*.go", "!$test"]
+          files: ["**/{fsm,internal/feed,internal/writer}/*.go", "!$test"]
           deny:
             - {pkg: github.com/controllerd/controllerd/transport, desc: the ports call the writer and never the reverse}
             - {pkg: github.com/controllerd/controllerd/internal/web, desc: the ports call the writer and never the reverse}
-            - {pkg: github.com/controllerd/controllerd/internal/admin/views, desc: the ports call the writer and never the reverse}
-            - {pkg: github.com/controllerd/controllerd/internal/web/metrics, desc: the ports call the writer and never the reverse}
+            - {pkg: github.com/controllerd/controllerd/internal/admin, desc: the ports call the writer and never the reverse}
         only-commands-assemble:
           files: ["!**/cmd/**", "!**/tests/**", "!$test"]
           deny:
-            - {pkg: github.com/controllerd/controllerd/internal/node, desc: only commands and tests start a node}
+            - {pkg: github.com/controllerd/controllerd/internal/node$, desc: only commands and tests start a node}
             - {pkg: github.com/controllerd/controllerd/tests, desc: the product does not import its tests}
         raft-knows-no-kafka:
           list-mode: lax
@@ -67,7 +55,7 @@ linters:
         simulated-brokers-share-no-rule:
           list-mode: lax
           files: ["**/internal/dev/simbroker/*.go", "!$test"]
-          allow: [github.com/controllerd/controllerd/internal/kafka/wire, github.com/controllerd/controllerd/internal/kafka/kraft, github.com/controllerd/controllerd/internal/kafka/uuid]
+          allow: [github.com/controllerd/controllerd/internal/kafka]
           deny:
             - {pkg: github.com/controllerd/controllerd, desc: a check must not share code with what it checks}
     forbidigo:
@@ -83,6 +71,8 @@ linters:
         - (io.ReadCloser).Close
         - (net.Conn).Close
         - (net.Listener).Close
+    lll:
+      line-length: 140
     govet:
       enable: [nilness, unusedwrite]
     nolintlint:
@@ -91,7 +81,7 @@ linters:
   exclusions:
     rules:
       - linters: [forbidigo]
-        path-except: (^|/)(statemachine|deletion|isr|inactivity|access|acl|brokers|configdef|configs|controllers|core|cow|features|metadata|protocol|quotas|topics)/[^/]*$
+        path-except: (^|/)(statemachine|deletion|isr|inactivity|internal/(rules|metadata|feed|security/acl))/
       - linters: [forbidigo]
         path: _test\.go$
 

@@ -11,7 +11,7 @@ LINT := $(LINT_DIR)/golangci-lint
 
 GO_BUILD = CGO_ENABLED=0 go build -trimpath -ldflags '-s -w -X main.version=$(VERSION)'
 
-.PHONY: build test test-race test-kafka test-browser test-promtool test-compose chaos chaos-ci bench lint release clean help
+.PHONY: build test test-race test-kafka test-upgrade test-browser test-promtool test-compose chaos chaos-ci bench lint release clean help
 
 build: ## build bin/controllerd
 	$(GO_BUILD) -o bin/controllerd ./cmd/controllerd
@@ -25,6 +25,9 @@ test-race: ## run them under the race detector, which needs a C compiler
 test-kafka: ## run the tests against stock Kafka, which need Java 17 and Maven
 	scripts/fetch-kafka $(KAFKA_VERSIONS)
 	scripts/test-tagged kafka -count=1 -timeout 30m
+
+test-upgrade: ## upgrade a quorum from the last release and back, which needs the git history
+	scripts/test-tagged upgrade -count=1
 
 test-browser: ## test the status page, which needs Chromium
 	scripts/test-tagged browser -count=1
@@ -54,7 +57,7 @@ lint: $(LINT) ## check formatting, and run go vet and golangci-lint
 	@unformatted=$$(gofmt -l $$(git ls-files --cached --others --exclude-standard '*.go') </dev/null) && \
 		{ test -z "$$unformatted" || { echo "gofmt would change:" $$unformatted; exit 1; }; }
 	go vet ./...
-	go vet -tags kafka,browser,promtool,compose ./...
+	go vet -tags kafka,browser,promtool,compose,upgrade ./...
 	$(LINT) run ./...
 
 $(LINT):
@@ -75,4 +78,4 @@ clean: ## remove bin/ and dist/
 	rm -rf bin dist
 
 help: ## list the targets
-	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "%-11s %s\n", $$1, $$2 }' Makefile
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "%-14s %s\n", $$1, $$2 }' Makefile

@@ -45,8 +45,11 @@ x-kafka: &kafka
   image: apache/kafka:${KAFKA_VERSION:-4.4.0}
   profiles: [kafka]
   restart: unless-stopped
-  depends_on:
+  stop_grace_period: 1m # for a controlled shutdown
+  depends_on: # on all three, so that brokers stop while they still have a quorum
     controller-1: {condition: service_healthy}
+    controller-2: {condition: service_healthy}
+    controller-3: {condition: service_healthy}
 
 services:
   controller-1:

@@ -27,7 +27,7 @@ type Config struct {
 // Commands returns their handlers.
 func Commands(c Config) []adminapi.Handler {
 	b := &backups{Config: c}
-	return append(membershipCommands(c.Raft),
+	return append(c.membershipCommands(),
 		adminapi.Locate.Handle(c.locate), adminapi.Finalize.Handle(c.finalize), adminapi.Retire.Handle(c.retire),
 		adminapi.TakeBackup.Handle(b.take), adminapi.ReadBackup.Handle(b.read))
 }

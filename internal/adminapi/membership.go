@@ -14,6 +14,9 @@ const AnyNode int32 = -1
 type Roster struct {
 	Voters []int32 `json:"voters"`
 	Leader int32   `json:"leader"` // -1 while a successor is being elected
+	// BrokersAtRisk, after an addition, are those of Kafka 3.9 and 4.0. They can stop
+	// fetching from a leader that their controller.quorum.voters does not list.
+	BrokersAtRisk []int32 `json:"brokers_at_risk,omitempty"`
 }
 
 // Safety says whether the quorum would go on committing without a node.

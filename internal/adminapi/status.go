@@ -15,6 +15,19 @@ type Status struct {
 	// Format and Cluster are nil until the node has caught up since it started.
 	Format  *Format  `json:"format"`
 	Cluster *Cluster `json:"cluster"`
+	// Fetchers has every unfenced broker. It is nil except on the active controller.
+	Fetchers []Fetcher `json:"fetchers"`
+}
+
+// Fetcher is how well a broker follows the metadata log.
+type Fetcher struct {
+	Broker int32 `json:"broker"`
+	// Lag counts the records that it could have and lacks.
+	Lag int64 `json:"lag"`
+	// LastFetchAgeMs counts from the start of the leadership if it has not fetched since.
+	LastFetchAgeMs int64 `json:"last_fetch_age_ms"`
+	// Blind means that it sends heartbeats, but has long stopped fetching.
+	Blind bool `json:"blind"`
 }
 
 // Cluster is the replicated state in figures.

@@ -61,6 +61,13 @@ func (r *Readers) prune(now time.Time) {
 	}
 }
 
+func (r *Readers) find(id metadata.BrokerID) (Reader, bool) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	reader, found := r.byID[id]
+	return reader, found
+}
+
 // slowest returns the lowest offset that a reader is fetching from, among those
 // heard from since a time that are at or past another offset.
 func (r *Readers) slowest(from metadata.Offset, since time.Time) metadata.Offset {

@@ -16,6 +16,7 @@ const readerPatience = 30 * time.Second
 // Server is one leadership's side of the log. It is safe for concurrent use.
 type Server struct {
 	ClusterID string
+	Began     time.Time // the leadership
 	Throttle  *isr.Throttle
 	Sessions  *brokers.Sessions
 	// MaxRetention bounds the bytes of log that are kept for brokers.

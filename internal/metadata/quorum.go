@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"math"
+	"math/rand/v2"
 	"slices"
 	"time"
 
@@ -54,9 +55,27 @@ type Inheritance struct {
 // EpochBase returns the base of a quorum that is founded at a time: the
 // seconds since 2026. Elections come less often than that, so the epochs of
 // one history are not those of an earlier one under the same cluster id.
+//
+// A clock that is plainly wrong cannot tell two foundings apart. The base is then
+// drawn at random from above every true one.
 func EpochBase(founded time.Time) int32 {
-	origin := time.Date(2026, time.January, 1, 0, 0, 0, 0, time.UTC)
-	return int32(max(0, founded.Sub(origin)/time.Second))
+	if seconds, plausible := secondsSince2026(founded); plausible {
+		return seconds
+	}
+	return firstRandomEpoch + scatter(founded, firstRandomEpoch/2)
+}
+
+// firstRandomEpoch is the base of the year 2060.
+const firstRandomEpoch = 1 << 30
+
+func secondsSince2026(t time.Time) (seconds int32, plausible bool) {
+	since := t.Sub(time.Date(2026, time.January, 1, 0, 0, 0, 0, time.UTC))
+	return int32(since / time.Second), since >= 0 && since < firstRandomEpoch*time.Second
+}
+
+// scatter draws a number below n from the nanoseconds of a time.
+func scatter(t time.Time, n int32) int32 {
+	return rand.New(rand.NewPCG(uint64(t.Unix()), uint64(t.Nanosecond()))).Int32N(n)
 }
 
 // EpochMargin is how many elections an earlier quorum may have held after the
@@ -64,13 +83,17 @@ func EpochBase(founded time.Time) int32 {
 const EpochMargin = 1000
 
 // EpochAfter returns an epoch for whoever takes over at a time from a log that
-// is known up to an epoch. Neither that log nor an earlier heir of it gets there.
+// is known up to an epoch. Neither that log nor an earlier quorum that took it over gets there.
 func EpochAfter(known int32, now time.Time) (int32, error) {
-	latest := max(known, EpochBase(now))
+	seconds, plausible := secondsSince2026(now)
+	latest := int64(max(known, seconds))
+	if !plausible {
+		latest = int64(known) + int64(scatter(now, 1<<24))
+	}
 	if latest > math.MaxInt32-100*EpochMargin {
 		return 0, fmt.Errorf("epoch %d leaves no room for later ones", latest)
 	}
-	return latest + EpochMargin, nil
+	return int32(latest) + EpochMargin, nil
 }
 
 // Epoch returns the latest epoch, or zero before the first.

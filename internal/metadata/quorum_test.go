@@ -1,6 +1,9 @@
 package metadata
 
-import "testing"
+import (
+	"testing"
+	"time"
+)
 
 func TestProvenance(t *testing.T) {
 	s := &State{End: 130, Quorum: Quorum{
@@ -34,5 +37,26 @@ func TestProvenance(t *testing.T) {
 	}
 	if s.Inherited = (Inheritance{}); s.Provenance(60, 5) != Foreign {
 		t.Error("a quorum that took nothing over accepts an earlier history")
+	}
+}
+
+func TestQuorumsFoundedUnderWrongClocksShareNoEpochs(t *testing.T) {
+	today := EpochBase(time.Date(2026, time.January, 2, 0, 0, 0, 0, time.UTC))
+	if today != 86_400 {
+		t.Errorf("the base of 2 January 2026 is %d", today)
+	}
+	apart := func(a, b int32) bool { return max(a, b)-min(a, b) > EpochMargin }
+	for _, year := range []int{1970, 2025, 2100, 9999} {
+		first := time.Date(year, time.June, 1, 0, 0, 7, 0, time.UTC)
+		second := first.Add(time.Millisecond)
+		a, b := EpochBase(first), EpochBase(second)
+		if !apart(a, b) || min(a, b) < firstRandomEpoch {
+			t.Errorf("two foundings in %d get the bases %d and %d", year, a, b)
+		}
+		c, errC := EpochAfter(a, first)
+		d, errD := EpochAfter(a, second)
+		if errC != nil || errD != nil || !apart(c, d) || min(c, d) < a+EpochMargin {
+			t.Errorf("two restores in %d of epoch %d get %d, %v and %d, %v", year, a, c, errC, d, errD)
+		}
 	}
 }

@@ -38,8 +38,9 @@ func newWriter(c *Controller, log *raftLog) *writer {
 	rules := core.New(c.config.Shared, clusterID, c.state(), time.Now(), rand.NewChaCha8(seed))
 	leader := &Leader{
 		Feed: &feed.Server{
-			ClusterID: clusterID, Throttle: rules.ISR.Throttle, Sessions: rules.Brokers.Sessions, MaxRetention: c.config.MaxRetention,
-			Snapshots: feed.Snapshots{Create: func() (feed.File, error) { return c.config.Scratch() }},
+			ClusterID: clusterID, Began: time.Now(), Throttle: rules.ISR.Throttle, Sessions: rules.Brokers.Sessions,
+			MaxRetention: c.config.MaxRetention,
+			Snapshots:    feed.Snapshots{Create: func() (feed.File, error) { return c.config.Scratch() }},
 		},
 		state: c.state, brokers: rules.Brokers, queue: newQueue(c.config.QueueSize),
 		wake: make(chan struct{}, 1), done: make(chan struct{}),

@@ -23,7 +23,23 @@ func (r *Reader) Status(context.Context, adminapi.None) (adminapi.Status, error)
 		status.Cluster = summarize(r.FSM.Image().State, time.Now())
 		status.Format = r.Format()
 	}
+	status.Fetchers = r.Fetchers()
 	return status, nil
+}
+
+// Fetchers returns how well each unfenced broker follows the log, or nil unless this node is the active controller.
+func (r *Reader) Fetchers() []adminapi.Fetcher {
+	leader := r.Controller.Leader()
+	if leader == nil {
+		return nil
+	}
+	fetchers := []adminapi.Fetcher{}
+	for p := range leader.Feed.Progress(r.FSM.Image().State, time.Now()) {
+		fetchers = append(fetchers, adminapi.Fetcher{
+			Broker: int32(p.Broker), Lag: int64(p.Lag), LastFetchAgeMs: p.Silence.Milliseconds(), Blind: p.Blind(),
+		})
+	}
+	return fetchers
 }
 
 func summarize(s *metadata.State, now time.Time) *adminapi.Cluster {

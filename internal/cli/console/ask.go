@@ -2,7 +2,6 @@ package console
 
 import (
 	"context"
-	"errors"
 	"time"
 
 	"github.com/controllerd/controllerd/internal/adminapi"
@@ -11,8 +10,6 @@ import (
 
 // electionTime is how long a view that can do without a leader waits for one.
 const electionTime = 3 * time.Second
-
-var errNoLeader = cli.WithExit(cli.ExitUnavailable, errors.New("no leader could be reached: a majority of the voters must be running"))
 
 // askLeaderOrAny returns the view of the node that answered first if no leader does.
 func askLeaderOrAny[View any](ctx context.Context, c *cli.Client, command adminapi.Command[adminapi.None, View]) (View, error) {

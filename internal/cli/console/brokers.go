@@ -20,8 +20,8 @@ func Brokers(ctx context.Context, s cli.Session) error {
 		for _, b := range view.Items {
 			drawBroker(page, b)
 		}
-		for _, stranger := range view.Refused {
-			page.Linef("Broker %d at %s is refused: %s", stranger.Broker, stranger.Address, stranger.Reason)
+		for _, foreign := range view.Refused {
+			page.Linef("Broker %d at %s is refused: %s", foreign.Broker, foreign.Address, foreign.Reason)
 		}
 	})
 }

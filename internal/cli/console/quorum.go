@@ -18,14 +18,19 @@ func Quorum(ctx context.Context, s cli.Session) error {
 	if err != nil {
 		return err
 	}
-	return errors.Join(s.Print(q, func(page *cli.Page) { drawQuorum(page, q) }), leaderless(q))
+	return errors.Join(s.Print(q, func(page *cli.Page) { drawQuorum(page, q) }), leaderless(ctx, s, q))
 }
 
-func leaderless(q adminapi.Quorum) error {
-	if q.LeaderError != "" {
-		return errNoLeader
+// leaderless fails if no active controller was reached, with the cause that a node gives.
+func leaderless(ctx context.Context, s cli.Session, q adminapi.Quorum) error {
+	if q.LeaderError == "" {
+		return nil
 	}
-	return nil
+	cause := q.LeaderError
+	if node, err := cli.CallNode(ctx, s.Client, s.Contact, adminapi.StatusCommand, adminapi.None{}); err == nil && !node.Ready {
+		cause = fmt.Sprintf("node %d says: %s", node.NodeID, node.Reason)
+	}
+	return cli.WithExit(cli.ExitUnavailable, errors.New("no leader could be reached that can commit; "+cause))
 }
 
 func drawQuorum(page *cli.Page, q adminapi.Quorum) {
@@ -60,6 +65,9 @@ func summarizeQuorum(q adminapi.Quorum) string {
 			inSync++
 		}
 	}
+	if q.LeaderError != "" && q.Leader >= 0 {
+		return fmt.Sprintf("node %d was elected among %s, but does not answer as the active controller", q.Leader, cli.Count(voters, "voter"))
+	}
 	if q.LeaderError != "" {
 		return "no leader among " + cli.Count(voters, "voter")
 	}
@@ -70,6 +78,10 @@ func summarizeQuorum(q adminapi.Quorum) string {
 func AddVoter(ctx context.Context, s cli.Session, id int32) error {
 	return changeQuorum(ctx, s, adminapi.Add, id, func(page *cli.Page, r adminapi.Roster) {
 		page.Linef("Added node %d. The voters are %s.", id, cli.List(r.Voters))
+		if len(r.BrokersAtRisk) > 0 {
+			page.Linef("Warning: these brokers run Kafka 3.9 or 4.0: %s. Any that has controller.quorum.voters without node %d "+
+				"can stop fetching metadata while that node leads. Add the node to their files and restart them.", cli.List(r.BrokersAtRisk), id)
+		}
 	})
 }
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/controllerd/controllerd/internal/adminapi"
 	"github.com/controllerd/controllerd/internal/cli"
@@ -17,7 +18,8 @@ type status struct {
 // Status sums the cluster up. With no leader it prints what one node knows, and fails.
 func Status(ctx context.Context, s cli.Session) (err error) {
 	var st status
-	if st.Status, err = askLeaderOrAny(ctx, s.Client, adminapi.StatusCommand); err != nil {
+	st.Status, err = askLeaderOrAny(ctx, s.Client, adminapi.StatusCommand)
+	if err != nil {
 		return err
 	}
 	if st.Leader < 0 {
@@ -28,7 +30,11 @@ func Status(ctx context.Context, s cli.Session) (err error) {
 	if err != nil {
 		return err
 	}
-	return errors.Join(s.Print(st, st.draw), leaderless(st.Quorum))
+	unavailable := leaderless(ctx, s, st.Quorum)
+	if unavailable == nil && !st.Ready {
+		unavailable = cli.WithExit(cli.ExitUnavailable, fmt.Errorf("node %d is not ready: %s", st.NodeID, st.Reason))
+	}
+	return errors.Join(s.Print(st, st.draw), unavailable)
 }
 
 func (st status) draw(page *cli.Page) {
@@ -55,4 +61,22 @@ func (st status) draw(page *cli.Page) {
 	if st.Format != nil {
 		page.Row("Format", summarizeFormat(st.Format))
 	}
+	if len(st.Fetchers) > 0 {
+		page.Row("Broker lag", summarizeFetchers(st.Fetchers))
+	}
+}
+
+func summarizeFetchers(fetchers []adminapi.Fetcher) string {
+	var blind []string
+	var lag, age int64
+	for _, f := range fetchers {
+		lag, age = max(lag, f.Lag), max(age, f.LastFetchAgeMs)
+		if f.Blind {
+			blind = append(blind, fmt.Sprintf("broker %d last fetched %s and lacks %s", f.Broker, ago(&f.LastFetchAgeMs), cli.Count(int(f.Lag), "record")))
+		}
+	}
+	if len(blind) > 0 {
+		return strings.Join(blind, "; ") + "; check that the leader is in its controller.quorum.voters, and restart it"
+	}
+	return fmt.Sprintf("at most %s; the oldest last fetch was %s", cli.Count(int(lag), "record"), ago(&age))
 }

@@ -48,6 +48,7 @@ func (c collector) Collect(out chan<- prometheus.Metric) {
 	s.node()
 	s.raft()
 	s.isr()
+	s.fetchers()
 	if caughtUp {
 		s.cluster()
 		s.deletion()

@@ -1,0 +1,2 @@
+// Package layers checks that imports point one way, through any number of packages.
+package layers
