@@ -89,7 +89,8 @@ func (c *codec) length(n int) int {
 }
 
 func (c *codec) text(v *string) {
-	if n := c.length(len(*v)); c.reading {
+	n := c.length(len(*v))
+	if c.reading {
 		*v = string(c.take(n))
 	} else {
 		c.buf = append(c.buf, *v...)
@@ -125,7 +126,8 @@ func list[T any](c *codec, items *[]T, walk func(*T)) {
 		return
 	}
 	const trusted = 64 // a longer list grows as its items arrive
-	if *items = (*items)[:0]; *items == nil {
+	*items = (*items)[:0]
+	if *items == nil {
 		*items = make([]T, 0, min(n, trusted))
 	}
 	for ; n > 0 && c.err == nil; n-- {

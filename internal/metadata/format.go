@@ -42,21 +42,36 @@ func (f Format) Allows(feature string, needs Format) error {
 	return nil
 }
 
+// MaxLevel returns the last metadata.version whose records the format stores whole.
+func (f Format) MaxLevel() kraft.Level { return formats[f].level }
+
+// AllowsLevel refuses a metadata.version that only a later format can store.
+func (f Format) AllowsLevel(level kraft.Level) error {
+	needs := f
+	for needs < NewestFormat && needs.MaxLevel() < level {
+		needs++
+	}
+	return f.Allows(kraft.MetadataVersion+" "+level.String(), needs)
+}
+
 // kafkaVersion returns the version in which the format stores one of Kafka's
 // records. It does not follow the newest version that this release knows, which
 // the other nodes of the quorum may not.
 func (f Format) kafkaVersion(t kraft.Type) (int16, error) {
 	for ; f >= Format1; f-- {
-		if version, stored := kafkaVersions[f][t]; stored {
+		if version, stored := formats[f].kafka[t]; stored {
 			return version, nil
 		}
 	}
 	return 0, faultf("the quorum's format does not store %s records", t)
 }
 
-// kafkaVersions holds, for each format, what it changes of the one before.
-var kafkaVersions = [NewestFormat + 1]map[kraft.Type]int16{
-	Format1: {
+// formats pins how much of Kafka's each format stores.
+var formats = [NewestFormat + 1]struct {
+	level kraft.Level
+	kafka map[kraft.Type]int16 // the records and versions that differ from the format before
+}{
+	Format1: {level: kraft.Level44IV2, kafka: map[kraft.Type]int16{
 		kraft.TypeRegisterBroker: 4, kraft.TypeBrokerRegistrationChange: 3, kraft.TypeUnregisterBroker: 0,
 		kraft.TypeRegisterController: 0, kraft.TypeUnregisterController: 0, kraft.TypeKRaftVersion: 0, kraft.TypeVoters: 0,
 		kraft.TypeTopic: 0, kraft.TypeConfig: 0, kraft.TypeFeatureLevel: 0, kraft.TypeClientQuota: 0, kraft.TypeProducerIDs: 0,
@@ -64,5 +79,6 @@ var kafkaVersions = [NewestFormat + 1]map[kraft.Type]int16{
 		kraft.TypeUserScramCredential: 0, kraft.TypeRemoveUserScramCredential: 0,
 		kraft.TypeDelegationToken: 0, kraft.TypeRemoveDelegationToken: 0,
 		kraft.TypeNoOp: 0, kraft.TypeBeginTransaction: 0, kraft.TypeEndTransaction: 0,
-	},
+	}},
+	Format2: {level: kraft.Level44IV2},
 }

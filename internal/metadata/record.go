@@ -3,6 +3,7 @@ package metadata
 import (
 	"fmt"
 	"iter"
+	"math"
 
 	"github.com/controllerd/controllerd/internal/kafka/kraft"
 )
@@ -18,74 +19,71 @@ type Record interface {
 	apply(*State) error
 }
 
-// kind tells records apart in entries and snapshots. The values are stored:
-// add to the end, and never reuse one.
+// kind tells records apart in entries and snapshots.
 type kind uint8
 
-const (
-	kindKafka kind = iota
-	kindBeginEpoch
-	kindAwaitFirstBroker
-	kindCheckpoint
-	kindDeclareDir
-	kindMarkBroker
-	kindAddPartitions
-	kindChangePartition
-	kindOnlineReplicas
-	kindDateReassignment
-	kindMarkTopic
-	kindRemoveTopic
-	kindAdvanceDeletion
-	kindRestoreDeletion
-	kindMarkWatch
-	kindMarkUse
-	kindMarkClosure
-	kindRetire
+// Each record has a number, and the format that introduced it. The numbers are stored: never reuse one.
+var (
+	kindKafka            = declare[Kafka](0, Format1)
+	kindBeginEpoch       = declare[BeginEpoch](1, Format1)
+	kindAwaitFirstBroker = declare[AwaitFirstBroker](2, Format1)
+	kindCheckpoint       = declare[Checkpoint](3, Format1)
+	kindDeclareDir       = declare[DeclareDir](4, Format1)
+	kindMarkBroker       = declare[MarkBroker](5, Format1)
+	kindAddPartitions    = declare[AddPartitions](6, Format1)
+	kindChangePartition  = declare[ChangePartition](7, Format1)
+	kindOnlineReplicas   = declare[OnlineReplicas](8, Format1)
+	kindDateReassignment = declare[DateReassignment](9, Format1)
+	kindMarkTopic        = declare[MarkTopic](10, Format1)
+	kindRemoveTopic      = declare[RemoveTopic](11, Format1)
+	kindAdvanceDeletion  = declare[AdvanceDeletion](12, Format1)
+	kindRestoreDeletion  = declare[RestoreDeletion](13, Format1)
+	kindMarkWatch        = declare[MarkWatch](14, Format1)
+	kindMarkUse          = declare[MarkUse](15, Format1)
+	kindMarkClosure      = declare[MarkClosure](16, Format1)
+	kindRetire           = declare[Retire](17, Format1)
 )
 
-var blanks = [...]func() Record{
-	kindKafka:            blank[Kafka],
-	kindBeginEpoch:       blank[BeginEpoch],
-	kindAwaitFirstBroker: blank[AwaitFirstBroker],
-	kindCheckpoint:       blank[Checkpoint],
-	kindDeclareDir:       blank[DeclareDir],
-	kindMarkBroker:       blank[MarkBroker],
-	kindAddPartitions:    blank[AddPartitions],
-	kindChangePartition:  blank[ChangePartition],
-	kindOnlineReplicas:   blank[OnlineReplicas],
-	kindDateReassignment: blank[DateReassignment],
-	kindMarkTopic:        blank[MarkTopic],
-	kindRemoveTopic:      blank[RemoveTopic],
-	kindAdvanceDeletion:  blank[AdvanceDeletion],
-	kindRestoreDeletion:  blank[RestoreDeletion],
-	kindMarkWatch:        blank[MarkWatch],
-	kindMarkUse:          blank[MarkUse],
-	kindMarkClosure:      blank[MarkClosure],
-	kindRetire:           blank[Retire],
+// kinds holds the declarations by number. An unused number has no blank.
+var kinds [math.MaxUint8 + 1]struct {
+	since Format
+	blank func() Record
+}
+
+func declare[T any, P interface {
+	*T
+	Record
+}](k kind, since Format) kind {
+	if kinds[k].blank != nil {
+		panic(fmt.Sprintf("record kind %d is declared twice", k))
+	}
+	kinds[k].since, kinds[k].blank = since, func() Record { return P(new(T)) }
+	return k
 }
 
 // Kinds visits an empty record of each kind.
-func Kinds() iter.Seq[Record] {
+func Kinds() iter.Seq[Record] { return NewestFormat.Kinds() }
+
+// Kinds visits an empty record of each kind that the format has.
+func (f Format) Kinds() iter.Seq[Record] {
 	return func(yield func(Record) bool) {
-		for _, blank := range blanks {
-			if !yield(blank()) {
+		for _, k := range &kinds {
+			if k.blank != nil && k.since <= f && !yield(k.blank()) {
 				return
 			}
 		}
 	}
 }
 
-func blank[T any, P interface {
-	*T
-	Record
-}]() Record {
-	return P(new(T))
-}
-
-// write encodes a record as a format has it.
+// write encodes a record as a format has it. A kind that the format lacks would stop the nodes of the release before.
 func (c *codec) write(r Record, format Format) {
+	k := r.kind()
+	if since := kinds[k].since; since > format {
+		c.fail(faultf("%T needs format %d, and the quorum is at format %d", r, since, format))
+		return
+	}
 	c.format = format
-	c.buf = append(c.buf, byte(r.kind()))
+	c.buf = append(c.buf, byte(k))
 	r.walk(c)
 }
 
@@ -97,15 +95,16 @@ func Decode(data []byte) iter.Seq2[Record, error] {
 		var change ChangePartition // they come by the hundred thousand
 		for len(c.buf) > 0 {
 			k := c.take(1)[0]
-			if int(k) >= len(blanks) {
+			if kinds[k].blank == nil {
 				yield(nil, fmt.Errorf("record kind %d is unknown to this release", k))
 				return
 			}
 			var r Record = &change
 			if kind(k) != kindChangePartition {
-				r = blanks[k]()
+				r = kinds[k].blank()
 			}
-			if r.walk(&c); c.err != nil {
+			r.walk(&c)
+			if c.err != nil {
 				yield(nil, fmt.Errorf("decode %T: %w", r, c.err))
 				return
 			}
@@ -138,6 +137,9 @@ func (r *Kafka) write(c *codec) error {
 	version, err := c.format.kafkaVersion(r.Record.Type())
 	if err != nil {
 		return err
+	}
+	if f, ok := r.Record.(*kraft.FeatureLevel); ok && f.Name == kraft.MetadataVersion && kraft.Level(f.Level) > c.format.MaxLevel() {
+		return faultf("format %d does not store the records of metadata.version %s", c.format, kraft.Level(f.Level))
 	}
 	data, err := kraft.MarshalAt(r.Record, version)
 	c.length(len(data))

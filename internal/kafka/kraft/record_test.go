@@ -12,11 +12,11 @@ import (
 var newest = WriterOptions{Level: MaxLevel}
 
 func TestEveryTypeRoundTrips(t *testing.T) {
-	for typ, s := range schemas {
+	for typ := range Types() {
 		if !slices.ContainsFunc(samples(), func(r Record) bool { return r.Type() == typ }) {
 			t.Errorf("no sample of %s", typ)
 		}
-		wantRecords(t, Entries(write(t, newest, s.blank())), s.blank())
+		wantRecords(t, Entries(write(t, newest, typ.blank())), typ.blank())
 	}
 	wantRecords(t, Entries(write(t, newest, samples()...)), samples()...)
 }

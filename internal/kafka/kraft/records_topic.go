@@ -145,8 +145,6 @@ func NewPartitionChange(topic uuid.UUID, partition int32) PartitionChange {
 	return PartitionChange{TopicID: topic, PartitionID: partition, Leader: NoLeaderChange, LeaderRecoveryState: NoRecoveryChange}
 }
 
-func blankPartitionChange() Record { return new(NewPartitionChange(uuid.UUID{}, 0)) }
-
 // ClearELR empties the ELR and last known ELR of a topic's partitions.
 type ClearELR struct {
 	TopicName string // empty for all topics

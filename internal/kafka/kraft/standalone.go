@@ -7,7 +7,7 @@ import (
 
 // Marshal returns a record on its own, outside any batch: its type, its newest
 // version and its fields. That form loses nothing, whatever the cluster's level.
-func Marshal(r Record) ([]byte, error) { return MarshalAt(r, schemas[r.Type()].newest) }
+func Marshal(r Record) ([]byte, error) { return MarshalAt(r, r.Type().Newest()) }
 
 // MarshalAt is Marshal in a given version, without the fields that it lacks.
 func MarshalAt(r Record, version int16) ([]byte, error) {

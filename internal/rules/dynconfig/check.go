@@ -47,7 +47,8 @@ func (a *alteration) check(r metadata.Resource, current metadata.Config, values 
 	}
 	merged := current.Map()
 	for key, value := range values {
-		if delete(merged, key); value != nil {
+		delete(merged, key)
+		if value != nil {
 			merged[key] = *value
 		}
 	}

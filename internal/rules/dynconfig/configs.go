@@ -2,8 +2,7 @@
 // groups and client metrics are altered and described, and a node's log levels.
 //
 // It writes records to a draft and knows nothing of Raft, sockets or the
-// clock. It imports statemachine, metadata, configdef, features, logging and
-// protocol.
+// clock.
 package dynconfig
 
 import (

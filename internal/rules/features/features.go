@@ -1,6 +1,5 @@
 // Package features holds the rules of feature levels: which ones controllerd
-// implements, those that a cluster starts with, and how they change. It imports
-// statemachine, metadata, kraft and protocol.
+// implements, those that a cluster starts with, and how they change.
 package features
 
 import (
@@ -14,11 +13,11 @@ import (
 	"github.com/controllerd/controllerd/internal/metadata"
 )
 
-// KRaftVersion is the feature that says whether voters can change. Its level
-// is in a control record, not among the others.
+// KRaftVersion is the feature that says whether voters can change (KIP-853). Its
+// level is in a control record, not among the others.
 const KRaftVersion = "kraft.version"
 
-// MinISRKey must have a cluster default while ELR is on, so that the
+// MinISRKey must have a cluster default while ELR (KIP-966) is on, so that the
 // controller and every broker work from the same number.
 const MinISRKey = "min.insync.replicas"
 
@@ -68,11 +67,15 @@ func Defaults(level kraft.Level) []kraft.FeatureLevel {
 	return levels
 }
 
-// Suiting returns the defaults of a broker's release, as far as both it and
-// controllerd support them.
+// Suiting is ForBroker at the newest format.
 func Suiting(declared []kraft.Feature) []kraft.FeatureLevel {
+	return ForBroker(declared, metadata.NewestFormat)
+}
+
+// ForBroker returns the defaults of a broker's release, as far as it supports them and the quorum's format can store them.
+func ForBroker(declared []kraft.Feature, format metadata.Format) []kraft.FeatureLevel {
 	newest := kraft.Level(Range(declared, kraft.MetadataVersion).MaxVersion)
-	levels := Defaults(min(max(newest, kraft.MinLevel), kraft.MaxLevel))
+	levels := Defaults(min(max(newest, kraft.MinLevel), format.MaxLevel()))
 	for i := 1; i < len(levels); i++ {
 		levels[i].Level = min(levels[i].Level, Range(declared, levels[i].Name).MaxVersion)
 	}

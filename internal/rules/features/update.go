@@ -21,11 +21,7 @@ const (
 	unsafeDowngrade
 )
 
-// irreversible are the levels that changed what the log can hold. No downgrade
-// goes from one of them, or above, to below it.
-var irreversible = []kraft.Level{kraft.LevelELR, kraft.LevelCordonedDirs, kraft.LevelCIDRHosts, kraft.LevelUnregisterController}
-
-// Rules are the rules by which operators change levels.
+// Rules are the rules by which operators change levels (KIP-584, KIP-778).
 type Rules struct {
 	NodeID  int32
 	MinISR  int // the node's own, which becomes the cluster's with ELR
@@ -53,6 +49,9 @@ func (r Rules) Update(d *metadata.Draft, members []int32, req *kmsg.UpdateFeatur
 			levels = append(levels, kraft.FeatureLevel{Name: ask.Feature, Level: ask.MaxVersionLevel})
 		}
 	}
+	if err := d.Format.AllowsLevel(kraft.Level(proposed[kraft.MetadataVersion])); err != nil {
+		return err
+	}
 	var stale []metadata.PartitionID
 	if d.ELREnabled() && proposed[metadata.ELRFeature] == 0 {
 		stale = statemachine.AllEligible(d)
@@ -77,7 +76,8 @@ func latest(req *kmsg.UpdateFeaturesRequest) (asks []kmsg.UpdateFeaturesRequestF
 	seen := map[string]bool{}
 	for _, ask := range slices.Backward(req.FeatureUpdates) {
 		if req.Version == 0 {
-			if ask.UpgradeType = upgrade; ask.AllowDowngrade {
+			ask.UpgradeType = upgrade
+			if ask.AllowDowngrade {
 				ask.UpgradeType = safeDowngrade
 			}
 		}
@@ -126,7 +126,7 @@ func forbidden(s *metadata.State, ask kmsg.UpdateFeaturesRequestFeatureUpdate, p
 	if ask.Feature == KRaftVersion {
 		from = s.KRaftVersion
 	}
-	crossed := slices.IndexFunc(irreversible, func(l kraft.Level) bool { return to < int16(l) && int16(l) <= from })
+	lowest := lowestDowngrade(s.Level())
 	switch {
 	case ask.UpgradeType < upgrade || ask.UpgradeType > unsafeDowngrade:
 		return "the upgrade type is unknown"
@@ -136,12 +136,20 @@ func forbidden(s *metadata.State, ask kmsg.UpdateFeaturesRequestFeatureUpdate, p
 		return fmt.Sprintf("it is at %d, so this is not a downgrade", from)
 	case ask.Feature == KRaftVersion && to != from:
 		return "the quorum's members can always change"
-	case ask.Feature == kraft.MetadataVersion && crossed >= 0:
-		return fmt.Sprintf("a downgrade below %s might lose metadata, and is refused even as unsafe", irreversible[crossed])
+	case ask.Feature == kraft.MetadataVersion && to < int16(lowest):
+		return fmt.Sprintf("a downgrade below %s might lose metadata, and is refused even as unsafe", lowest)
 	case ask.Feature == metadata.ELRFeature && to > 0 && proposed[kraft.MetadataVersion] < int16(kraft.LevelELR):
 		return fmt.Sprintf("it needs metadata.version %s", kraft.LevelELR)
 	}
 	return ""
+}
+
+// lowestDowngrade returns the last level, up to the cluster's, that changed what the log can hold.
+func lowestDowngrade(level kraft.Level) kraft.Level {
+	for level > kraft.MinLevel && !level.ChangesMetadata() {
+		level--
+	}
+	return level
 }
 
 // checkNeedless refuses to forget an ELR that is the only trace of who holds a
