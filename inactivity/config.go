@@ -86,7 +86,7 @@ func (c Config) CloseBrokers(s *metadata.State) (ids []metadata.BrokerID) {
 func (c Config) Extension() configdef.Extension {
 	keys := func(fields []field) (keys []configdef.Key) {
 		for _, f := range fields {
-			keys = append(keys, configdef.Key{Name: f.key, Type: f.kind, NoDefault: true})
+			keys = append(keys, f.describe())
 		}
 		return keys
 	}
@@ -111,9 +111,9 @@ type policy struct {
 
 func (p *policy) fields() []field {
 	return []field{
-		{exemptKey, configdef.Boolean, boolean(&p.optedOut)},
-		{modeKey, configdef.String, mode(&p.mode)},
-		{limitKey, configdef.Long, millis(&p.limit, 1)},
+		{key: exemptKey, kind: configdef.Boolean, set: boolean(&p.optedOut)},
+		{key: modeKey, kind: configdef.String, set: mode(&p.mode)},
+		{key: limitKey, kind: configdef.Long, set: millis(&p.limit, 1)},
 	}
 }
 

@@ -8,6 +8,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/controllerd/controllerd/internal/kafka/configdef"
@@ -54,36 +55,53 @@ type Settings struct {
 	moveTimeout            time.Duration
 }
 
-func defaults() Settings {
-	return Settings{
-		Interval: time.Minute, MetricTopics: 200, mode: noSubscriptions, limit: 7 * day, notice: -1,
-		maxDeletions: 100, maxMoves: 100, moveTimeout: time.Hour,
-	}
-}
-
-// field binds a key to the value that it sets.
+// field declares a setting, and binds it to the value that it sets.
 type field struct {
-	key  string
-	kind configdef.Type
-	set  func(text string) error
+	key      string
+	kind     configdef.Type
+	fallback string // empty if there is no default
+	set      func(text string) error
+	doc      string
 }
 
 func (s *Settings) fields() []field {
 	return []field{
-		{closeKey, configdef.Boolean, boolean(&s.close)},
-		{deleteKey, configdef.Boolean, boolean(&s.delete)},
-		{dryRunKey, configdef.Boolean, boolean(&s.dryRun)},
-		{modeKey, configdef.String, mode(&s.mode)},
-		{intervalKey, configdef.Long, millis(&s.Interval, 10)},
-		{limitKey, configdef.Long, millis(&s.limit, 1)},
-		{noticeKey, configdef.Long, millis(&s.notice, 0)},
-		{moveTimeoutKey, configdef.Long, millis(&s.moveTimeout, 1)},
-		{maxDeletionsKey, configdef.Int, count(&s.maxDeletions, 1)},
-		{maxMovesKey, configdef.Int, count(&s.maxMoves, 1)},
-		{metricTopicsKey, configdef.Int, count(&s.MetricTopics, 0)},
-		{closeBrokersKey, configdef.List, brokerIDs(&s.closeBrokers)},
-		{excludeKey, configdef.List, patterns(&s.exclude)},
+		{closeKey, configdef.Boolean, "false", boolean(&s.close), "Whether inactive topics are closed."},
+		{deleteKey, configdef.Boolean, "false", boolean(&s.delete), "Whether they are deleted instead."},
+		{dryRunKey, configdef.Boolean, "false", boolean(&s.dryRun), "Judge and report, but close and delete nothing."},
+		{modeKey, configdef.String, noSubscriptions, mode(&s.mode), "What counts as inactive."},
+		{intervalKey, configdef.Long, "60000", millis(&s.Interval, 10), "How often topics are checked."},
+		{limitKey, configdef.Long, "604800000", millis(&s.limit, 1), "How long a topic must be idle."},
+		{noticeKey, configdef.Long, "", millis(&s.notice, 0), "How long a topic is listed as due before it is deleted."},
+		{moveTimeoutKey, configdef.Long, "3600000", millis(&s.moveTimeout, 1), "How long a partition's move may take before it is undone."},
+		{maxDeletionsKey, configdef.Int, "100", count(&s.maxDeletions, 1), "The most topics that one sweep deletes."},
+		{maxMovesKey, configdef.Int, "100", count(&s.maxMoves, 1), "The most partitions moving aside or back at a time."},
+		{metricTopicsKey, configdef.Int, "200", count(&s.MetricTopics, 0), "The most topics that get metrics of their own."},
+		{closeBrokersKey, configdef.List, "", brokerIDs(&s.closeBrokers), "The brokers that hold closed topics."},
+		{excludeKey, configdef.List, "", patterns(&s.exclude), "Patterns of names to leave alone."},
 	}
+}
+
+var defaults = sync.OnceValue(func() Settings {
+	s := Settings{notice: -1}
+	for _, f := range s.fields() {
+		if f.fallback == "" {
+			continue
+		}
+		if err := f.set(f.fallback); err != nil {
+			panic(fmt.Sprintf("the default of %s: %v", f.key, err))
+		}
+	}
+	return s
+})
+
+// describe returns the field as Kafka's config APIs know it. Those show it only where it is set.
+func (f field) describe() configdef.Key {
+	key := configdef.Key{Name: f.key, Type: f.kind, NoDefault: true, Doc: f.doc}
+	if f.fallback != "" {
+		key.Doc += " The default is `" + f.fallback + "`."
+	}
+	return key
 }
 
 // read sets the fields that a layer has, and reports every bad value.

@@ -3,9 +3,7 @@ package node
 import (
 	"cmp"
 	"fmt"
-	"time"
 
-	"github.com/controllerd/controllerd/deletion"
 	"github.com/controllerd/controllerd/inactivity"
 	"github.com/controllerd/controllerd/internal/kafka/configdef"
 	"github.com/controllerd/controllerd/internal/kafka/kraft"
@@ -28,18 +26,9 @@ func newRules(cfg *settings.Config, options Options, formatted datadir.Bootstrap
 	if err != nil {
 		return nil, err
 	}
-	rules := core.Settings{
-		NodeID: cfg.Node.ID, Schema: schema, Limits: cmp.Or(options.Limits, metadata.DefaultLimits()), Founding: first,
-		DefaultPartitions: cfg.Topics.DefaultPartitions, DefaultReplicationFactor: cfg.Topics.DefaultReplicationFactor,
-		Deletion:       deletion.Settings{Enable: cfg.Topics.DeleteEnabled, WaitForReassignment: cfg.Topics.DeleteWaitsForReassignment},
-		SessionTimeout: cfg.Brokers.SessionTimeout, ISRReportInterval: cfg.Brokers.ISRReportInterval,
-		MaxIdleInterval: cfg.Metadata.MaxIdleInterval, UncleanInterval: cfg.Elections.UncleanInterval,
-		InactivityConfig: idle, TokenSettings: security.TokenSettings(cfg.Tokens),
-		QuotaWindow: time.Duration(cfg.Quota.WindowCount) * cfg.Quota.WindowSize,
-	}
-	if cfg.Elections.AutoRebalance {
-		rules.RebalanceInterval = cfg.Elections.RebalanceInterval
-	}
+	rules := cfg.Rules
+	rules.Schema, rules.InactivityConfig, rules.Founding = schema, idle, first
+	rules.Limits = cmp.Or(options.Limits, metadata.DefaultLimits())
 	return core.NewShared(rules, options.Loggers.Named), nil
 }
 

@@ -54,6 +54,8 @@ type Key struct {
 	NoDefault bool
 	// Internal keys are valid, but are listed only where they are set.
 	Internal bool
+	// Doc describes an extension's key, for the reference page.
+	Doc string
 
 	synonyms []synonym // the broker keys that give a topic key its default, strongest first
 	check    check     // nil if any value of the type will do

@@ -1,7 +1,7 @@
 // Package settings reads a node's settings from a Kafka properties file, the
 // environment and the command line, and turns them into typed values. It does
 // not judge security or inactivity settings: their packages read them from
-// Config.Properties. Of our packages it imports configdef, kraft and uuid.
+// Config.Properties.
 package settings
 
 import (
@@ -12,6 +12,7 @@ import (
 	"github.com/controllerd/controllerd/internal/kafka/configdef"
 	"github.com/controllerd/controllerd/internal/kafka/kraft"
 	"github.com/controllerd/controllerd/internal/kafka/uuid"
+	"github.com/controllerd/controllerd/internal/rules/core"
 )
 
 // Config is everything that a node is told at start-up.
@@ -24,11 +25,8 @@ type Config struct {
 	HTTP      HTTP
 	Log       Log
 	Metadata  Metadata
-	Brokers   Brokers
-	Topics    Topics
-	Elections Elections
-	Quota     Quota
-	Tokens    Tokens
+	// Rules has the settings that bear on decisions. The node adds its Schema, Limits, InactivityConfig and Founding.
+	Rules core.Settings
 
 	// Schema holds the static topic defaults and group bounds.
 	Schema *configdef.Schema
@@ -99,42 +97,6 @@ type Log struct {
 
 // Metadata describes the log that brokers fetch.
 type Metadata struct {
-	MaxIdleInterval   time.Duration // 0: no NoOp records
 	MaxRetentionBytes int64
 	InitialVersion    kraft.Level // 0 if not set
-}
-
-// Brokers holds the timing of the controller's dealings with brokers.
-type Brokers struct {
-	SessionTimeout    time.Duration
-	ISRReportInterval time.Duration // 0: ISR changes are never held
-}
-
-// Topics holds the rules for creating and deleting topics.
-type Topics struct {
-	DefaultPartitions          int32
-	DefaultReplicationFactor   int16
-	DeleteEnabled              bool
-	DeleteWaitsForReassignment bool
-}
-
-// Elections holds the timers of partition leader elections.
-type Elections struct {
-	AutoRebalance     bool
-	RebalanceInterval time.Duration
-	UncleanInterval   time.Duration
-}
-
-// Quota describes the window of the controller mutation quota.
-type Quota struct {
-	WindowCount int
-	WindowSize  time.Duration
-}
-
-// Tokens holds the settings of delegation tokens.
-type Tokens struct {
-	SecretKey           string // empty: tokens are disabled
-	MaxLifetime         time.Duration
-	ExpiryTime          time.Duration
-	ExpiryCheckInterval time.Duration
 }

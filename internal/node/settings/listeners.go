@@ -63,8 +63,8 @@ func find(endpoints []endpoint, name string) (Address, bool) {
 	return endpoints[i].Address, true
 }
 
-// settleListeners builds the listeners, in the order of controller.listener.names.
-func (d *draft) settleListeners(r *report) {
+// resolveListeners builds the listeners, in the order of controller.listener.names.
+func (d *draft) resolveListeners(r *report) {
 	// A broker's listeners would only repeat that it must be split.
 	if !r.sound("process.roles", listenersKey, namesKey) {
 		return
@@ -148,7 +148,8 @@ func (d *draft) advertise(r *report, listener Listener) Address {
 		return address
 	}
 	hostname, _ := os.Hostname() // empty if it fails
-	if address.Host = cmp.Or(known.Host, hostname); address.Host == "" {
+	address.Host = cmp.Or(known.Host, hostname)
+	if address.Host == "" {
 		r.refuse(advertisedKey, "must be set, because this machine has no host name")
 	}
 	return address

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/controllerd/controllerd/internal/kafka/configdef"
 )
@@ -19,8 +20,6 @@ type Sources struct {
 
 	Standalone         bool   // --standalone
 	InitialControllers string // --initial-controllers
-
-	Extensions []configdef.Extension // keys to add to Config.Schema
 }
 
 // Load reads and checks a node's settings. Its error lists every problem, one
@@ -37,14 +36,15 @@ func Load(sources Sources) (*Config, error) {
 	r.resolveProviders(table, sources.Environ)
 	r.parse(table)
 
-	d.settleNode(r)
-	d.settleVoters(r, sources)
-	d.settleListeners(r)
+	d.resolveNode(r)
+	d.resolveVoters(r, sources)
+	d.resolveListeners(r)
 	if sources.Standalone && len(d.Listeners) > 0 {
 		d.Quorum.Voters = []Voter{{ID: d.Node.ID, Address: d.Listeners[0].Advertised}}
 	}
 	d.Properties = r.entries.values()
-	d.settleSchema(r, sources.Extensions)
+	d.resolveRules()
+	d.resolveSchema(r)
 
 	if len(r.problems) > 0 {
 		return nil, errors.New(strings.Join(append(r.problems, nearMisses...), "\n"))
@@ -62,6 +62,9 @@ type draft struct {
 	listenerNames     []string
 	protocols         map[string]string
 	zooKeeper         bool
+	autoRebalance     bool
+	quotaWindows      int
+	quotaWindowSize   time.Duration
 }
 
 // parse sets each typed value from its entry, or else from its default.
@@ -88,7 +91,7 @@ func (r *report) parse(table table) {
 	}
 }
 
-func (d *draft) settleNode(r *report) {
+func (d *draft) resolveNode(r *report) {
 	if dirs := slices.Concat(d.logDirs, d.logDir); len(dirs) > 0 {
 		d.Node.Dir = cmp.Or(d.Node.Dir, dirs[0])
 	}
@@ -106,9 +109,17 @@ func (d *draft) settleNode(r *report) {
 	}
 }
 
-func (d *draft) settleSchema(r *report, extensions []configdef.Extension) {
+func (d *draft) resolveRules() {
+	d.Rules.NodeID = d.Node.ID
+	d.Rules.QuotaWindow = time.Duration(d.quotaWindows) * d.quotaWindowSize
+	if !d.autoRebalance {
+		d.Rules.RebalanceInterval = 0
+	}
+}
+
+func (d *draft) resolveSchema(r *report) {
 	var err error
-	d.Schema, err = configdef.New(d.Properties, extensions...)
+	d.Schema, err = configdef.New(d.Properties)
 	if joined, ok := err.(interface{ Unwrap() []error }); ok {
 		for _, err := range joined.Unwrap() {
 			if problem, ok := errors.AsType[*configdef.Error](err); ok {

@@ -12,9 +12,12 @@ import (
 	"github.com/google/go-cmp/cmp/cmpopts"
 	"github.com/hashicorp/go-hclog"
 
+	"github.com/controllerd/controllerd/deletion"
 	"github.com/controllerd/controllerd/internal/kafka/configdef"
 	"github.com/controllerd/controllerd/internal/kafka/kraft"
 	"github.com/controllerd/controllerd/internal/kafka/uuid"
+	"github.com/controllerd/controllerd/internal/rules/core"
+	"github.com/controllerd/controllerd/internal/rules/security"
 )
 
 const directoryID = "JEXY6aqzQY-32P5TStzaFg"
@@ -68,13 +71,15 @@ func TestKafkasShippedFile(t *testing.T) {
 		Network:   Network{MaxRequestBytes: 100 << 20, MaxConnections: 10000, MaxQueuedRequests: 500, MaxIdle: 10 * time.Minute},
 		HTTP:      HTTP{Listener: "127.0.0.1:9404"},
 		Log:       Log{Level: hclog.Info},
-		Metadata:  Metadata{MaxIdleInterval: 500 * ms, MaxRetentionBytes: 32 << 20},
-		Brokers:   Brokers{SessionTimeout: 9 * time.Second, ISRReportInterval: 5 * time.Second},
-		Topics:    Topics{1, 1, true, true},
-		Elections: Elections{true, 5 * time.Minute, 5 * time.Minute},
-		Quota:     Quota{11, time.Second},
-		Tokens:    Tokens{"", 7 * 24 * time.Hour, 24 * time.Hour, time.Hour},
-	}, cmpopts.IgnoreFields(Config{}, "Schema", "Properties"))
+		Metadata:  Metadata{MaxRetentionBytes: 32 << 20},
+		Rules: core.Settings{
+			NodeID: 1, DefaultPartitions: 1, DefaultReplicationFactor: 1, QuotaWindow: 11 * time.Second,
+			Deletion:       deletion.Settings{Enable: true, WaitForReassignment: true},
+			TokenSettings:  security.TokenSettings{MaxLifetime: 7 * 24 * time.Hour, ExpiryTime: 24 * time.Hour, ExpiryCheckInterval: time.Hour},
+			SessionTimeout: 9 * time.Second, ISRReportInterval: 5 * time.Second, MaxIdleInterval: 500 * ms,
+			RebalanceInterval: 5 * time.Minute, UncleanInterval: 5 * time.Minute,
+		},
+	}, cmpopts.IgnoreFields(Config{}, "Schema", "Properties", "Rules.InactivityConfig"))
 	same(t, got.Schema.Effective("retention.ms", configdef.Layers{}).Source, configdef.SourceStatic)
 }
 
@@ -117,7 +122,10 @@ func TestPrecedence(t *testing.T) {
 	sources := minimal("num.partitions=3")
 	sources.File = writeFile(t, "num.partitions=1\ndefault.replication.factor=1\ndelete.topic.enable=FALSE \n")
 	sources.Environ = []string{"KAFKA_NUM_PARTITIONS=2", "KAFKA_DEFAULT_REPLICATION_FACTOR=2"}
-	same(t, mustLoad(t, sources).Topics, Topics{3, 2, false, true})
+	got := mustLoad(t, sources).Rules
+	same(t, got.DefaultPartitions, 3)
+	same(t, got.DefaultReplicationFactor, 2)
+	same(t, got.Deletion, deletion.Settings{WaitForReassignment: true})
 }
 
 func TestDirectory(t *testing.T) {
@@ -135,10 +143,11 @@ func TestValues(t *testing.T) {
 	got := mustLoad(t, minimal("connections.max.idle.ms=-1", "delegation.token.max.lifetime.ms=9223372036854775807",
 		"metadata.max.retention.bytes=-1", "cluster.id=MkU3OEVBNTcwNTJENDM2Qk", "log.level=DEBUG"))
 	same(t, got.Network.MaxIdle, 0)
-	same(t, got.Tokens.MaxLifetime, forever)
+	same(t, got.Rules.TokenSettings.MaxLifetime, forever)
 	same(t, got.Metadata.MaxRetentionBytes, defaultRetentionBytes)
 	same(t, got.Node.ClusterID, "MkU3OEVBNTcwNTJENDM2Qk") // would change if it were decoded and encoded
 	same(t, got.Log.Level, hclog.Debug)
+	same(t, mustLoad(t, minimal("auto.leader.rebalance.enable=false")).Rules.RebalanceInterval, 0)
 }
 
 func TestListeners(t *testing.T) {

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/controllerd/controllerd/inactivity"
 	"github.com/controllerd/controllerd/internal/kafka/kraft"
 )
 
@@ -150,43 +151,43 @@ func (d *draft) metadataSettings() []setting {
 	return []setting{
 		{name: "initial.metadata.version", value: parsed(&d.Metadata.InitialVersion, levels, parseLevel),
 			doc: "The `metadata.version` of a new cluster; `4.0` means `4.0-IV3`. If it is not set, the first broker's release decides."},
-		{name: "metadata.max.idle.interval.ms", fallback: "500", value: duration(&d.Metadata.MaxIdleInterval, ms, 0),
+		{name: "metadata.max.idle.interval.ms", fallback: "500", value: duration(&d.Rules.MaxIdleInterval, ms, 0),
 			doc: "How often an idle leader writes an empty record; 0 for never."},
 		{name: "metadata.max.retention.bytes", fallback: strconv.Itoa(defaultRetentionBytes), value: number(&d.Metadata.MaxRetentionBytes, -1, math.MaxInt64),
 			doc: "How much of the log is kept for brokers. One that is further behind gets a snapshot. Kafka's default is 100 MiB; its -1, no limit, gives our default."},
-		{name: "broker.session.timeout.ms", fallback: "9000", value: duration(&d.Brokers.SessionTimeout, ms, 1),
+		{name: "broker.session.timeout.ms", fallback: "9000", value: duration(&d.Rules.SessionTimeout, ms, 1),
 			doc: "How long a broker may be silent before it is fenced."},
-		{name: "isr.change.report.interval.ms", fallback: "5000", value: duration(&d.Brokers.ISRReportInterval, ms, 0),
+		{name: "isr.change.report.interval.ms", fallback: "5000", value: duration(&d.Rules.ISRReportInterval, ms, 0),
 			doc: "How long committed ISR changes may be held back from brokers; 0 for not at all."},
 	}
 }
 
 func (d *draft) topicSettings() []setting {
-	t, e := &d.Topics, &d.Elections
+	t := &d.Rules
 	return []setting{
 		{name: "num.partitions", fallback: "1", value: number(&t.DefaultPartitions, 1, math.MaxInt32),
 			doc: "For a new topic that asks for the default."},
 		{name: "default.replication.factor", fallback: "1", value: number(&t.DefaultReplicationFactor, 1, math.MaxInt16),
 			doc: "Likewise."},
-		{name: "delete.topic.enable", fallback: "true", value: boolean(&t.DeleteEnabled),
+		{name: "delete.topic.enable", fallback: "true", value: boolean(&t.Deletion.Enable),
 			doc: "Whether topics can be deleted."},
-		{name: "delete.topic.wait.for.reassignment", fallback: "true", value: boolean(&t.DeleteWaitsForReassignment),
+		{name: "delete.topic.wait.for.reassignment", fallback: "true", value: boolean(&t.Deletion.WaitForReassignment),
 			doc: "Whether a deletion waits for the topic's reassignments. False deletes at once, as KRaft does."},
-		{name: "auto.leader.rebalance.enable", fallback: "true", value: boolean(&e.AutoRebalance),
+		{name: "auto.leader.rebalance.enable", fallback: "true", value: boolean(&d.autoRebalance),
 			doc: "Whether leadership returns to preferred replicas."},
-		{name: "leader.imbalance.check.interval.seconds", fallback: "300", value: duration(&e.RebalanceInterval, time.Second, 1),
+		{name: "leader.imbalance.check.interval.seconds", fallback: "300", value: duration(&t.RebalanceInterval, time.Second, 1),
 			doc: "How often it does."},
-		{name: "unclean.leader.election.interval.ms", fallback: "300000", value: duration(&e.UncleanInterval, ms, 1),
+		{name: "unclean.leader.election.interval.ms", fallback: "300000", value: duration(&t.UncleanInterval, ms, 1),
 			doc: "How often leaderless partitions that allow an unclean election get one."},
-		{name: "controller.quota.window.num", fallback: "11", value: number(&d.Quota.WindowCount, 1, math.MaxInt32),
+		{name: "controller.quota.window.num", fallback: "11", value: number(&d.quotaWindows, 1, math.MaxInt32),
 			doc: "The number of windows in the mutation quota."},
-		{name: "controller.quota.window.size.seconds", fallback: "1", value: duration(&d.Quota.WindowSize, time.Second, 1),
+		{name: "controller.quota.window.size.seconds", fallback: "1", value: duration(&d.quotaWindowSize, time.Second, 1),
 			doc: "The length of each."},
 	}
 }
 
 func (d *draft) tokenSettings() []setting {
-	t := &d.Tokens
+	t := &d.Rules.TokenSettings
 	return []setting{
 		{name: "delegation.token.secret.key", alias: "delegation.token.master.key", value: text(&t.SecretKey, "a secret"),
 			doc: "Must equal the brokers'. Without it, tokens are disabled."},
@@ -218,28 +219,19 @@ func securitySettings() []setting {
 	}
 }
 
-func inactivitySettings() []setting {
+// inactivitySettings takes the keys that can change at run time from the package that reads them.
+func inactivitySettings() (settings []setting) {
+	for _, key := range (inactivity.Config{}).Extension().BrokerKeys {
+		settings = append(settings, setting{name: key.Name, doc: key.Doc})
+	}
 	const prefix = "inactive.topics."
-	return []setting{
-		{name: prefix + "close.enable", doc: "Whether inactive topics are closed. All defaults are in [inactive-topics.md](inactive-topics.md)."},
-		{name: prefix + "delete.enable", doc: "Whether they are deleted instead."},
-		{name: prefix + "mode", doc: "What counts as inactive."},
-		{name: prefix + "check.interval.ms", doc: "How often topics are checked."},
-		{name: prefix + "max.inactive.ms", doc: "How long a topic must be idle."},
-		{name: prefix + "close.brokers", doc: "The brokers that hold closed topics."},
-		{name: prefix + "delete.notice.ms", doc: "How long a topic is listed as due before it is deleted."},
-		{name: prefix + "dry.run", doc: "Judge and report, but close and delete nothing."},
-		{name: prefix + "exclude", doc: "Patterns of names to leave alone."},
-		{name: prefix + "delete.max.per.sweep", doc: "The most topics that one sweep deletes."},
-		{name: prefix + "move.max.partitions", doc: "The most partitions moving aside or back at a time."},
-		{name: prefix + "move.timeout.ms", doc: "How long a partition's move may take before it is undone."},
-		{name: prefix + "metrics.max.topics", doc: "The most topics that get metrics of their own."},
+	return append(settings, []setting{
 		{name: prefix + "client.listener.name", doc: "The brokers' listener that the detector asks."},
 		{name: prefix + "client.principal", doc: "Whom the brokers' ACLs take the detector for."},
 		{name: prefix + "client.security.protocol", doc: "That listener's protocol."},
 		{name: prefix + "client.ssl.*", doc: "TLS, as for a Kafka client."},
 		{name: prefix + "client.sasl.*", doc: "SASL, as for a Kafka client."},
-	}
+	}...)
 }
 
 func unusedSettings() []setting {

@@ -39,8 +39,8 @@ func (d *draft) self() (Voter, bool) {
 	return d.Quorum.Voters[i], true
 }
 
-// settleVoters takes the first voters from the one place that names them.
-func (d *draft) settleVoters(r *report, sources Sources) {
+// resolveVoters takes the first voters from the one place that names them.
+func (d *draft) resolveVoters(r *report, sources Sources) {
 	q := &d.Quorum
 	q.Static = len(q.Voters) > 0
 	switch {
