@@ -1,8 +1,6 @@
 // Package fsm turns committed Raft entries and snapshots into state, on every
 // node. It decides nothing: the leader has chosen every id, time and placement,
 // so nodes of different releases cannot diverge.
-//
-// It imports internal/metadata, internal/feed and internal/signal.
 package fsm
 
 import (

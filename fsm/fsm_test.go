@@ -31,11 +31,15 @@ func found(d *metadata.Draft) {
 		d.Append(&metadata.AddPartitions{Topic: uuid.UUID{name[0]}, Partitions: []metadata.Partition{p, p}})
 	}
 	d.Publish(&kraft.Config{ResourceType: kraft.ConfigTopic, ResourceName: "a", Name: "retention.ms", Value: new("1")})
-	d.Append(&metadata.ChangePartition{ID: metadata.PartitionID{Topic: uuid.UUID{'a'}}, To: p, Fields: metadata.FieldLeader | metadata.FieldDirs})
+	d.Append(&metadata.ChangePartition{
+		ID: metadata.PartitionID{Topic: uuid.UUID{'a'}}, To: p, Fields: metadata.FieldLeader | metadata.FieldDirs,
+	})
 	d.Append(&metadata.OnlineReplicas{Topic: uuid.UUID{'a'}, Broker: 1})
 	d.Append(&metadata.MarkTopic{Topic: uuid.UUID{'a'}, Queued: &metadata.DeleteRequest{At: 1, By: "operator"}})
 	d.Append(&metadata.RemoveTopic{Topic: uuid.UUID{'b'}})
-	d.Append(&metadata.AdvanceDeletion{Offset: d.End - 1, States: []metadata.ReplicaState{metadata.ReplicaDeletionStarted, metadata.ReplicaDeletionIneligible}})
+	d.Append(&metadata.AdvanceDeletion{
+		Offset: d.End - 1, States: []metadata.ReplicaState{metadata.ReplicaDeletionStarted, metadata.ReplicaDeletionIneligible},
+	})
 }
 
 func noOp(d *metadata.Draft) { d.Publish(&kraft.NoOp{}) }
@@ -93,7 +97,8 @@ func TestAnEntryOfAnotherTermOrPositionIsSkipped(t *testing.T) {
 func TestStagedPartsSurviveASnapshot(t *testing.T) {
 	leader := newFSM()
 	entries := propose(t, leader, 1, found)
-	if mustApply(t, leader, 1, entries...); len(entries) < 3 {
+	mustApply(t, leader, 1, entries...)
+	if len(entries) < 3 {
 		t.Fatalf("only %d entries", len(entries))
 	}
 	for cut := range entries {
@@ -102,7 +107,8 @@ func TestStagedPartsSurviveASnapshot(t *testing.T) {
 		if err := restore(after, save(t, before)); err != nil || after.Image().End != 0 {
 			t.Fatalf("after %d parts: %v, with offsets up to %d", cut, err, after.Image().End)
 		}
-		if mustApply(t, after, 1, entries[cut:]...); !bytes.Equal(save(t, after), save(t, leader)) {
+		mustApply(t, after, 1, entries[cut:]...)
+		if !bytes.Equal(save(t, after), save(t, leader)) {
 			t.Errorf("a node restored after %d parts differs from the leader", cut)
 		}
 	}
@@ -127,7 +133,8 @@ func TestAnUnknownFormatStopsTheNode(t *testing.T) {
 		t.Errorf("a later snapshot gives %v", err)
 	}
 	err := apply(f, 1, append([]byte{Format + 1}, good[1:]...), good)
-	if _, snapshotErr := f.Snapshot(); err == nil || snapshotErr == nil || len(fatal) != 1 || !strings.Contains(fatal[0].Error(), "has format 3") || f.Image().Position != 0 {
+	if _, snapshotErr := f.Snapshot(); err == nil || snapshotErr == nil || len(fatal) != 1 ||
+		!strings.Contains(fatal[0].Error(), "has format 3") || f.Image().Position != 0 {
 		t.Errorf("a later entry gives %v and %v, at position %d", err, fatal, f.Image().Position)
 	}
 }

@@ -30,7 +30,8 @@ Brokers keep running. To come back, run 'controllerd serve --import-kraft' on th
 		Args: cobra.ExactArgs(1),
 	}
 	command.Flags().BoolVar(&consent.Given, "yes", false, "do not ask")
-	command.Flags().BoolVar(&snapshotOnly, "snapshot-only", false, "only write a snapshot for Kafka's tools to read, and leave the quorum running")
+	command.Flags().BoolVar(&snapshotOnly, "snapshot-only", false,
+		"only write a snapshot for Kafka's tools to read, and leave the quorum running")
 	return cli.Online(command, func(ctx context.Context, s cli.Session) error {
 		if snapshotOnly {
 			return console.ExportSnapshot(ctx, s)

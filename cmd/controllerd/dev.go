@@ -47,7 +47,8 @@ tools, but store no messages. Ctrl-C stops the cluster and removes its data.`,
 	flags.IntVar(&options.Port, "port", dev.DefaultPort, "the first of the cluster's 30 ports, or 0 for free ones")
 	flags.IntVar(&options.Brokers, "brokers", 3, "how many brokers to start")
 	flags.StringVar(&options.Kafka, "kafka", "", "run stock brokers from the Kafka distribution in `DIR`")
-	flags.StringVar(&options.Release, "release", dev.OldestRelease, "the Kafka `release` that simulated brokers register as, which sets the feature levels")
+	flags.StringVar(&options.Release, "release", dev.OldestRelease,
+		"the Kafka `release` that simulated brokers register as, which sets the feature levels")
 	flags.StringArrayVar(&options.Overrides, "override", nil, "a setting of the controllers, as `key=value`")
 	command.MarkFlagsMutuallyExclusive("kafka", "release")
 	command.MarkFlagsMutuallyExclusive("demo", "kafka")

@@ -40,6 +40,7 @@ cluster whose data matters.`,
 	flags.Int32Var(&fleet.FirstID, "first-id", 1, "the id of the first broker; the others count up")
 	flags.StringVar(&fleet.Listen, "listen", "127.0.0.1:9092", "the `HOST:PORT` of the first broker; the others take the next ports")
 	flags.StringVar(&fleet.Advertise, "advertise", "", "the `HOST:PORT` that clients are given for it, if another")
-	flags.StringVar(&fleet.Release, "release", dev.OldestRelease, "the Kafka `release` to register as; the first broker sets a cluster's feature levels")
+	flags.StringVar(&fleet.Release, "release", dev.OldestRelease,
+		"the Kafka `release` to register as; the first broker sets a cluster's feature levels")
 	return command
 }

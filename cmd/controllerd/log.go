@@ -23,14 +23,15 @@ a line. Passwords and SCRAM keys are hidden. The last entries may be uncommitted
 		Args: cobra.ExactArgs(1), ValidArgsFunction: cobra.FixedCompletions(nil, cobra.ShellCompDirectiveFilterDirs),
 	}
 	from := dump.Flags().Uint64("from", 0, "leave out what lies before this Raft `index`")
-	return cli.Group("log", "Look into a node's Raft data", cli.Offline(dump, func(ctx context.Context, printer *cli.Printer, args []string) error {
-		out := bufio.NewWriter(printer.Out)
-		printer.Out = out
-		err := logdump.Dump(datadir.RaftDirOf(args[0]), *from, func(line logdump.Line) error {
-			return cmp.Or(context.Cause(ctx), printer.Print(line, func(page *cli.Page) { drawLogLine(page, line) }))
-		})
-		return errors.Join(err, out.Flush())
-	}))
+	return cli.Group("log", "Look into a node's Raft data",
+		cli.Offline(dump, func(ctx context.Context, printer *cli.Printer, args []string) error {
+			out := bufio.NewWriter(printer.Out)
+			printer.Out = out
+			err := logdump.Dump(datadir.RaftDirOf(args[0]), *from, func(line logdump.Line) error {
+				return cmp.Or(context.Cause(ctx), printer.Print(line, func(page *cli.Page) { drawLogLine(page, line) }))
+			})
+			return errors.Join(err, out.Flush())
+		}))
 }
 
 func drawLogLine(page *cli.Page, line logdump.Line) {

@@ -57,7 +57,8 @@ func createTopicsCommand() *cobra.Command {
 	}
 	flags := command.Flags()
 	flags.Int32Var(&shape.NumPartitions, "partitions", -1, "how many partitions, or -1 for the controller's num.partitions")
-	flags.Int16Var(&shape.ReplicationFactor, "replication-factor", -1, "how many replicas, or -1 for the controller's default.replication.factor")
+	flags.Int16Var(&shape.ReplicationFactor, "replication-factor", -1,
+		"how many replicas, or -1 for the controller's default.replication.factor")
 	flags.StringArrayVar(&configs, "config", nil, "a topic setting as `key=value`")
 	return cli.Online(command, func(ctx context.Context, s cli.Session) error {
 		outcomes, err := console.CreateTopics(ctx, s, shape, s.Args...)

@@ -39,7 +39,8 @@ func (c Config) checkMembers() error {
 	for _, m := range c.Raft.Members() {
 		switch {
 		case m.Profile.Format < int(metadata.NewestFormat):
-			obstacles = append(obstacles, fmt.Sprintf("node %d runs release %.40s, which reads only format %d", m.ID, m.Profile.Release, m.Profile.Format))
+			obstacles = append(obstacles,
+				fmt.Sprintf("node %d runs release %.40s, which reads only format %d", m.ID, m.Profile.Release, m.Profile.Format))
 		case !m.InSync:
 			obstacles = append(obstacles, fmt.Sprintf("node %d is down or behind", m.ID))
 		}

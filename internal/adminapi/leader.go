@@ -5,11 +5,11 @@ import "github.com/controllerd/controllerd/internal/metadata"
 // LeaderFacts is what only the leader knows. Times travel as ages, since the
 // clocks of two nodes may differ.
 type LeaderFacts struct {
-	Members   map[int32]Progress             `json:"members"`
-	Sessions  map[metadata.BrokerID]*Session `json:"sessions"`
-	Fetches   map[metadata.BrokerID]*Fetch   `json:"fetches"`
-	Strangers []ForeignBroker                `json:"strangers"`
-	ISR       Batching                       `json:"isr"`
+	Members  map[int32]Progress             `json:"members"`
+	Sessions map[metadata.BrokerID]*Session `json:"sessions"`
+	Fetches  map[metadata.BrokerID]*Fetch   `json:"fetches"`
+	Foreign  []ForeignBroker                `json:"strangers"`
+	ISR      Batching                       `json:"isr"`
 }
 
 // FromLeader is part of each view that shows what only the leader knows.

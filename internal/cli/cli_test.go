@@ -58,7 +58,8 @@ func TestExitCodes(t *testing.T) {
 		{"unknown", nil, ExitUsage},
 	} {
 		root := &cobra.Command{Use: "root"}
-		root.AddCommand(Group("group", "", Offline(&cobra.Command{Use: "run"}, func(context.Context, *Printer, []string) error { return test.err })))
+		root.AddCommand(Group("group", "",
+			Offline(&cobra.Command{Use: "run"}, func(context.Context, *Printer, []string) error { return test.err })))
 		root.SetArgs(strings.Fields(test.line))
 		root.SetErr(io.Discard)
 		if got := Execute(t.Context(), root); got != test.want {

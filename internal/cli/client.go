@@ -40,7 +40,9 @@ func Call[Args, Result any](ctx context.Context, c *Client, command adminapi.Com
 }
 
 // CallNode runs an operator command on one node, whether or not it leads.
-func CallNode[Args, Result any](ctx context.Context, c *Client, address string, command adminapi.Command[Args, Result], args Args) (result Result, err error) {
+func CallNode[Args, Result any](
+	ctx context.Context, c *Client, address string, command adminapi.Command[Args, Result], args Args,
+) (result Result, err error) {
 	ctx, cancel := c.Bound(ctx)
 	defer cancel()
 	conn, err := c.Dialer.Connect(ctx, address)
@@ -102,7 +104,9 @@ func Complete(command *cobra.Command, candidates func(context.Context, *Client, 
 	command.ValidArgsFunction = func(command *cobra.Command, _ []string, prefix string) (found []string, _ cobra.ShellCompDirective) {
 		ctx, cancel := context.WithTimeout(command.Context(), 2*time.Second)
 		defer cancel()
-		connection := Connection{Bootstrap: command.Flag("bootstrap-controller").Value.String(), CommandConfig: command.Flag("command-config").Value.String()}
+		connection := Connection{
+			Bootstrap: command.Flag("bootstrap-controller").Value.String(), CommandConfig: command.Flag("command-config").Value.String(),
+		}
 		if client, err := connection.Open(ctx); err == nil {
 			defer client.Close()
 			found, _ = candidates(ctx, client, prefix) // a shell has no place for an error

@@ -125,7 +125,8 @@ func (c *Client) locate(ctx context.Context, addresses []string) ([]string, erro
 			failures = append(failures, fmt.Errorf("  %w", a.err))
 			continue
 		}
-		if c.Contact = a.address; len(a.members) > 0 {
+		c.Contact = a.address
+		if len(a.members) > 0 {
 			return a.members, nil
 		}
 	}

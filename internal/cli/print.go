@@ -82,7 +82,8 @@ func Draw(draw func(*Page)) string {
 func (p *Page) Row(cells ...any) {
 	texts := make([]string, len(cells))
 	for i, cell := range cells {
-		if texts[i] = Text(fmt.Sprint(cell)); texts[i] == "" {
+		texts[i] = Text(fmt.Sprint(cell))
+		if texts[i] == "" {
 			texts[i] = "-"
 		}
 	}

@@ -1,5 +1,5 @@
 // Package durable changes files so that the change outlasts a power cut, and
-// is never seen half made. It imports nothing of ours.
+// is never seen half made.
 package durable
 
 import (

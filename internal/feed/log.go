@@ -47,7 +47,8 @@ func (l Log) With(s Segment) Log {
 	if s.Start != l.end {
 		l = Log{start: s.Start}
 	}
-	if l.end = s.End; s.End > s.Start {
+	l.end = s.End
+	if s.End > s.Start {
 		l.segments, l.bytes = append(l.segments, s), l.bytes+s.size()
 	}
 	return l

@@ -91,7 +91,8 @@ func TestALargeWriteSendsNoBrokerThatKeepsUpToASnapshot(t *testing.T) {
 			}
 			for range 4 {
 				var verdict Verdict
-				if verdict, at = l.fetch(t, 1, at); verdict != c.want {
+				verdict, at = l.fetch(t, 1, at)
+				if verdict != c.want {
 					t.Fatalf("at offset %d the verdict is %d, want %d", at, verdict, c.want)
 				}
 			}

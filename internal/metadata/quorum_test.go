@@ -35,7 +35,8 @@ func TestProvenance(t *testing.T) {
 			t.Errorf("%s: verdict %d, want %d", c.why, got, c.want)
 		}
 	}
-	if s.Inherited = (Inheritance{}); s.Provenance(60, 5) != Foreign {
+	s.Inherited = (Inheritance{})
+	if s.Provenance(60, 5) != Foreign {
 		t.Error("a quorum that took nothing over accepts an earlier history")
 	}
 }

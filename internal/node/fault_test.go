@@ -48,6 +48,8 @@ func TestABugInARuleWritesNothingAndIsNotRetried(t *testing.T) {
 		})
 		return outcome
 	}
+	harness.Check(t, do(500, func(*metadata.Draft) {}))
+	leader := n.Controller.Leader()
 	for name, bug := range map[string]func(*metadata.Draft){
 		"a panic":                    func(*metadata.Draft) { panic("planted") },
 		"a record that does not fit": func(d *metadata.Draft) { d.Append(&metadata.MarkBroker{Broker: 404}) },
@@ -59,5 +61,8 @@ func TestABugInARuleWritesNothingAndIsNotRetried(t *testing.T) {
 	harness.Check(t, do(1000, func(*metadata.Draft) {}))
 	if next := n.FSM.Image().NextProducerID; next != 1000 {
 		t.Errorf("the next producer id is %d, want 1000", next)
+	}
+	if n.Controller.Leader() != leader {
+		t.Error("the bugs have ended the leadership")
 	}
 }

@@ -1,5 +1,4 @@
-// Package signal wakes every goroutine that waits for a change. It imports
-// nothing of ours.
+// Package signal wakes every goroutine that waits for a change.
 package signal
 
 import "sync"

@@ -17,7 +17,10 @@ func TestABatchLingersOnlyForLikelyRequests(t *testing.T) {
 	}{
 		{name: "a lone client", expected: 1, batch: 1, commit: time.Second, arrival: time.Millisecond},
 		{name: "periodic tasks alone", expected: 8, batch: 0, commit: time.Second, arrival: time.Millisecond},
-		{name: "the other one returns", expected: 2, batch: 1, commit: time.Second, arrival: time.Millisecond, waits: time.Millisecond, joined: true},
+		{
+			name: "the other one returns", expected: 2, batch: 1, commit: time.Second, arrival: time.Millisecond, waits: time.Millisecond,
+			joined: true,
+		},
 		{name: "it does not", expected: 2, batch: 1, commit: time.Second, arrival: never, waits: maxLinger},
 		{name: "commits are quick", expected: 2, batch: 1, commit: time.Millisecond, arrival: never, waits: 3 * time.Millisecond},
 		{name: "that was long ago", expected: 2, batch: 1, commit: time.Second, idle: maxLinger, arrival: never},

@@ -29,8 +29,9 @@ func newStats() Stats {
 		QueueTime:      summary("eventqueuetimems", "Milliseconds that the first request of a batch waited for the writer."),
 		ProcessingTime: summary("eventqueueprocessingtimems", "Milliseconds that the writer took to decide a batch."),
 		Batches:        counter("controllerd_batches_total", "Batches that this node has committed as leader."),
-		Started:        counter("kafka_controller_kafkacontroller_eventqueueoperationsstartedcount", "Requests that this node's writer has started on."),
-		Faults:         counter("kafka_controller_kafkacontroller_metadataerrorcount", "Decisions that were taken back because they met a bug."),
+		Started: counter("kafka_controller_kafkacontroller_eventqueueoperationsstartedcount",
+			"Requests that this node's writer has started on."),
+		Faults: counter("kafka_controller_kafkacontroller_metadataerrorcount", "Decisions that were taken back because they met a bug."),
 	}
 }
 

@@ -62,7 +62,8 @@ func (c *cluster) newChurner(conn *client.Conn, partitions int32, replicas int16
 }
 
 func (c *churner) send() error {
-	if c.exists = !c.exists; c.exists {
+	c.exists = !c.exists
+	if c.exists {
 		c.create.Topics[0].Topic = c.newName()
 		return createTopics(c.conn, &c.create, &c.created)
 	}

@@ -71,7 +71,8 @@ func (c *cluster) newFlapper(ctx context.Context, leader, partitions int) (*flap
 
 func (f *flapper) send() error {
 	isr, changes := f.replicas, f.req.Topics[0].Partitions
-	if f.shrunk = !f.shrunk; f.shrunk {
+	f.shrunk = !f.shrunk
+	if f.shrunk {
 		isr = isr[:len(isr)-1]
 	}
 	for i := range changes {
@@ -88,7 +89,8 @@ func (f *flapper) send() error {
 	}
 	for i := range changes {
 		changes[i].PartitionEpoch++
-		if answer := &f.resp.Topics[0].Partitions[i]; answer.ErrorCode != 0 || len(answer.ISR) != len(isr) || answer.PartitionEpoch != changes[i].PartitionEpoch {
+		answer := &f.resp.Topics[0].Partitions[i]
+		if answer.ErrorCode != 0 || len(answer.ISR) != len(isr) || answer.PartitionEpoch != changes[i].PartitionEpoch {
 			return fmt.Errorf("AlterPartition did not change the ISR: %+v", *answer)
 		}
 	}

@@ -102,7 +102,8 @@ func (r *report) markdown() string {
 		}
 		fmt.Fprintf(&text, "| %s | %s | %s | %s | %s |\n", row.Name, row.cell(controllerd), theirs, ratio, row.verdict())
 	}
-	fmt.Fprintf(&text, "\nMedians, with the lowest and highest sample. \\* With `controller.quorum.append.linger.ms=0`.\n`%s` on %s.\n", r.Command, r.Machine)
+	fmt.Fprintf(&text, "\nMedians, with the lowest and highest sample. \\* With `controller.quorum.append.linger.ms=0`.\n`%s` on %s.\n",
+		r.Command, r.Machine)
 	for _, failure := range r.Failures {
 		firstLine, _, _ := strings.Cut(failure, "\n")
 		fmt.Fprintf(&text, "\nFailed: %s\n", firstLine)

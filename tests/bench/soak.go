@@ -32,7 +32,8 @@ func distantNodes(ctx context.Context, t *trial) error {
 	var line harness.Line
 	line.Set(harness.Trouble{Delay: t.delay})
 	behindDelay := func(_ int32, address string) (string, error) { return line.Proxy(ctx, address) }
-	return t.withCluster(ctx, layout{brokers: usualBrokers, watchFences: true, advertise: behindDelay}, func(ctx context.Context, c *cluster) error {
+	shape := layout{brokers: usualBrokers, watchFences: true, advertise: behindDelay}
+	return t.withCluster(ctx, shape, func(ctx context.Context, c *cluster) error {
 		return c.soakUnder(ctx, fmt.Sprintf("%v each way between nodes", t.delay))
 	})
 }

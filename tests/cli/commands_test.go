@@ -34,11 +34,13 @@ func TestCommandsOnASecuredQuorum(t *testing.T) {
 	}
 	// The hash is bcrypt's, of a password that nobody here knows.
 	webConfig := filepath.Join(t.TempDir(), "web.yml")
-	harness.Check(t, os.WriteFile(webConfig, []byte("basic_auth_users: {ops: $2y$04$QOauhQNbBCuQDKes6eFzPeMqBSjb7Mr5DUmpZ/VcEd00UAV/LDeSi}"), 0o600))
+	harness.Check(t,
+		os.WriteFile(webConfig, []byte("basic_auth_users: {ops: $2y$04$QOauhQNbBCuQDKes6eFzPeMqBSjb7Mr5DUmpZ/VcEd00UAV/LDeSi}"), 0o600))
 	adminLogin, err := auth.NewClient(login("admin", "secret"), hclog.NewNullLogger())
 	harness.Check(t, err)
 	q := harness.PrepareQuorum(t, harness.QuorumConfig{Dialer: client.Dialer{Dial: adminLogin.Dial}, Properties: tls.With(harness.Properties{
-		"listener.security.protocol.map": "CONTROLLER:SASL_SSL", "sasl.enabled.mechanisms": "PLAIN", "sasl.mechanism.controller.protocol": "PLAIN",
+		"listener.security.protocol.map": "CONTROLLER:SASL_SSL", "sasl.enabled.mechanisms": "PLAIN",
+		"sasl.mechanism.controller.protocol":              "PLAIN",
 		"listener.name.controller.plain.sasl.jaas.config": module + `username="admin" password="secret" user_admin="secret" user_viewer="looks";`,
 		"authorizer.class.name":                           "org.apache.kafka.metadata.authorizer.StandardAuthorizer", "super.users": "User:admin",
 		"http.web.config.file": webConfig,
@@ -60,7 +62,8 @@ func TestCommandsOnASecuredQuorum(t *testing.T) {
 	}
 
 	harness.StartSimBrokers(t, q, 1, simbroker.Config{})
-	admin, viewer := "--command-config="+writeProperties(t, login("admin", "secret")), "--command-config="+writeProperties(t, login("viewer", "looks"))
+	admin, viewer := "--command-config="+writeProperties(t, login("admin", "secret")),
+		"--command-config="+writeProperties(t, login("viewer", "looks"))
 	u.expect(3, "give --command-config", "status")
 	u.expect(4, "authentication failed", "status", "--command-config", writeProperties(t, login("admin", "wrong")))
 	u.expect(4, "User:viewer lacks the right", "status", viewer)
@@ -117,7 +120,10 @@ func TestListsGoPastOnePageAndTheDumpHidesSecrets(t *testing.T) {
 	setBrokerConfig(t, leader, "1", "listener.name.b.ssl.key.password", "hunter2")
 	harness.Check(t, q.Stop(ctx))
 	dump := u.expect(0, `snapshot +RaftMembers`, "log", "dump", dir) + u.expect(0, `^\{"snapshot":true,`, "log", "dump", dir, "--json")
-	for _, want := range []string{`snapshot .*"retention.ms","Value":"1234"`, `"al\\u001bice"`, `snapshot .*a.ssl.key.password","Value":"\[hidden\]"`, `Z .*b.ssl.key.password","Value":"\[hidden\]"`} {
+	for _, want := range []string{
+		`snapshot .*"retention.ms","Value":"1234"`, `"al\\u001bice"`, `snapshot .*a.ssl.key.password","Value":"\[hidden\]"`,
+		`Z .*b.ssl.key.password","Value":"\[hidden\]"`,
+	} {
 		find(t, dump, want)
 	}
 	for _, secret := range []string{"hunter2", "\x1b", base64.StdEncoding.EncodeToString(salt), `"StoredKey":"`, `"ServerKey":"`} {

@@ -43,7 +43,8 @@ func TestKafkasToolChangesVotersUnderAStockBroker(t *testing.T) {
 
 	directory := askJSON[adminapi.Quorum](u, "quorum").Nodes[3].DirectoryID
 	find(t, harness.Tool(t, harness.LatestKafka, "MetadataQuorumCommand", "--bootstrap-controller", q.Nodes[0].Address,
-		"remove-controller", "--controller-id", strconv.Itoa(int(joiner.ID)), "--controller-directory-id="+directory.String()), "Removed +KRaft controller 3004")
+		"remove-controller", "--controller-id", strconv.Itoa(int(joiner.ID)), "--controller-directory-id="+directory.String()),
+		"Removed +KRaft controller 3004")
 	u.awaitVoters(3)
 	joiner.Kill()
 	u.expect(0, "Created", "topics", "create", "after-it")

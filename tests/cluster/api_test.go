@@ -47,7 +47,8 @@ func allPages[T any](t *testing.T, q *harness.Quorum, path string) (items []T) {
 		if len(page.Items) > 2 {
 			t.Fatalf("%s gave %d items for a limit of 2", path, len(page.Items))
 		}
-		if items, cursor = append(items, page.Items...), page.NextCursor; cursor == "" {
+		items, cursor = append(items, page.Items...), page.NextCursor
+		if cursor == "" {
 			return items
 		}
 	}
@@ -66,7 +67,9 @@ func TestHTTPAPI(t *testing.T) {
 	move := kmsg.NewPtrAlterPartitionAssignmentsRequest()
 	for _, name := range harness.Names("moving", 3) {
 		move.Topics = append(move.Topics, kmsg.AlterPartitionAssignmentsRequestTopic{
-			Topic: name, Partitions: []kmsg.AlterPartitionAssignmentsRequestTopicPartition{{Replicas: []int32{brokers[0].ID(), brokers[1].ID(), stopped}}},
+			Topic: name, Partitions: []kmsg.AlterPartitionAssignmentsRequestTopicPartition{
+				{Replicas: []int32{brokers[0].ID(), brokers[1].ID(), stopped}},
+			},
 		})
 	}
 	_, err := move.RequestWith(ctx, client)

@@ -48,7 +48,9 @@ func TestSIGTERMHandsOverFirst(t *testing.T) {
 func TestLeaderKilledInALargeOperation(t *testing.T) {
 	t.Parallel()
 	const partitions, entries = 400_000, "controllerd_raft_entries_total"
-	ctx, q := harness.Context(t), harness.StartQuorum(t, harness.QuorumConfig{Properties: harness.Properties{"metadata.max.idle.interval.ms": "0"}})
+	ctx, q := harness.Context(t), harness.StartQuorum(t, harness.QuorumConfig{
+		Properties: harness.Properties{"metadata.max.idle.interval.ms": "0"},
+	})
 	brokers := harness.StartSimBrokers(t, q, 3, simbroker.Config{Light: true})
 	admin := q.Client()
 	defer admin.Close()
@@ -75,7 +77,8 @@ func TestLeaderKilledInALargeOperation(t *testing.T) {
 		}
 		count, err := harness.Leader(t, q).Metric(ctx, "kafka_controller_kafkacontroller_globalpartitioncount")
 		harness.Check(t, err)
-		if interrupted = count == 0; !interrupted {
+		interrupted = count == 0
+		if !interrupted {
 			if count != partitions {
 				t.Fatalf("%v of the %d partitions exist", count, partitions)
 			}
@@ -89,7 +92,9 @@ func TestLeaderKilledInALargeOperation(t *testing.T) {
 
 func TestSilentBrokerIsFencedAndReturns(t *testing.T) {
 	t.Parallel()
-	ctx, q := harness.Context(t), harness.StartQuorum(t, harness.QuorumConfig{Properties: harness.Properties{"broker.session.timeout.ms": "3000"}})
+	ctx, q := harness.Context(t), harness.StartQuorum(t, harness.QuorumConfig{
+		Properties: harness.Properties{"broker.session.timeout.ms": "3000"},
+	})
 	brokers := harness.StartSimBrokers(t, q, 3, simbroker.Config{RejoinISR: true})
 	client := q.Client()
 	defer client.Close()

@@ -17,7 +17,8 @@ const (
 	sampleACL = `"ResourceType":"TOPIC", "ResourceName":"t", "ResourcePatternType":"LITERAL", "Principal":"User:a", "Host":"10.0.0.0/8",
 		"Operation":"READ", "PermissionType":"ALLOW"`
 	sampleConfigs = `{"Resources":[
-		{"ResourceType":"TOPIC", "ResourceName":"t", "Configs":[{"Name":"min.insync.replicas", "Value":"2"}, {"Name":"cleanup.policy", "Value":"compact"}]},
+		{"ResourceType":"TOPIC", "ResourceName":"t", "Configs":[{"Name":"min.insync.replicas", "Value":"2"},
+		{"Name":"cleanup.policy", "Value":"compact"}]},
 		{"ResourceType":"BROKER", "ResourceName":"1", "Configs":[{"Name":"log.retention.ms", "Value":"2"}]},
 		{"ResourceType":"GROUP_CONFIG", "ResourceName":"g", "Configs":[{"Name":"consumer.session.timeout.ms", "Value":"50000"}]},
 		{"ResourceType":"CLIENT_METRICS", "ResourceName":"m", "Configs":[{"Name":"match", "Value":"client_id=a"}]}]}`
@@ -46,10 +47,12 @@ var samples = map[kmsg.Key]string{
 		"NewEpochISR":[{$SENDER}, {"BrokerID":2, "BrokerEpoch":-1}]}]}]}`,
 
 	kmsg.CreateTopics: `{"Topics":[{"Topic":"t", "NumPartitions":-1, "ReplicationFactor":-1, "Configs":[{"Name":"retention.ms", "Value":"1"}],
-		"ReplicaAssignment":[{"Replicas":[1, 2]}, {"Partition":1, "Replicas":[2, 3]}]}, {"Topic":"u", "NumPartitions":2, "ReplicationFactor":2}]}`,
-	kmsg.DeleteTopics:               `{"TopicNames":["t", "u"], "Topics":[{"TopicID":$TOPIC}, {"Topic":"u"}]}`,
-	kmsg.CreatePartitions:           `{"Topics":[{"Topic":"t", "Count":3, "Assignment":[{"Replicas":[3, 1]}]}, {"Topic":"u", "Count":3}]}`,
-	kmsg.AlterPartitionAssignments:  `{"Topics":[{"Topic":"t", "Partitions":[{"Partition":1, "Replicas":[1, 3]}, {"Partition":1}, {"Replicas":[1, 2]}]}]}`,
+		"ReplicaAssignment":[{"Replicas":[1, 2]}, {"Partition":1, "Replicas":[2, 3]}]},
+		{"Topic":"u", "NumPartitions":2, "ReplicationFactor":2}]}`,
+	kmsg.DeleteTopics:     `{"TopicNames":["t", "u"], "Topics":[{"TopicID":$TOPIC}, {"Topic":"u"}]}`,
+	kmsg.CreatePartitions: `{"Topics":[{"Topic":"t", "Count":3, "Assignment":[{"Replicas":[3, 1]}]}, {"Topic":"u", "Count":3}]}`,
+	kmsg.AlterPartitionAssignments: `{"Topics":[{"Topic":"t",
+		"Partitions":[{"Partition":1, "Replicas":[1, 3]}, {"Partition":1}, {"Replicas":[1, 2]}]}]}`,
 	kmsg.ListPartitionReassignments: samplePartitions,
 	kmsg.ElectLeaders:               samplePartitions,
 
@@ -65,7 +68,8 @@ var samples = map[kmsg.Key]string{
 	kmsg.DeleteACLs:   `{"Filters":[{` + sampleACL + `}]}`,
 	kmsg.AlterUserSCRAMCredentials: `{"Deletions":[{"Name":"b", "Mechanism":1}],
 		"Upsertions":[{"Name":"a", "Mechanism":1, "Iterations":4096, "Salt":"c2FsdA==", "SaltedPassword":"c2FsdA=="}]}`,
-	kmsg.CreateDelegationToken: `{"OwnerPrincipalType":"User", "OwnerPrincipalName":"a", "Renewers":[{"PrincipalType":"User", "PrincipalName":"ANONYMOUS"}]}`,
+	kmsg.CreateDelegationToken: `{"OwnerPrincipalType":"User", "OwnerPrincipalName":"a",
+		"Renewers":[{"PrincipalType":"User", "PrincipalName":"ANONYMOUS"}]}`,
 	kmsg.RenewDelegationToken:  `{"HMAC":$HMAC, "RenewTimeMillis":60000}`,
 	kmsg.ExpireDelegationToken: `{"HMAC":$HMAC, "ExpiryPeriodMillis":60000}`,
 }
@@ -110,7 +114,9 @@ func (g *target) registration(id int32) *kmsg.BrokerRegistrationRequest {
 		LogDirs:   [][16]byte{{byte(id), 1}, {byte(id), 2}},
 	}
 	for _, f := range features.Supported() {
-		req.Features = append(req.Features, kmsg.BrokerRegistrationRequestFeature{Name: f.Name, MinSupportedVersion: f.MinVersion, MaxSupportedVersion: f.MaxVersion})
+		req.Features = append(req.Features, kmsg.BrokerRegistrationRequestFeature{
+			Name: f.Name, MinSupportedVersion: f.MinVersion, MaxSupportedVersion: f.MaxVersion,
+		})
 	}
 	return req
 }

@@ -37,7 +37,8 @@ type target struct {
 func startTarget(t testing.TB) *target {
 	t.Helper()
 	g := &target{loneNode: startLoneNode(t,
-		"initial.metadata.version=33", "isr.change.report.interval.ms=0", "delegation.token.secret.key=secret", "broker.session.timeout.ms=3600000",
+		"initial.metadata.version=33", "isr.change.report.interval.ms=0", "delegation.token.secret.key=secret",
+		"broker.session.timeout.ms=3600000",
 		"authorizer.class.name=org.apache.kafka.metadata.authorizer.StandardAuthorizer", "super.users=User:ANONYMOUS")}
 	g.conn = g.connect(t)
 	var err error
@@ -56,11 +57,11 @@ func startTarget(t testing.TB) *target {
 	return g
 }
 
-// check fails if a request has spoilt a batch or the log.
+// check fails if a request has met a bug in a rule.
 func (g *target) check(t testing.TB) {
 	t.Helper()
 	if faults := g.metric(t, "kafka_controller_kafkacontroller_metadataerrorcount"); faults > 0 {
-		t.Fatalf("%v batches were spoilt:\n%.3000s", faults, errorLines(g.logged()))
+		t.Fatalf("%v decisions were taken back:\n%.3000s", faults, errorLines(g.logged()))
 	}
 	harness.Check(t, g.Err())
 	harness.Check(t, harness.CatchUp(harness.Context(t), g.conn, g.witness))
@@ -70,7 +71,9 @@ func (g *target) check(t testing.TB) {
 }
 
 func errorLines(log string) string {
-	return strings.Join(slices.DeleteFunc(strings.Split(log, "\n"), func(line string) bool { return !strings.Contains(line, "[ERROR]") }), "\n")
+	return strings.Join(slices.DeleteFunc(strings.Split(log, "\n"), func(line string) bool {
+		return !strings.Contains(line, "[ERROR]")
+	}), "\n")
 }
 
 // fitForBrokers holds what a stock broker demands beyond a simulated one.
@@ -93,7 +96,8 @@ func fitForBrokers(entry kraft.Entry) error {
 	case *kraft.Config:
 		fit = fit && slices.Contains([]int8{kraft.ConfigTopic, kraft.ConfigBroker, kraft.ConfigClientMetrics, kraft.ConfigGroup}, r.ResourceType)
 	case *kraft.AccessControlEntry:
-		fit = fit && r.ResourceType >= 2 && r.ResourceType <= 7 && (r.PatternType == 3 || r.PatternType == 4) && strings.Contains(r.Principal, ":")
+		fit = fit && r.ResourceType >= 2 && r.ResourceType <= 7 && (r.PatternType == 3 || r.PatternType == 4) &&
+			strings.Contains(r.Principal, ":")
 	case *kraft.UserScramCredential:
 		fit = fit && (r.Mechanism == kraft.ScramSHA256 || r.Mechanism == kraft.ScramSHA512)
 	case *kraft.PartitionChange:
@@ -183,7 +187,8 @@ func TestMutatedRequestsDoNoHarm(t *testing.T) {
 			for range 1 + random.IntN(2) {
 				mutate(random, req)
 			}
-			bare, forwarded, ok := frames(req, oneOf(random, api.MaxVersion, api.MinVersion+int16(random.IntN(int(api.MaxVersion-api.MinVersion)+1))))
+			bare, forwarded, ok := frames(req,
+				oneOf(random, api.MaxVersion, api.MinVersion+int16(random.IntN(int(api.MaxVersion-api.MinVersion)+1))))
 			if !ok {
 				continue
 			}

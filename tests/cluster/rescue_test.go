@@ -232,13 +232,16 @@ func TestBackupNeedsClusterAction(t *testing.T) {
 	t.Parallel()
 	const login = `org.apache.kafka.common.security.plain.PlainLoginModule required username="%s" password="secret"%s;`
 	q := harness.StartQuorum(t, harness.QuorumConfig{Size: 1, Properties: harness.Properties{
-		"listener.security.protocol.map": "CONTROLLER:SASL_PLAINTEXT", "sasl.enabled.mechanisms": "PLAIN", "sasl.mechanism.controller.protocol": "PLAIN",
+		"listener.security.protocol.map": "CONTROLLER:SASL_PLAINTEXT", "sasl.enabled.mechanisms": "PLAIN",
+		"sasl.mechanism.controller.protocol":              "PLAIN",
 		"listener.name.controller.plain.sasl.jaas.config": fmt.Sprintf(login, "admin", ` user_admin="secret" user_reader="secret"`),
 		"authorizer.class.name":                           "org.apache.kafka.metadata.authorizer.StandardAuthorizer", "super.users": "User:admin",
 	}})
 	dir := t.TempDir()
 	settings := func(user string) string {
-		client := harness.Properties{"security.protocol": "SASL_PLAINTEXT", "sasl.mechanism": "PLAIN", "sasl.jaas.config": fmt.Sprintf(login, user, "")}
+		client := harness.Properties{
+			"security.protocol": "SASL_PLAINTEXT", "sasl.mechanism": "PLAIN", "sasl.jaas.config": fmt.Sprintf(login, user, ""),
+		}
 		harness.Check(t, client.WriteFile(filepath.Join(dir, user)))
 		return filepath.Join(dir, user)
 	}

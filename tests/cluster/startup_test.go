@@ -76,7 +76,8 @@ func startFromEnvironment(t *testing.T, dir, address string, args ...string) (*h
 	return &harness.Node{Program: program, HTTP: http}, func(pattern string) (match string) {
 		t.Helper()
 		harness.Eventually(t, func(context.Context) error {
-			if match = regexp.MustCompile(pattern).FindString(program.Log()); match == "" {
+			match = regexp.MustCompile(pattern).FindString(program.Log())
+			if match == "" {
 				return fmt.Errorf("the log lacks %s:\n%s", pattern, program.Log())
 			}
 			return nil

@@ -88,8 +88,11 @@ func TestStatefulSetStartsAQuorum(t *testing.T) {
 	var pods []string
 	for i, c := 0, set.Spec.Template.Spec.Containers[0]; i < set.Spec.Replicas; i++ {
 		pod := fmt.Sprintf("%s-%d", set.Metadata.Name, i)
-		args := c.environment(map[string]string{"metadata.namespace": "kafka", "metadata.labels['apps.kubernetes.io/pod-index']": strconv.Itoa(i)})
-		args = append(args, "--read-only", "--cap-drop=ALL", "--hostname", pod, "--network", "pods", "--network-alias", pod+"."+set.Spec.ServiceName+".kafka.svc", image)
+		args := c.environment(map[string]string{
+			"metadata.namespace": "kafka", "metadata.labels['apps.kubernetes.io/pod-index']": strconv.Itoa(i),
+		})
+		args = append(args, "--read-only", "--cap-drop=ALL", "--hostname", pod, "--network", "pods", "--network-alias",
+			pod+"."+set.Spec.ServiceName+".kafka.svc", image)
 		pods = append(pods, startContainer(t, append(args, c.Args...)...))
 	}
 	if len(pods) != 3 {

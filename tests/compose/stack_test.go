@@ -40,7 +40,8 @@ func TestProfilesChooseTheBrokers(t *testing.T) {
 		got := strings.Fields(compose(t, append(strings.Fields(profiles), "config", "--services")...))
 		wanted := append(strings.Fields(want), controllers...)
 		slices.Sort(got)
-		if slices.Sort(wanted); !slices.Equal(got, wanted) {
+		slices.Sort(wanted)
+		if !slices.Equal(got, wanted) {
 			t.Errorf("%q starts %v, want %v", profiles, got, wanted)
 		}
 	}
@@ -69,11 +70,12 @@ func TestDefaultStack(t *testing.T) {
 	before := addressOf(t, container(victim))
 	topics += failOver(t, "kill", victim)
 
-	t.Run("one comes back under a new address, and a stranger has its old one", func(t *testing.T) {
-		stranger := startContainer(t, "--network", network, "-e", "KAFKA_NODE_ID=9", "-e", "KAFKA_LISTENERS=CONTROLLER://:9093", image, "serve", "--standalone")
+	t.Run("one comes back under a new address, and a foreign has its old one", func(t *testing.T) {
+		foreign := startContainer(t, "--network", network, "-e", "KAFKA_NODE_ID=9", "-e", "KAFKA_LISTENERS=CONTROLLER://:9093", image, "serve",
+			"--standalone")
 		compose(t, "up", "--detach", "--no-build", "--force-recreate", "--no-deps", victim)
-		if taken := addressOf(t, stranger); taken != before {
-			t.Fatalf("the stranger is at %s, not at %s", taken, before)
+		if taken := addressOf(t, foreign); taken != before {
+			t.Fatalf("the foreign is at %s, not at %s", taken, before)
 		}
 		awaitCluster(t, topics)
 	})

@@ -90,7 +90,8 @@ func awaitPlacement(t *testing.T, b *simbroker.Broker, topic string, holds func(
 func command(t *testing.T, q *harness.Quorum, args ...string) (string, error) {
 	binary, err := harness.Binary()
 	harness.Check(t, err)
-	output, err := exec.CommandContext(harness.Context(t), binary, append(args, "--bootstrap-controller", q.Nodes[0].Address)...).CombinedOutput()
+	output, err := exec.CommandContext(harness.Context(t), binary,
+		append(args, "--bootstrap-controller", q.Nodes[0].Address)...).CombinedOutput()
 	return string(output), err
 }
 
@@ -184,7 +185,8 @@ func TestWithNoActionAFollowerReportsAndCommandsWork(t *testing.T) {
 		{"does not exist", "closed", "close", "missing"},
 		{"t is reopening", "inactive", "reopen", "t"},
 	} {
-		if output, err := command(t, q, append([]string{"topics"}, step[2:]...)...); !strings.Contains(output, step[0]) || (err != nil) != (step[0] == "does not exist") {
+		if output, err := command(t, q, append([]string{"topics"}, step[2:]...)...); !strings.Contains(output, step[0]) ||
+			(err != nil) != (step[0] == "does not exist") {
 			t.Fatalf("topics %v: %v: %s", step[2:], err, output)
 		}
 		awaitStates(t, follower, "t", step[1])
@@ -194,7 +196,8 @@ func TestWithNoActionAFollowerReportsAndCommandsWork(t *testing.T) {
 func TestBothActionsFailStartUp(t *testing.T) {
 	t.Parallel()
 	q := harness.PrepareQuorum(t, harness.QuorumConfig{Size: 1, Properties: quick("close.enable", "true", "delete.enable", "true")})
-	if err := q.Start(harness.Context(t)); err == nil || !strings.Contains(q.Nodes[0].Log(), prefix+"close.enable and "+prefix+"delete.enable") {
+	if err := q.Start(harness.Context(t)); err == nil ||
+		!strings.Contains(q.Nodes[0].Log(), prefix+"close.enable and "+prefix+"delete.enable") {
 		t.Fatalf("start-up gave %v: %s", err, q.Nodes[0].Log())
 	}
 }

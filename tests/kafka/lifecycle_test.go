@@ -73,8 +73,10 @@ func TestNewBrokerBootsFromASnapshot(t *testing.T) {
 	mustBeFaultless(t, second)
 
 	log := filepath.Join(second[0].DataDirs()[0], "__cluster_metadata-0")
-	mustDump(t, filepath.Join(log, "*.checkpoint"), "SnapshotHeader", "KRaftVoters", "FEATURE_LEVEL_RECORD", `"name":"early-39"`, "CONFIG_RECORD", "SnapshotFooter")
-	mustDump(t, filepath.Join(log, "*.log"), `"name":"late"`, "PARTITION_RECORD", "PARTITION_CHANGE_RECORD", "REMOVE_TOPIC_RECORD", "BROKER_REGISTRATION_CHANGE_RECORD")
+	mustDump(t, filepath.Join(log, "*.checkpoint"), "SnapshotHeader", "KRaftVoters", "FEATURE_LEVEL_RECORD", `"name":"early-39"`,
+		"CONFIG_RECORD", "SnapshotFooter")
+	mustDump(t, filepath.Join(log, "*.log"), `"name":"late"`, "PARTITION_RECORD", "PARTITION_CHANGE_RECORD", "REMOVE_TOPIC_RECORD",
+		"BROKER_REGISTRATION_CHANGE_RECORD")
 }
 
 // mustDump has Kafka's own tool decode files, and looks for some of what it prints.
@@ -91,7 +93,8 @@ func mustDump(t *testing.T, pattern string, wants ...string) {
 		}
 	}
 	// The tool counts from -1, and so reports a gap before any log that follows a snapshot.
-	if bad := regexp.MustCompile(`.*(isvalid: false|Error|Exception|invalid bytes| \d+ is followed by).*`).FindAllString(dump, -1); bad != nil {
+	if bad := regexp.MustCompile(`.*(isvalid: false|Error|Exception|invalid bytes| \d+ is followed by).*`).FindAllString(dump,
+		-1); bad != nil {
 		t.Errorf("the dump of %s has:\n%s", pattern, strings.Join(bad, "\n"))
 	}
 }

@@ -30,8 +30,9 @@ type trio struct {
 func TestLifeOfReplicas(t *testing.T) {
 	q := harness.StartQuorum(t, harness.QuorumConfig{})
 	c := trio{q, harness.StartBrokers(t, q, harness.BrokerConfig{Count: 3, Properties: harness.Properties{
-		"replica.lag.time.max.ms": "2000", "broker.heartbeat.interval.ms": "500", "file.delete.delay.ms": "100", "log.segment.delete.delay.ms": "100",
-		"log.initial.task.delay.ms": "100",
+		"replica.lag.time.max.ms": "2000", "broker.heartbeat.interval.ms": "500", "file.delete.delay.ms": "100",
+		"log.segment.delete.delay.ms": "100",
+		"log.initial.task.delay.ms":   "100",
 	}})}
 	for _, story := range []struct {
 		name string
@@ -63,7 +64,8 @@ func (c trio) create(t *testing.T, name string, partitions ...[]int32) *harness.
 		Configs: []kmsg.CreateTopicsRequestTopicConfig{{Name: "min.insync.replicas", Value: new("2")}},
 	}
 	for i, replicas := range partitions {
-		topic.ReplicaAssignment = append(topic.ReplicaAssignment, kmsg.CreateTopicsRequestTopicReplicaAssignment{Partition: int32(i), Replicas: replicas})
+		topic.ReplicaAssignment = append(topic.ReplicaAssignment,
+			kmsg.CreateTopicsRequestTopicReplicaAssignment{Partition: int32(i), Replicas: replicas})
 	}
 	req := kmsg.CreateTopicsRequest{TimeoutMillis: 60_000, Topics: []kmsg.CreateTopicsRequestTopic{topic}}
 	resp, err := req.RequestWith(harness.Context(t), harness.NewClient(t, c.brokers))
@@ -73,7 +75,8 @@ func (c trio) create(t *testing.T, name string, partitions ...[]int32) *harness.
 }
 
 func (c trio) rollingRestart(t *testing.T) {
-	ledger := c.create(t, "rolling", []int32{1, 2, 3}, []int32{2, 3, 1}, []int32{3, 1, 2}, []int32{1, 3, 2}, []int32{2, 1, 3}, []int32{3, 2, 1})
+	ledger := c.create(t, "rolling", []int32{1, 2, 3}, []int32{2, 3, 1}, []int32{3, 1, 2}, []int32{1, 3, 2}, []int32{2, 1, 3},
+		[]int32{3, 2, 1})
 	client := harness.NewClient(t, c.brokers)
 	harness.Check(t, ledger.Write(harness.Context(t), client, 12))
 	ledger.LongestWait() // that of a cold start
@@ -117,17 +120,21 @@ func (c trio) tools(t *testing.T) {
 	plan, server := filepath.Join(t.TempDir(), "plan.json"), c.brokers[0].Address
 	harness.Check(t, os.WriteFile(plan, []byte(`{"version":1,"partitions":[{"topic":"moving","partition":0,"replicas":[3,2]}]}`), 0o600))
 	reassign := func(action string) string {
-		return harness.Tool(t, harness.LatestKafka, "ReassignPartitionsCommand", "--bootstrap-server", server, "--reassignment-json-file", plan, action)
+		return harness.Tool(t, harness.LatestKafka, "ReassignPartitionsCommand", "--bootstrap-server", server, "--reassignment-json-file", plan,
+			action)
 	}
 	reassign("--execute")
-	c.brokers[0].AwaitPartitions(t, ledger.Topic, func(p partition) bool { return inSync(p) && slices.Equal(p.Replicas, []int32{3, 2}) && p.Leader == 3 })
+	c.brokers[0].AwaitPartitions(t, ledger.Topic, func(p partition) bool {
+		return inSync(p) && slices.Equal(p.Replicas, []int32{3, 2}) && p.Leader == 3
+	})
 	if out := reassign("--verify"); !strings.Contains(out, "is completed") {
 		t.Errorf("the tool does not find the reassignment complete:\n%s", out)
 	}
 	ledger.Verify(t, c.brokers)
 
 	// The rolling restart has left these partitions away from their first replicas.
-	out := harness.Tool(t, harness.LatestKafka, "LeaderElectionCommand", "--bootstrap-server", server, "--election-type", "preferred", "--all-topic-partitions")
+	out := harness.Tool(t, harness.LatestKafka, "LeaderElectionCommand", "--bootstrap-server", server, "--election-type", "preferred",
+		"--all-topic-partitions")
 	if !strings.Contains(out, "Successfully completed leader election") {
 		t.Errorf("the tool elected no leader:\n%s", out)
 	}

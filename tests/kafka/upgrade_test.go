@@ -14,7 +14,9 @@ import (
 func TestRollingUpgradeOfBrokersUnderLoad(t *testing.T) {
 	const level = "kafka_server_metadataloader_currentmetadataversion"
 	q := harness.StartQuorum(t, harness.QuorumConfig{})
-	brokers := harness.StartBrokers(t, q, harness.BrokerConfig{Version: "4.0.2", Count: 2, Properties: harness.Properties{"broker.heartbeat.interval.ms": "500"}})
+	brokers := harness.StartBrokers(t, q, harness.BrokerConfig{
+		Version: "4.0.2", Count: 2, Properties: harness.Properties{"broker.heartbeat.interval.ms": "500"},
+	})
 	client, ledger := harness.NewClient(t, brokers), harness.Ledger{Topic: "orders"}
 	_, err := kadm.NewClient(client).CreateTopic(harness.Context(t), 4, 2, nil, ledger.Topic)
 	harness.Check(t, err)

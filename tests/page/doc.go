@@ -1,3 +1,3 @@
 // Package page tests the status page in headless Chromium, under the build tag
-// browser. It imports the harness.
+// browser.
 package page

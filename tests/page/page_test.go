@@ -56,7 +56,8 @@ func TestPageShowsABusyCluster(t *testing.T) {
 	move := kmsg.NewPtrAlterPartitionAssignmentsRequest()
 	move.Topics = []kmsg.AlterPartitionAssignmentsRequestTopic{{Topic: "payments.ledger"}}
 	for i := range int32(4) {
-		move.Topics[0].Partitions = append(move.Topics[0].Partitions, kmsg.AlterPartitionAssignmentsRequestTopicPartition{Partition: i, Replicas: []int32{4, 1 + i%3}})
+		move.Topics[0].Partitions = append(move.Topics[0].Partitions,
+			kmsg.AlterPartitionAssignmentsRequestTopicPartition{Partition: i, Replicas: []int32{4, 1 + i%3}})
 	}
 	_, err := move.RequestWith(ctx, client)
 	harness.Check(t, err)

@@ -35,7 +35,7 @@ func (r *Reader) Brokers(ctx context.Context, q adminapi.Query) (adminapi.Broker
 		broker.Session, broker.Fetch = facts.Sessions[b.ID], facts.Fetches[b.ID]
 		p.add(broker, 0)
 	}
-	return adminapi.Brokers{Page: p.Page, Refused: latestOfEach(facts.Strangers, r.Foreign.List()), FromLeader: from}, nil
+	return adminapi.Brokers{Page: p.Page, Refused: latestOfEach(facts.Foreign, r.Foreign.List()), FromLeader: from}, nil
 }
 
 func describeBroker(s *metadata.State, b *metadata.Broker) adminapi.Broker {

@@ -10,9 +10,16 @@ import (
 // Commands returns the handlers of all of them.
 func (r *Reader) Commands() []adminapi.Handler {
 	return []adminapi.Handler{
-		serve(adminapi.StatusCommand, r.Status), serve(adminapi.QuorumCommand, r.Quorum), serve(adminapi.BrokersCommand, r.Brokers), serve(adminapi.ISRCommand, r.ISR),
-		serve(adminapi.DeletionsCommand, r.Deletions), serve(adminapi.HistoryCommand, r.History), serve(adminapi.ReassignmentsCommand, r.Reassignments),
-		serve(adminapi.TopicsCommand, r.Topics), serve(adminapi.PartitionsCommand, r.Partitions), serve(adminapi.LeaderFactsCommand, r.ownFacts),
+		serve(adminapi.StatusCommand, r.Status),
+		serve(adminapi.QuorumCommand, r.Quorum),
+		serve(adminapi.BrokersCommand, r.Brokers),
+		serve(adminapi.ISRCommand, r.ISR),
+		serve(adminapi.DeletionsCommand, r.Deletions),
+		serve(adminapi.HistoryCommand, r.History),
+		serve(adminapi.ReassignmentsCommand, r.Reassignments),
+		serve(adminapi.TopicsCommand, r.Topics),
+		serve(adminapi.PartitionsCommand, r.Partitions),
+		serve(adminapi.LeaderFactsCommand, r.ownFacts),
 	}
 }
 

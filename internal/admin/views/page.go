@@ -52,7 +52,8 @@ func newPager[Key, T any](list string, q adminapi.Query) (*pager[Key, T], error)
 // endsAt is called before each item is looked at. It reports whether the page
 // is complete, in which case the next one starts at that item.
 func (p *pager[Key, T]) endsAt(key Key) bool {
-	if p.effort++; len(p.Items) < p.limit && p.effort <= maxEffort {
+	p.effort++
+	if len(p.Items) < p.limit && p.effort <= maxEffort {
 		return false
 	}
 	text, _ := json.Marshal(cursor[Key]{p.start.List, key}) // keys are numbers, ids and names

@@ -25,7 +25,8 @@ func (r *Reader) Topics(_ context.Context, q adminapi.TopicQuery) (adminapi.Topi
 
 func listTopics(s *metadata.State, q adminapi.TopicQuery) (adminapi.Topics, error) {
 	if len(q.Search) > maxNameLength {
-		return adminapi.Topics{}, request.Refuse(kerr.InvalidRequest, "The search is longer than a topic's name can be, %d characters.", maxNameLength)
+		return adminapi.Topics{}, request.Refuse(kerr.InvalidRequest,
+			"The search is longer than a topic's name can be, %d characters.", maxNameLength)
 	}
 	p, err := newPager[string, adminapi.Topic]("topics", q.Query)
 	if err != nil {

@@ -127,7 +127,10 @@ func TestEveryFieldIsDocumented(t *testing.T) {
 			}
 		}
 	}
-	for _, view := range []any{adminapi.Status{}, adminapi.Quorum{}, adminapi.Brokers{}, adminapi.ISR{}, adminapi.Deletions{}, adminapi.CompletedDeletion{}, adminapi.Trend{}, adminapi.Reassignments{}, adminapi.Topics{}, adminapi.Partitions{}} {
+	for _, view := range []any{
+		adminapi.Status{}, adminapi.Quorum{}, adminapi.Brokers{}, adminapi.ISR{}, adminapi.Deletions{}, adminapi.CompletedDeletion{},
+		adminapi.Trend{}, adminapi.Reassignments{}, adminapi.Topics{}, adminapi.Partitions{},
+	} {
 		check(reflect.TypeOf(view))
 	}
 }

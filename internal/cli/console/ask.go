@@ -33,7 +33,8 @@ func askAll[Args, View, Item any](ctx context.Context, c *cli.Client, command ad
 		}
 		page := pageOf(&view)
 		items = append(items, page.Items...)
-		if query.Cursor = page.NextCursor; query.Cursor == "" {
+		query.Cursor = page.NextCursor
+		if query.Cursor == "" {
 			page.Items = items
 			return view, nil
 		}

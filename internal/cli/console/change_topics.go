@@ -49,7 +49,9 @@ func (outcomes *Outcomes) add(topic, summary string, code int16, message *string
 }
 
 // CreateTopics creates topics of one shape. Its error joins the refusals.
-func CreateTopics(ctx context.Context, to kmsg.Requestor, shape kmsg.CreateTopicsRequestTopic, names ...string) (outcomes Outcomes, err error) {
+func CreateTopics(
+	ctx context.Context, to kmsg.Requestor, shape kmsg.CreateTopicsRequestTopic, names ...string,
+) (outcomes Outcomes, err error) {
 	req := kmsg.CreateTopicsRequest{TimeoutMillis: requestTimeoutMillis}
 	for _, shape.Topic = range names {
 		req.Topics = append(req.Topics, shape)

@@ -16,7 +16,8 @@ func deletionsOf(topic string) func(adminapi.Query) adminapi.DeletionQuery {
 }
 
 func pendingDeletions(ctx context.Context, c *cli.Client, topic string) (adminapi.Deletions, error) {
-	return askAll(ctx, c, adminapi.DeletionsCommand, deletionsOf(topic), func(v *adminapi.Deletions) *adminapi.Page[deletion.Pending] { return &v.Page })
+	return askAll(ctx, c, adminapi.DeletionsCommand, deletionsOf(topic),
+		func(v *adminapi.Deletions) *adminapi.Page[deletion.Pending] { return &v.Page })
 }
 
 // Deletions lists the pending deletions of a topic, or with "" of all.
@@ -75,7 +76,8 @@ func summarizeBacklog(g deletion.Gauges) string {
 		return "none pending"
 	}
 	return fmt.Sprintf("%s and %s under way, %s and %s blocked",
-		cli.Count(g.Topics, "topic"), cli.Count(g.Replicas, "replica"), cli.Count(g.IneligibleTopics, "topic"), cli.Count(g.IneligibleReplicas, "replica"))
+		cli.Count(g.Topics, "topic"), cli.Count(g.Replicas, "replica"), cli.Count(g.IneligibleTopics, "topic"),
+		cli.Count(g.IneligibleReplicas, "replica"))
 }
 
 // DeletionHistory lists the latest completed deletions of a topic, or with "" of all.

@@ -72,7 +72,8 @@ func summarizeFetchers(fetchers []adminapi.Fetcher) string {
 	for _, f := range fetchers {
 		lag, age = max(lag, f.Lag), max(age, f.LastFetchAgeMs)
 		if f.Blind {
-			blind = append(blind, fmt.Sprintf("broker %d last fetched %s and lacks %s", f.Broker, ago(&f.LastFetchAgeMs), cli.Count(int(f.Lag), "record")))
+			blind = append(blind,
+				fmt.Sprintf("broker %d last fetched %s and lacks %s", f.Broker, ago(&f.LastFetchAgeMs), cli.Count(int(f.Lag), "record")))
 		}
 	}
 	if len(blind) > 0 {

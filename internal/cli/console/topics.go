@@ -11,7 +11,10 @@ import (
 
 // ListTopics lists the topics whose names contain a text.
 func ListTopics(ctx context.Context, s cli.Session, search string) error {
-	view, err := askAll(ctx, s.Client, adminapi.TopicsCommand, func(q adminapi.Query) adminapi.TopicQuery { return adminapi.TopicQuery{Query: q, Search: search} },
+	query := func(q adminapi.Query) adminapi.TopicQuery {
+		return adminapi.TopicQuery{Query: q, Search: search}
+	}
+	view, err := askAll(ctx, s.Client, adminapi.TopicsCommand, query,
 		func(v *adminapi.Topics) *adminapi.Page[adminapi.Topic] { return &v.Page })
 	if err != nil {
 		return err
@@ -50,7 +53,10 @@ func stageOf(t adminapi.Topic) string {
 
 // DescribeTopic shows each partition of a topic, with the states of its replicas.
 func DescribeTopic(ctx context.Context, s cli.Session, name string) error {
-	view, err := askAll(ctx, s.Client, adminapi.PartitionsCommand, func(q adminapi.Query) adminapi.PartitionQuery { return adminapi.PartitionQuery{Query: q, Topic: name} },
+	query := func(q adminapi.Query) adminapi.PartitionQuery {
+		return adminapi.PartitionQuery{Query: q, Topic: name}
+	}
+	view, err := askAll(ctx, s.Client, adminapi.PartitionsCommand, query,
 		func(v *adminapi.Partitions) *adminapi.Page[adminapi.Partition] { return &v.Page })
 	if err != nil {
 		return err

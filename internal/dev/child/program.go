@@ -1,6 +1,6 @@
 // Package child runs a server as a child process that can be stopped, killed,
 // frozen and started again, with its output in a file. On Linux a child dies
-// with its parent. It imports nothing of ours.
+// with its parent.
 package child
 
 import (
@@ -47,7 +47,8 @@ func (p *Program) Start() error {
 	defer func() { _ = log.Close() }()
 
 	cmd := exec.Command(p.Args[0], p.Args[1:]...)
-	if cmd.Env = append([]string{}, p.Env...); !p.OnlyEnv {
+	cmd.Env = append([]string{}, p.Env...)
+	if !p.OnlyEnv {
 		cmd.Env = append(os.Environ(), p.Env...)
 	}
 	cmd.Stdout, cmd.Stderr = log, log

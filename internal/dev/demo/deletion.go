@@ -62,7 +62,8 @@ func (t *tour) failOver(ctx context.Context) (killed int32, err error) {
 	took := time.Since(start)
 	after, err := client.DescribeQuorum(ctx, t.cluster.Quorum)
 	if err == nil {
-		t.show(fmt.Sprintf("Controller %d took over from %d, and committed the topic %d ms after the kill.\n", after.LeaderID, before.LeaderID, took.Milliseconds()))
+		t.show(fmt.Sprintf("Controller %d took over from %d, and committed the topic %d ms after the kill.\n", after.LeaderID, before.LeaderID,
+			took.Milliseconds()))
 	}
 	return before.LeaderID, err
 }

@@ -1,7 +1,6 @@
 // Package demo is the tour of `controllerd dev --demo`. It acts on a dev cluster
 // as a user would, and prints what the cluster then reports: every state and
 // figure is read back, and a step whose outcome does not come fails the tour.
-// It imports dev, console and the views.
 package demo
 
 import (
@@ -73,7 +72,9 @@ func Run(ctx context.Context, cluster *dev.Cluster, out io.Writer, pace time.Dur
 }
 
 // create leaves the placement to the controller, which avoids the spare broker.
-func (t *tour) create(ctx context.Context, name string, partitions int32, replicas int16, configs ...kmsg.CreateTopicsRequestTopicConfig) error {
+func (t *tour) create(
+	ctx context.Context, name string, partitions int32, replicas int16, configs ...kmsg.CreateTopicsRequestTopicConfig,
+) error {
 	shape := kmsg.CreateTopicsRequestTopic{NumPartitions: partitions, ReplicationFactor: replicas, Configs: configs}
 	_, err := console.CreateTopics(ctx, t.cluster.Quorum, shape, name)
 	return err

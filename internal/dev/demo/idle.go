@@ -20,7 +20,9 @@ func (t *tour) idleTopic(ctx context.Context) error {
 	t.say("")
 	t.say("> Create %s with an idle limit of %v, and leave it alone.", quietTopic, limit)
 	t.say("> A closed topic stays readable, on a broker that is set aside for that: here broker %d.", spare)
-	config := kmsg.CreateTopicsRequestTopicConfig{Name: "inactive.topics.max.inactive.ms", Value: new(strconv.FormatInt(limit.Milliseconds(), 10))}
+	config := kmsg.CreateTopicsRequestTopicConfig{
+		Name: "inactive.topics.max.inactive.ms", Value: new(strconv.FormatInt(limit.Milliseconds(), 10)),
+	}
 	if err := t.create(ctx, quietTopic, 2, 1, config); err != nil {
 		return err
 	}

@@ -38,8 +38,8 @@ func (t *tour) isrBatching(ctx context.Context) error {
 
 // rejoining compares the full ISRs of the wide topic on the leader and on a broker.
 func (t *tour) rejoining(ctx context.Context, page *cli.Page) (bool, error) {
-	witness, seen := t.cluster.Simulated[0], 0
-	topic, _ := witness.Topic(wideTopic)
+	watcher, seen := t.cluster.Simulated[0], 0
+	topic, _ := watcher.Topic(wideTopic)
 	for _, p := range topic.Partitions {
 		if len(p.ISR) == len(p.Replicas) {
 			seen++
@@ -47,7 +47,8 @@ func (t *tour) rejoining(ctx context.Context, page *cli.Page) (bool, error) {
 	}
 	view, err := t.partitions(ctx, wideTopic)
 	all := int(view.Topic.Partitions)
-	page.Linef("partitions with a full ISR: %3d committed, %3d as broker %d sees it", all-view.Topic.UnderReplicatedPartitions, seen, witness.ID())
+	page.Linef("partitions with a full ISR: %3d committed, %3d as broker %d sees it", all-view.Topic.UnderReplicatedPartitions, seen,
+		watcher.ID())
 	return seen == all, err
 }
 

@@ -57,7 +57,8 @@ func poll(ctx context.Context, observe observation, seen func(text string, await
 		var err error
 		text := cli.Draw(func(page *cli.Page) { awaited, err = observe(ctx, page) })
 		if err == nil {
-			if seen(text, awaited); awaited {
+			seen(text, awaited)
+			if awaited {
 				return nil
 			}
 			last = text

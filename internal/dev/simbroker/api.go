@@ -95,7 +95,9 @@ func (d describer) answer(request kmsg.Request) kmsg.Response {
 func (s *session) apiVersions() *kmsg.ApiVersionsResponse {
 	resp := &kmsg.ApiVersionsResponse{FinalizedFeaturesEpoch: s.Status().Applied}
 	for _, api := range answeredAPIs {
-		resp.ApiKeys = append(resp.ApiKeys, kmsg.ApiVersionsResponseApiKey{ApiKey: api.key.Int16(), MinVersion: api.oldest, MaxVersion: api.newest})
+		resp.ApiKeys = append(resp.ApiKeys, kmsg.ApiVersionsResponseApiKey{
+			ApiKey: api.key.Int16(), MinVersion: api.oldest, MaxVersion: api.newest,
+		})
 	}
 	for _, api := range s.controllers.served.Load().ApiKeys {
 		if isForwarded(kmsg.Key(api.ApiKey)) {
@@ -103,11 +105,15 @@ func (s *session) apiVersions() *kmsg.ApiVersionsResponse {
 		}
 	}
 	for _, f := range s.features {
-		resp.SupportedFeatures = append(resp.SupportedFeatures, kmsg.ApiVersionsResponseSupportedFeature{Name: f.Name, MinVersion: f.MinVersion, MaxVersion: f.MaxVersion})
+		resp.SupportedFeatures = append(resp.SupportedFeatures, kmsg.ApiVersionsResponseSupportedFeature{
+			Name: f.Name, MinVersion: f.MinVersion, MaxVersion: f.MaxVersion,
+		})
 	}
 	s.View(func(image *Image) {
 		for name, level := range image.Features {
-			resp.FinalizedFeatures = append(resp.FinalizedFeatures, kmsg.ApiVersionsResponseFinalizedFeature{Name: name, MinVersionLevel: level, MaxVersionLevel: level})
+			resp.FinalizedFeatures = append(resp.FinalizedFeatures, kmsg.ApiVersionsResponseFinalizedFeature{
+				Name: name, MinVersionLevel: level, MaxVersionLevel: level,
+			})
 		}
 	})
 	return resp

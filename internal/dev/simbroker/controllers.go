@@ -115,7 +115,8 @@ func (c *channel) connect(ctx context.Context) (err error) {
 		return nil
 	}
 	var isLeader bool
-	if c.address, isLeader = c.after(c.address, c.turn); !isLeader {
+	c.address, isLeader = c.after(c.address, c.turn)
+	if !isLeader {
 		c.turn++
 	}
 	if c.conn, err = c.dialer.Connect(ctx, c.address); err == nil {

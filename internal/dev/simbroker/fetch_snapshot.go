@@ -40,7 +40,8 @@ func (f *fetcher) fetchSnapshot(ctx context.Context, conn *client.Conn) error {
 	if err := kerr.ErrorForCode(chunk.ErrorCode); err != nil {
 		return err
 	}
-	if id := (kraft.SnapshotID{EndOffset: chunk.SnapshotID.EndOffset, Epoch: chunk.SnapshotID.Epoch}); id != d.id || chunk.Position != d.position {
+	id := kraft.SnapshotID{EndOffset: chunk.SnapshotID.EndOffset, Epoch: chunk.SnapshotID.Epoch}
+	if id != d.id || chunk.Position != d.position {
 		return fault("asked for snapshot %v at byte %d, and got %v at %d", d.id, d.position, id, chunk.Position)
 	}
 	d.position += int64(len(chunk.Bytes))

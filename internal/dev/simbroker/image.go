@@ -19,7 +19,7 @@ type Image struct {
 	Configs        map[Resource]map[string]string
 	NextProducerID int64
 
-	unsettled map[partitionID]struct{} // recovering, or with a replica outside the ISR
+	degraded map[partitionID]struct{} // recovering, or with a replica outside the ISR
 }
 
 // Topic holds its partitions in the order of their ids, each with the epochs
@@ -49,7 +49,7 @@ func NewImage() *Image {
 		Topics:     map[string]*Topic{},
 		TopicsByID: map[uuid.UUID]*Topic{},
 		Configs:    map[Resource]map[string]string{},
-		unsettled:  map[partitionID]struct{}{},
+		degraded:   map[partitionID]struct{}{},
 	}
 }
 
@@ -130,7 +130,8 @@ func (im *Image) setConfig(r *kraft.Config) {
 	values := im.Configs[resource]
 	switch {
 	case r.Value == nil:
-		if delete(values, r.Name); len(values) == 0 {
+		delete(values, r.Name)
+		if len(values) == 0 {
 			delete(im.Configs, resource)
 		}
 	case values == nil:

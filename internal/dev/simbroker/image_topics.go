@@ -28,7 +28,7 @@ func (im *Image) removeTopic(id uuid.UUID) error {
 		return errNoTopic
 	}
 	for index := range topic.Partitions {
-		delete(im.unsettled, partitionID{id, int32(index)})
+		delete(im.degraded, partitionID{id, int32(index)})
 	}
 	delete(im.Topics, topic.Name)
 	delete(im.TopicsByID, id)
@@ -89,9 +89,9 @@ func (im *Image) check(p *kraft.Partition) error {
 	}
 	id := partitionID{p.TopicID, p.PartitionID}
 	if len(p.ISR) < len(p.Replicas) || p.LeaderRecoveryState == kraft.Recovering {
-		im.unsettled[id] = struct{}{}
+		im.degraded[id] = struct{}{}
 	} else {
-		delete(im.unsettled, id)
+		delete(im.degraded, id)
 	}
 	return nil
 }

@@ -39,7 +39,9 @@ func TestUnderKRaft(t *testing.T) {
 	}})}
 	c.client = c.quorum.Client()
 	defer c.client.Close()
-	c.fleet = harness.StartSimBrokers(t, c.quorum, 3, simbroker.Config{Listen: "127.0.0.1:0", RejoinISR: true, Activity: &c.activity}, "a", "b")
+	c.fleet = harness.StartSimBrokers(t, c.quorum, 3, simbroker.Config{
+		Listen: "127.0.0.1:0", RejoinISR: true, Activity: &c.activity,
+	}, "a", "b")
 	harness.Check(t, harness.CreateTopics(harness.Context(t), c.client, 3, 3, "orders"))
 	harness.Check(t, harness.CatchUp(harness.Context(t), c.client, c.fleet...))
 
@@ -56,7 +58,8 @@ func (c *cluster) testTool(t *testing.T) {
 	}
 	topics("--create", "--topic", "made", "--replica-assignment", "2:3", "--config", "retention.ms=5000")
 	harness.Check(t, harness.CatchUp(harness.Context(t), c.client, c.fleet...))
-	if got := topics("--describe", "--topic", "made"); !strings.Contains(got, "Leader: 2\tReplicas: 2,3\tIsr: 2,3") || !strings.Contains(got, "retention.ms=5000") {
+	if got := topics("--describe", "--topic", "made"); !strings.Contains(got, "Leader: 2\tReplicas: 2,3\tIsr: 2,3") ||
+		!strings.Contains(got, "retention.ms=5000") {
 		t.Errorf("described as:\n%s", got)
 	}
 	topics("--delete", "--topic", "made")
@@ -72,7 +75,9 @@ func (c *cluster) testActivity(t *testing.T) {
 	defer client.Close()
 	ctx, admin := harness.Context(t), kadm.NewClient(client)
 	c.activity.Write("orders", 1, 7, time.UnixMilli(1234))
-	reader := simbroker.Group{Assigned: map[string][]int32{"orders": {1}}, Committed: map[simbroker.TopicPartition]int64{{Topic: "orders", Partition: 1}: 5}}
+	reader := simbroker.Group{
+		Assigned: map[string][]int32{"orders": {1}}, Committed: map[simbroker.TopicPartition]int64{{Topic: "orders", Partition: 1}: 5},
+	}
 	c.activity.SetGroup("old", reader)
 	reader.ConsumerProtocol = true
 	c.activity.SetGroup("new", reader)
@@ -156,7 +161,9 @@ func TestRegistersAsAStockBrokerDoes(t *testing.T) {
 		stock.Kill()
 		simulated.View(func(image *simbroker.Image) {
 			features := func(id int32) []kraft.Feature {
-				return slices.SortedFunc(slices.Values(image.Brokers[id].Features), func(a, b kraft.Feature) int { return strings.Compare(a.Name, b.Name) })
+				return slices.SortedFunc(slices.Values(image.Brokers[id].Features), func(a, b kraft.Feature) int {
+					return strings.Compare(a.Name, b.Name)
+				})
 			}
 			if got, want := features(id+1), features(id); !slices.Equal(got, want) {
 				t.Errorf("%s:\ngot  %v\nwant %v", version, got, want)

@@ -17,7 +17,7 @@ const (
 	// maxRejoins keeps a request far below KRaft's 10,000 records.
 	maxRejoins = 2000
 	// rejoinPause stands for the time that a follower takes to catch up. It also
-	// bounds how often the unsettled partitions are walked.
+	// bounds how often the degraded partitions are walked.
 	rejoinPause = 20 * time.Millisecond
 )
 
@@ -70,10 +70,11 @@ func (r *rejoiner) proposals(image *Image) (topics []kmsg.AlterPartitionRequestT
 		return p == nil || p.PartitionEpoch >= answer.PartitionEpoch
 	})
 	byTopic, count := map[uuid.UUID][]kmsg.AlterPartitionRequestTopicPartition{}, 0
-	for id := range image.unsettled {
+	for id := range image.degraded {
 		if proposal, ok := r.propose(image, id); ok {
 			byTopic[id.topic] = append(byTopic[id.topic], proposal)
-			if count++; count == cmp.Or(r.config.RejoinLimit, maxRejoins) {
+			count++
+			if count == cmp.Or(r.config.RejoinLimit, maxRejoins) {
 				break
 			}
 		}
@@ -104,7 +105,9 @@ func (r *rejoiner) propose(image *Image, id partitionID) (proposal kmsg.AlterPar
 			return proposal, false
 		}
 	}
-	proposal = kmsg.AlterPartitionRequestTopicPartition{Partition: id.index, LeaderEpoch: p.LeaderEpoch, PartitionEpoch: p.PartitionEpoch, NewISR: isr}
+	proposal = kmsg.AlterPartitionRequestTopicPartition{
+		Partition: id.index, LeaderEpoch: p.LeaderEpoch, PartitionEpoch: p.PartitionEpoch, NewISR: isr,
+	}
 	for _, member := range isr {
 		entry := kmsg.AlterPartitionRequestTopicPartitionNewEpochISR{BrokerID: member, BrokerEpoch: -1}
 		if registration := image.Brokers[member]; registration != nil {

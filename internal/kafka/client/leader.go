@@ -20,8 +20,8 @@ const probeTimeout = 5 * time.Second
 
 var errReplaced = errors.New("another controller has taken over")
 
-// tenure is the time during which one controller is taken for the leader.
-type tenure struct {
+// leadership is the time during which one controller is taken for the leader.
+type leadership struct {
 	address string
 	epoch   int32
 	doubted atomic.Bool // a request failed there: ask around before the next
@@ -45,7 +45,7 @@ func (q *Quorum) Leader(ctx context.Context) (string, error) {
 	return leader.address, nil
 }
 
-func (q *Quorum) find(ctx context.Context) (*tenure, error) {
+func (q *Quorum) find(ctx context.Context) (*leadership, error) {
 	if leader := q.leader.Load(); leader != nil && !leader.doubted.Load() {
 		return leader, nil
 	}
@@ -67,7 +67,7 @@ func (q *Quorum) find(ctx context.Context) (*tenure, error) {
 
 // watch runs while a request to leader is overdue. It gives way to find as soon
 // as leader is doubted, since that search accepts more answers.
-func (q *Quorum) watch(ctx context.Context, leader *tenure) {
+func (q *Quorum) watch(ctx context.Context, leader *leadership) {
 	select {
 	case q.searching <- struct{}{}:
 		defer func() { <-q.searching }()
@@ -86,14 +86,14 @@ func (q *Quorum) watch(ctx context.Context, leader *tenure) {
 }
 
 // adopt is called with q.searching held.
-func (q *Quorum) adopt(found claim) *tenure {
+func (q *Quorum) adopt(found claim) *leadership {
 	old := q.leader.Load()
 	if old != nil && old.address == found.address {
 		old.epoch = found.epoch
 		old.doubted.Store(false)
 		return old
 	}
-	next := &tenure{address: found.address, epoch: found.epoch}
+	next := &leadership{address: found.address, epoch: found.epoch}
 	next.lasts, next.end = context.WithCancel(q.open)
 	q.leader.Store(next)
 	if old != nil {

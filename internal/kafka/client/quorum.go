@@ -22,7 +22,7 @@ const patience = 100 * time.Millisecond
 type Quorum struct {
 	addresses []string
 	pool      pool
-	leader    atomic.Pointer[tenure]
+	leader    atomic.Pointer[leadership]
 	searching chan struct{} // held by the one goroutine that probes the controllers
 
 	open context.Context

@@ -63,7 +63,9 @@ func (f *fakeQuorum) answer(address string, frame []byte, encode func([]byte, wi
 	case *kmsg.ApiVersionsResponse:
 		r.ApiKeys = []kmsg.ApiVersionsResponseApiKey{{ApiKey: 19, MaxVersion: 5}, {ApiKey: 55}, {ApiKey: 58}}
 	case *kmsg.DescribeQuorumResponse:
-		r.Topics = []kmsg.DescribeQuorumResponseTopic{{Partitions: []kmsg.DescribeQuorumResponseTopicPartition{{ErrorCode: code, LeaderEpoch: f.epoch}}}}
+		r.Topics = []kmsg.DescribeQuorumResponseTopic{
+			{Partitions: []kmsg.DescribeQuorumResponseTopicPartition{{ErrorCode: code, LeaderEpoch: f.epoch}}},
+		}
 	case *kmsg.CreateTopicsResponse:
 		r.Topics = []kmsg.CreateTopicsResponseTopic{{Topic: address, ErrorCode: code}}
 	case *kmsg.EnvelopeResponse:

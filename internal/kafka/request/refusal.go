@@ -1,6 +1,5 @@
 // Package request holds what every rule needs in order to answer a Kafka
 // request: the refusal that becomes an error code, and the caller who asks.
-// It imports nothing of ours.
 package request
 
 import (

@@ -1,5 +1,5 @@
 // Package uuid holds Kafka's 128-bit identifier, which names clusters, topics,
-// log directories and broker incarnations. It imports nothing of ours.
+// log directories and broker incarnations.
 package uuid
 
 import (

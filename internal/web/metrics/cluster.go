@@ -22,7 +22,8 @@ func (s scrape) cluster() {
 	s.gauge(kafkaController+"offlinepartitionscount", "Partitions with no leader.", float64(counts.OfflinePartitions))
 	s.gauge(kafkaController+"preferredreplicaimbalancecount", "Partitions that their first replica does not lead.", float64(counts.Imbalanced))
 	s.gauge(kafkaController+"newactivecontrollerscount", "Leaders that the quorum has had.", float64(len(s.image.Epochs)))
-	s.counter("kafka_controller_controllerstats_uncleanleaderelections_total", "Elections that may have lost messages.", float64(counts.UncleanElections))
+	s.counter("kafka_controller_controllerstats_uncleanleaderelections_total", "Elections that may have lost messages.",
+		float64(counts.UncleanElections))
 	s.gauge("kafka_server_metadataloader_currentmetadataversion", "The level of metadata.version.", float64(s.image.Level()))
 
 	for state := metadata.ReplicaNew; state < metadata.ReplicaNonExistent; state++ {
@@ -35,14 +36,18 @@ func (s scrape) cluster() {
 func (s scrape) deletion() {
 	gauges, counts := deletion.Measure(s.image.State), &s.image.Counts
 	s.gauge(kafkaController+"topicstodeletecount", "Topics being deleted that nothing blocks.", float64(gauges.Topics))
-	s.gauge(kafkaController+"replicastodeletecount", "Deleted replicas whose broker is live and has not yet acknowledged.", float64(gauges.Replicas))
+	s.gauge(kafkaController+"replicastodeletecount", "Deleted replicas whose broker is live and has not yet acknowledged.",
+		float64(gauges.Replicas))
 	for _, name := range []string{"ineligibletopicstodeletecount", "topicsineligibletodeletecount"} {
-		s.gauge(kafkaController+name, "Topics whose deletion a reassignment, a fenced broker or a failed directory blocks.", float64(gauges.IneligibleTopics))
+		s.gauge(kafkaController+name, "Topics whose deletion a reassignment, a fenced broker or a failed directory blocks.",
+			float64(gauges.IneligibleTopics))
 	}
 	for _, name := range []string{"ineligiblereplicastodeletecount", "replicasineligibletodeletecount"} {
 		s.gauge(kafkaController+name, "Replicas that cannot be deleted now.", float64(gauges.IneligibleReplicas))
 	}
-	s.gauge("controllerd_deletion_oldest_age_seconds", "How long the oldest pending deletion has waited.", deletion.OldestAge(s.image.State, s.now).Seconds())
+	s.gauge("controllerd_deletion_oldest_age_seconds", "How long the oldest pending deletion has waited.",
+		deletion.OldestAge(s.image.State, s.now).Seconds())
 	s.counter("controllerd_deletion_completed_total", "Deletions that every broker has acknowledged.", float64(counts.DeletionsCompleted))
-	s.counter("controllerd_deletion_replicas_left_behind_total", "Deleted replicas that a broker may have kept as -stray directories.", float64(counts.ReplicasLeftBehind))
+	s.counter("controllerd_deletion_replicas_left_behind_total", "Deleted replicas that a broker may have kept as -stray directories.",
+		float64(counts.ReplicasLeftBehind))
 }
