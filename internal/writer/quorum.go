@@ -6,6 +6,7 @@ import (
 	"strconv"
 
 	"github.com/controllerd/controllerd/internal/kafka/kraft"
+	"github.com/controllerd/controllerd/internal/kafka/uuid"
 	"github.com/controllerd/controllerd/internal/metadata"
 	"github.com/controllerd/controllerd/internal/rules/core"
 	"github.com/controllerd/controllerd/internal/rules/registration"
@@ -19,28 +20,33 @@ func (c *Controller) Quorum(known []kraft.Voter) core.Quorum {
 	quorum := core.Quorum{Format: metadata.Format(c.config.Raft.Format())}
 	for _, m := range c.config.Raft.Members() {
 		quorum.Members = append(quorum.Members, m.ID)
+		endpoints := c.raftEndpoint(m)
 		if r := registration.Decode(m.Profile.Registration); r != nil && r.ControllerID == m.ID {
 			quorum.Registrations = append(quorum.Registrations, r)
+			endpoints = registration.VoterEndpoints(r)
 		}
-		if voter, ok := c.voterOf(m, known); ok {
+		if m.Voter && len(endpoints) > 0 {
+			voter := kraft.Voter{ID: m.ID, DirectoryID: directoryOf(m, known), Endpoints: endpoints, MaxKRaftVersion: 1}
 			quorum.Voters = append(quorum.Voters, voter)
 		}
 	}
 	return quorum
 }
 
-func (c *Controller) voterOf(m raftnode.Member, known []kraft.Voter) (kraft.Voter, bool) {
+// raftEndpoint stands in for the listeners of a member whose registration is not known.
+func (c *Controller) raftEndpoint(m raftnode.Member) []kraft.VoterEndpoint {
 	host, portText, err := net.SplitHostPort(m.Address)
 	port, portErr := strconv.ParseUint(portText, 10, 16)
-	if !m.Voter || err != nil || portErr != nil {
-		return kraft.Voter{}, false
+	if err != nil || portErr != nil {
+		return nil
 	}
-	voter := kraft.Voter{
-		ID: m.ID, DirectoryID: m.Profile.Directory, MaxKRaftVersion: 1,
-		Endpoints: []kraft.VoterEndpoint{{Name: c.config.Listener, Host: host, Port: uint16(port)}},
+	return []kraft.VoterEndpoint{{Name: c.config.Listener, Host: host, Port: uint16(port)}}
+}
+
+func directoryOf(m raftnode.Member, known []kraft.Voter) uuid.UUID {
+	i := slices.IndexFunc(known, func(v kraft.Voter) bool { return v.ID == m.ID })
+	if i >= 0 && m.Profile.Directory.IsZero() {
+		return known[i].DirectoryID
 	}
-	if i := slices.IndexFunc(known, func(v kraft.Voter) bool { return v.ID == m.ID }); i >= 0 && voter.DirectoryID.IsZero() {
-		voter.DirectoryID = known[i].DirectoryID
-	}
-	return voter, true
+	return m.Profile.Directory
 }

@@ -1,7 +1,6 @@
 package core
 
 import (
-	"reflect"
 	"time"
 
 	"github.com/controllerd/controllerd/internal/kafka/kraft"
@@ -22,14 +21,15 @@ type Quorum struct {
 // Open commits the first records of a leadership in a Raft term, and founds the
 // cluster if they are the first of all.
 func (c *Core) Open(log Log, term uint64, quorum Quorum, clock func() time.Time) error {
-	d := metadata.NewDraft(log.State(), clock().UnixMilli(), c.Limits)
+	now := clock()
+	d := metadata.NewDraft(log.State(), now.UnixMilli(), c.Limits)
 	founds := d.Level() == 0
 	if founds {
 		d.Format = quorum.Format
 	}
 	base := d.EpochBase
 	if len(d.Epochs) == 0 {
-		base = max(base, d.Inherited.Epoch, metadata.EpochBase(time.UnixMilli(d.Time)))
+		base = max(base, d.Inherited.Epoch, metadata.EpochBase(now))
 	}
 	if epoch := base + int32(term); epoch != d.Epoch() {
 		d.Append(&metadata.BeginEpoch{Base: base, Epoch: epoch, Leader: c.NodeID})
@@ -65,9 +65,7 @@ func (q Quorum) publishVoters(d *metadata.Draft) {
 	if d.KRaftVersion == 0 {
 		d.Publish(&kraft.KRaftVersion{Level: 1})
 	}
-	if len(q.Voters) > 0 && !reflect.DeepEqual(q.Voters, d.Voters) {
-		d.Publish(&kraft.Voters{Voters: q.Voters})
-	}
+	registration.PublishVoters(d, q.Voters)
 }
 
 func (c *Core) found(d *metadata.Draft) {

@@ -1,8 +1,8 @@
 // Package registration holds the rules of controller registrations, from which
-// tools learn the quorum's addresses and UpdateFeatures what its members support.
+// tools learn the quorum's addresses and UpdateFeatures what its members support
+// (KIP-919), and of the voters, among which brokers look the leader up (KIP-853).
 //
-// It knows nothing of Raft, sockets or the clock. It imports metadata, kraft
-// and protocol.
+// It knows nothing of Raft, sockets or the clock.
 package registration
 
 import (
@@ -50,7 +50,8 @@ func Unregister(d *metadata.Draft, id int32) error {
 	case id == d.Leader:
 		return request.Refuse(kerr.InvalidRequest, "Controller %d is the active one, and cannot be unregistered.", id)
 	case d.Level() < kraft.LevelUnregisterController:
-		return request.Refuse(kerr.UnsupportedVersion, "Unregistering a controller needs metadata.version %s.", kraft.LevelUnregisterController)
+		return request.Refuse(kerr.UnsupportedVersion,
+			"Unregistering a controller needs metadata.version %s.", kraft.LevelUnregisterController)
 	case d.Controller(id) == nil:
 		return request.Refuse(kerr.ControllerIDNotRegistered, "Controller %d is not registered.", id)
 	}
@@ -62,10 +63,18 @@ func Unregister(d *metadata.Draft, id int32) error {
 // A node that has left the quorum is not listed, so that no tool waits for it.
 func Describe(s *metadata.State, members []int32, listener string) (nodes []kmsg.DescribeClusterResponseBroker) {
 	for _, r := range s.Controllers() {
-		i := slices.IndexFunc(r.Endpoints, func(e kraft.Endpoint) bool { return e.Name == listener })
-		if i >= 0 && slices.Contains(members, r.ControllerID) {
-			nodes = append(nodes, kmsg.DescribeClusterResponseBroker{NodeID: r.ControllerID, Host: r.Endpoints[i].Host, Port: int32(r.Endpoints[i].Port)})
+		if e, ok := Endpoint(r, listener); ok && slices.Contains(members, r.ControllerID) {
+			nodes = append(nodes, kmsg.DescribeClusterResponseBroker{NodeID: r.ControllerID, Host: e.Host, Port: int32(e.Port)})
 		}
 	}
 	return nodes
+}
+
+// Endpoint returns a controller's listener of the given name.
+func Endpoint(r *kraft.RegisterController, listener string) (kraft.Endpoint, bool) {
+	i := slices.IndexFunc(r.Endpoints, func(e kraft.Endpoint) bool { return e.Name == listener })
+	if i < 0 {
+		return kraft.Endpoint{}, false
+	}
+	return r.Endpoints[i], true
 }
