@@ -24,7 +24,8 @@ var everywhere = map[string]*regexp.Regexp{
 	"no-op-records": regexp.MustCompile(`^- wrote (FeatureLevel|BrokerRegistrationChange) v0$`), // the metadata is still compared
 	"dead-apis":     regexp.MustCompile(`^- reply ApiKeys ApiKey=(41|50) `),
 	"old-fetch":     regexp.MustCompile(`^(- reply ApiKeys ApiKey=1 MinVersion=4|\+ reply ApiKeys ApiKey=1 MinVersion=12) MaxVersion=18$`),
-	"old-levels":    regexp.MustCompile(`^(- reply SupportedFeatures Name="metadata.version" MinVersion=7|\+ reply SupportedFeatures Name="metadata.version" MinVersion=21) MaxVersion=33$`),
+	"old-levels": regexp.MustCompile(`^(- reply SupportedFeatures Name="metadata.version" MinVersion=7|` +
+		`\+ reply SupportedFeatures Name="metadata.version" MinVersion=21) MaxVersion=33$`),
 }
 
 // excuse returns the differences that are not intended everywhere.

@@ -60,7 +60,8 @@ func (d divergence) cause() string {
 		return "unregistered-elr"
 	case d.elr && eligibility && (len(d.first.replicas()) != len(d.ours.replicas()) || len(d.first.replicas()) != len(d.before.replicas())):
 		return "own-min-isr"
-	case d.line.verb == "beat" && d.before["leader"] == "-1" && d.ours.sameBut(d.before) && !slices.Contains(d.before.replicas(), d.line.first().words[0]):
+	case d.line.verb == "beat" && d.before["leader"] == "-1" && d.ours.sameBut(d.before) &&
+		!slices.Contains(d.before.replicas(), d.line.first().words[0]):
 		return "unrelated-elections"
 	case byBroker && d.theirs.moving() && !d.ours.moving():
 		return "early-completion"

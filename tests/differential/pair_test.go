@@ -63,7 +63,9 @@ func startPair(t *testing.T) *pair {
 	harness.Check(t, theirs.Launch(t.Context()))
 	ours := harness.StartQuorum(t, harness.QuorumConfig{
 		Size: 1, ClusterID: theirs.ClusterID,
-		Properties: shared.With(harness.Properties{"initial.metadata.version": kraft.MinLevel.String(), "isr.change.report.interval.ms": "0"}),
+		Properties: shared.With(harness.Properties{
+			"initial.metadata.version": kraft.MinLevel.String(), "isr.change.report.interval.ms": "0",
+		}),
 	})
 	harness.Check(t, theirs.Start(t.Context()))
 
@@ -231,7 +233,8 @@ func (p *pair) failOver(t *testing.T) {
 	harness.Check(t, node.AwaitReady(t.Context()))
 	p.ours.connect(t)
 	harness.Eventually(t, func(context.Context) error {
-		if p.theirs.follow(t); p.theirs.lastEpoch == epoch {
+		p.theirs.follow(t)
+		if p.theirs.lastEpoch == epoch {
 			return errors.New("KRaft has not resigned")
 		}
 		return nil

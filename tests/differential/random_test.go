@@ -39,7 +39,9 @@ func (p *pair) walk(t *testing.T, seed uint64) {
 		l, before := parseLine(queue[0]), p.theirs.facts()
 		history, queue = append(history, l.text), queue[1:]
 		theirs, differences := p.step(t, l, w.IntN(12))
-		w.cleared = w.cleared || l.verb == "config" && theirs.records.mention("ClearELR") && contrast(before, theirs.metadata).mention("partition ")
+		if l.verb == "config" && theirs.records.mention("ClearELR") && contrast(before, theirs.metadata).mention("partition ") {
+			w.cleared = true
+		}
 		if l.verb == "delete" || len(differences) > 0 {
 			w.leaked = w.leaked || before.mention("isr=[]") || theirs.metadata.mention("isr=[]")
 		}
@@ -47,7 +49,8 @@ func (p *pair) walk(t *testing.T, seed uint64) {
 			continue
 		}
 		if !p.explain(l, before, differences) {
-			t.Errorf("step %d: %s\nKRaft (-) and controllerd (+) differ:%s\nand KRaft had:%s", len(history), l.text, differences, about(before, differences))
+			t.Errorf("step %d: %s\nKRaft (-) and controllerd (+) differ:%s\nand KRaft had:%s",
+				len(history), l.text, differences, about(before, differences))
 		}
 		if w.cleared || !p.realign(t) {
 			t.Logf("the sides parted for good at step %d", len(history))

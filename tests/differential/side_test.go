@@ -59,7 +59,8 @@ func (s *side) send(t *testing.T, req kmsg.Request, d delivery) (resp kmsg.Respo
 	if d.as == "" {
 		resp, err = s.conn.RequestAt(ctx, req, d.version)
 	} else {
-		from := wire.Origin{Principal: wire.Principal{Type: "User", Name: d.as, TokenAuthenticated: d.as == "bearer"}, Address: netip.MustParseAddr("10.1.2.3")}
+		user := wire.Principal{Type: "User", Name: d.as, TokenAuthenticated: d.as == "bearer"}
+		from := wire.Origin{Principal: user, Address: netip.MustParseAddr("10.1.2.3")}
 		resp, err = s.conn.ForwardAt(ctx, req, d.version, from)
 	}
 	if refusal, ok := errors.AsType[*kerr.Error](err); ok {
@@ -88,7 +89,8 @@ func (s *side) do(t *testing.T, format string, args ...any) (resp kmsg.Response)
 	}
 	harness.Eventually(t, func(context.Context) error {
 		var instead string
-		if resp, instead = s.send(t, req, d); resp == nil {
+		resp, instead = s.send(t, req, d)
+		if resp == nil {
 			return fmt.Errorf("%s: %s: %s", s.node.Name, l.text, instead)
 		}
 		return nil
@@ -125,7 +127,8 @@ func (s *side) follow(t *testing.T) (kinds facts) {
 }
 
 func feedsCache(t kraft.Type) bool {
-	return t != kraft.TypePartition && t != kraft.TypePartitionChange && t != kraft.TypeBrokerRegistrationChange && t != kraft.TypeRegisterBroker
+	return t != kraft.TypePartition && t != kraft.TypePartitionChange &&
+		t != kraft.TypeBrokerRegistrationChange && t != kraft.TypeRegisterBroker
 }
 
 // fetch waits out an election, since some requests make KRaft resign.
@@ -205,7 +208,8 @@ func (s *side) partition(it item) kraft.Partition {
 func (s *side) awaitRegistration(t *testing.T) {
 	t.Helper()
 	harness.Eventually(t, func(context.Context) error {
-		if s.follow(t); len(s.controllers) == 0 {
+		s.follow(t)
+		if len(s.controllers) == 0 {
 			return fmt.Errorf("%s has not registered", s.node.Name)
 		}
 		return nil

@@ -131,7 +131,8 @@ func alterPartition(s *side, l line) kmsg.Request {
 			case number[int32](it.option("unknown", "-9")):
 				epoch = -1
 			}
-			ask.NewEpochISR = append(ask.NewEpochISR, kmsg.AlterPartitionRequestTopicPartitionNewEpochISR{BrokerID: member, BrokerEpoch: epoch})
+			ask.NewEpochISR = append(ask.NewEpochISR,
+				kmsg.AlterPartitionRequestTopicPartitionNewEpochISR{BrokerID: member, BrokerEpoch: epoch})
 		}
 		since(req, 3, it.has("reborn"))
 		req.Topics = append(req.Topics,

@@ -16,8 +16,9 @@ func updateFeatures(_ *side, l line) kmsg.Request {
 		name, level, _ := strings.Cut(it.word(0), "=")
 		kind := code(it.option("type", "upgrade"), map[string]int8{"upgrade": 1, "safe": 2, "unsafe": 3})
 		since(req, 1, kind != 1)
-		req.FeatureUpdates = append(req.FeatureUpdates,
-			kmsg.UpdateFeaturesRequestFeatureUpdate{Feature: name, MaxVersionLevel: number[int16](level), UpgradeType: kind, AllowDowngrade: kind == 2})
+		req.FeatureUpdates = append(req.FeatureUpdates, kmsg.UpdateFeaturesRequestFeatureUpdate{
+			Feature: name, MaxVersionLevel: number[int16](level), UpgradeType: kind, AllowDowngrade: kind == 2,
+		})
 	}
 	return req
 }
@@ -36,7 +37,9 @@ func apiVersions(_ *side, l line) kmsg.Request {
 
 // cluster ENDPOINT-TYPE @operations
 func describeCluster(_ *side, l line) kmsg.Request {
-	req := &kmsg.DescribeClusterRequest{EndpointType: number[int8](l.first().words[0]), IncludeClusterAuthorizedOperations: l.first().has("operations")}
+	req := &kmsg.DescribeClusterRequest{
+		EndpointType: number[int8](l.first().words[0]), IncludeClusterAuthorizedOperations: l.first().has("operations"),
+	}
 	since(req, 1, req.EndpointType != 1)
 	return req
 }

@@ -11,7 +11,8 @@ import (
 
 // resource reads an item's first two words.
 func resource(it item) (kmsg.ConfigResourceType, string) {
-	return code(it.words[0], map[string]kmsg.ConfigResourceType{"topic": 2, "broker": 4, "logger": 8, "metrics": 16, "group": 32}), it.word(1)
+	types := map[string]kmsg.ConfigResourceType{"topic": 2, "broker": 4, "logger": 8, "metrics": 16, "group": 32}
+	return code(it.words[0], types), it.word(1)
 }
 
 // config TYPE NAME [KEY=VALUE | KEY+=VALUE | KEY-=VALUE | KEY]... @op @validate

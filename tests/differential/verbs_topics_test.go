@@ -13,7 +13,8 @@ func createTopics(_ *side, l line) kmsg.Request {
 	req := &kmsg.CreateTopicsRequest{TimeoutMillis: timeoutMillis, ValidateOnly: l.first().has("validate")}
 	for _, it := range l.listed() {
 		topic := kmsg.CreateTopicsRequestTopic{
-			Topic: it.word(0), NumPartitions: number[int32](it.option("partitions", "-1")), ReplicationFactor: number[int16](it.option("factor", "-1")),
+			Topic: it.word(0), NumPartitions: number[int32](it.option("partitions", "-1")),
+			ReplicationFactor: number[int16](it.option("factor", "-1")),
 		}
 		for _, word := range it.words[1:] {
 			if key, value, ok := strings.Cut(word, "="); ok {
@@ -71,7 +72,9 @@ func reassign(_ *side, l line) kmsg.Request {
 			ask.Replicas = numbers(it.words[2])
 		}
 		req.Topics = append(req.Topics,
-			kmsg.AlterPartitionAssignmentsRequestTopic{Topic: it.word(0), Partitions: []kmsg.AlterPartitionAssignmentsRequestTopicPartition{ask}})
+			kmsg.AlterPartitionAssignmentsRequestTopic{
+				Topic: it.word(0), Partitions: []kmsg.AlterPartitionAssignmentsRequestTopicPartition{ask},
+			})
 	}
 	return req
 }

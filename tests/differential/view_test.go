@@ -96,7 +96,8 @@ func (v *view) facts() (all facts) {
 		}
 	}
 	for id, b := range v.Brokers {
-		add("broker %d life=%d fenced=%t stopping=%t dirs=%v cordoned=%v rack=%s listeners=%v features=%v", id, b.IncarnationID[15], b.Fenced,
+		add("broker %d life=%d fenced=%t stopping=%t dirs=%v cordoned=%v rack=%s listeners=%v features=%v",
+			id, b.IncarnationID[15], b.Fenced,
 			b.InControlledShutdown, v.idSet(b.LogDirs), v.idSet(b.CordonedLogDirs), spell(b.Rack), sorted(b.Endpoints), sorted(b.Features))
 	}
 	for id := range v.controllers {
@@ -132,8 +133,10 @@ func (v *view) facts() (all facts) {
 func (v *view) topicFacts(name string, topic *simbroker.Topic) facts {
 	all := facts{"topic " + name}
 	for _, p := range topic.Partitions {
-		all = append(all, fmt.Sprintf("partition %s %d replicas=%v isr=%v elr=%v last=%v adding=%v removing=%v leader=%d recovery=%d epochs=%d/%d dirs=%v",
-			name, p.PartitionID, p.Replicas, sorted(p.ISR), sorted(p.ELR), p.LastKnownELR, sorted(p.AddingReplicas), sorted(p.RemovingReplicas),
+		all = append(all, fmt.Sprintf("partition %s %d replicas=%v isr=%v elr=%v last=%v adding=%v removing=%v "+
+			"leader=%d recovery=%d epochs=%d/%d dirs=%v",
+			name, p.PartitionID, p.Replicas, sorted(p.ISR), sorted(p.ELR), p.LastKnownELR,
+			sorted(p.AddingReplicas), sorted(p.RemovingReplicas),
 			p.Leader, p.LeaderRecoveryState, p.LeaderEpoch, p.PartitionEpoch, v.ids(p.Directories)))
 	}
 	return all

@@ -163,7 +163,8 @@ func (w *walker) isrLine(name string, p kraft.Partition) []string {
 	}
 	flaw := ""
 	if w.IntN(8) == 0 {
-		flaw = pick(w, " @epoch=-1", " @leader-epoch=-1", " @recovery=1", " @stale", fmt.Sprint(" @reborn=", member), fmt.Sprint(" @from=", member))
+		flaw = pick(w, " @epoch=-1", " @leader-epoch=-1", " @recovery=1", " @stale",
+			fmt.Sprint(" @reborn=", member), fmt.Sprint(" @from=", member))
 	}
 	return one("isr %s %s%s", name, commas(isr), flaw)
 }

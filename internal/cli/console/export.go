@@ -34,7 +34,8 @@ func Export(ctx context.Context, s cli.Session, consent Consent) error {
 		}
 		// A lost answer cannot be asked for again, as no node leads afterwards.
 		_, failure := cli.Call(ctx, s.Client, adminapi.Retire, forgotten)
-		if b, err = fetchState(ctx, s.Client, root); err != nil || !b.Retired {
+		b, err = fetchState(ctx, s.Client, root)
+		if err != nil || !b.Retired {
 			return errors.Join(errors.New("the export is not done"), failure, err)
 		}
 	}

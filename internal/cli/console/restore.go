@@ -14,7 +14,7 @@ import (
 	"github.com/controllerd/controllerd/internal/recovery/restore"
 )
 
-// brokerPatience bounds the wait for a running broker's evidence.
+// brokerPatience bounds the wait for a running broker's answer.
 const brokerPatience = time.Minute
 
 // Rescue is what restore and recover are told.
@@ -40,7 +40,8 @@ func (r Rescue) Restore(ctx context.Context, from, release string) error {
 		r.BrokerDirs = append(r.BrokerDirs, from)
 	}
 	if len(r.Brokers)+len(r.BrokerDirs) == 0 && !r.Unchecked && !r.DryRun {
-		return cli.Usagef("brokers delete what a backup does not name: compare first with --bootstrap-server or --broker-dir, or say --unchecked")
+		return cli.Usagef("brokers delete what a backup does not name: " +
+			"compare first with --bootstrap-server or --broker-dir, or say --unchecked")
 	}
 	state, err := r.review(ctx, h, now, func(page *cli.Page) {
 		page.Linef("Any Raft data in %s is set aside. The lost quorum must never run again.", r.Node.Dir)
@@ -75,14 +76,15 @@ func (r Rescue) Recover(ctx context.Context) error {
 		return err
 	}
 	state, err := r.review(ctx, h, time.Now(), func(page *cli.Page) {
-		page.Linef("Node %d becomes the only voter. Its Raft log ends at term %d, index %d: recover one node only, the survivor with the highest term, then index.",
+		page.Linef("Node %d becomes the only voter. Its Raft log ends at term %d, index %d: "+
+			"recover one node only, the survivor with the highest term, then index.",
 			stored.NodeID, stored.LastTerm, stored.LastIndex)
 		page.Linef("Acknowledged writes that never reached it are lost, and writes that it holds take effect even if they never committed.")
 	})
 	if state == nil {
 		return err
 	}
-	if err := restore.Revive(dir, state); err != nil {
+	if err := restore.Recover(dir, state); err != nil {
 		return err
 	}
 	r.Notef("Recovered. Start this node, and the other voters with empty directories.")
@@ -91,30 +93,34 @@ func (r Rescue) Recover(ctx context.Context) error {
 
 // review shows the cost, and returns the state to go on from once that is accepted.
 func (r Rescue) review(ctx context.Context, h *restore.History, now time.Time, risks func(*cli.Page)) (*metadata.State, error) {
-	witnesses, err := r.witnesses(ctx, h, now)
+	views, err := r.brokerViews(ctx, h, now)
 	if err != nil {
 		return nil, err
 	}
-	report, err := restore.Compare(h, witnesses)
+	report, err := restore.Compare(h, views)
 	if err != nil {
 		return nil, err
 	}
-	if err := r.Print(report, func(page *cli.Page) { drawCost(page, report, len(witnesses) > 0); risks(page) }); err != nil || r.DryRun {
+	err = r.Print(report, func(page *cli.Page) {
+		drawCost(page, report, len(views) > 0)
+		risks(page)
+	})
+	if err != nil || r.DryRun {
 		return nil, err
 	}
 	if err := r.ask(r.Printer); err != nil {
 		return nil, err
 	}
-	return restore.Advance(h, witnesses, now)
+	return restore.Advance(h, views, now)
 }
 
-func (r Rescue) witnesses(ctx context.Context, h *restore.History, now time.Time) (witnesses []*restore.Witness, err error) {
+func (r Rescue) brokerViews(ctx context.Context, h *restore.History, now time.Time) (views []*restore.BrokerView, err error) {
 	for _, dir := range r.BrokerDirs {
-		w, err := restore.Search(dir, h, now)
+		v, err := restore.ReadBrokerDir(dir, h, now)
 		if err != nil {
 			return nil, err
 		}
-		witnesses = append(witnesses, w)
+		views = append(views, v)
 	}
 	ctx, cancel := context.WithTimeout(ctx, brokerPatience)
 	defer cancel()
@@ -123,13 +129,14 @@ func (r Rescue) witnesses(ctx context.Context, h *restore.History, now time.Time
 		if err != nil {
 			return nil, err
 		}
-		w, err := restore.Ask(ctx, address, conn)
-		if conn.Close(); err != nil {
+		v, err := restore.AskBroker(ctx, address, conn)
+		conn.Close()
+		if err != nil {
 			return nil, err
 		}
-		witnesses = append(witnesses, w)
+		views = append(views, v)
 	}
-	return witnesses, nil
+	return views, nil
 }
 
 var harmTexts = map[restore.Harm]string{

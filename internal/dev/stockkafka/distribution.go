@@ -1,6 +1,5 @@
 // Package stockkafka runs unmodified Apache Kafka, as brokers, KRaft controllers
-// and tools, from any directory that has its jars in libs/. Of ours it imports
-// only child and uuid.
+// and tools, from any directory that has its jars in libs/.
 package stockkafka
 
 import (

@@ -38,7 +38,8 @@ func (d *Dir) Bootstrap() (Bootstrap, error) {
 		err = b.read(filepath.Join(d.path, "bootstrap.checkpoint"))
 	}
 	if err == nil && b.Formatted() && (b.Level < kraft.MinLevel || b.Level > kraft.MaxLevel) {
-		err = fmt.Errorf("it was formatted with metadata.version %s, but controllerd supports %s to %s; format it again with --release-version",
+		err = fmt.Errorf("it was formatted with metadata.version %s, but controllerd supports %s to %s; "+
+			"format it again with --release-version",
 			b.Level, kraft.MinLevel, kraft.MaxLevel)
 	}
 	if err != nil {

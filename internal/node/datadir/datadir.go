@@ -9,8 +9,6 @@
 //	controllerd/seed             a restored state, until the quorum has it
 //	bootstrap.checkpoint         Kafka's, and only read
 //	__cluster_metadata-0/        Kafka's, but for one file that keeps KRaft out
-//
-// Of our packages it imports kraft and uuid.
 package datadir
 
 import (

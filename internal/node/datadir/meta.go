@@ -36,7 +36,8 @@ func claim(stored *meta, options Options) (meta, error) {
 	}
 	m.clusterID = cmp.Or(m.clusterID, options.ClusterID)
 	if options.ClusterID != "" && m.clusterID != options.ClusterID {
-		return meta{}, fmt.Errorf("%w: %s names cluster %q, but this node is of cluster %q", ErrForeign, metaFileName, m.clusterID, options.ClusterID)
+		return meta{}, fmt.Errorf("%w: %s names cluster %q, but this node is of cluster %q",
+			ErrForeign, metaFileName, m.clusterID, options.ClusterID)
 	}
 	if m.nodeID != options.NodeID {
 		return meta{}, fmt.Errorf("%w: %s names node %d, but node.id is %d", ErrForeign, metaFileName, m.nodeID, options.NodeID)

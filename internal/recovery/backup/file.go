@@ -102,7 +102,8 @@ func Read(file io.ReaderAt, size int64) (*Backup, error) {
 		return nil, fmt.Errorf("%w: it has no header", ErrDamaged)
 	}
 	if b.Header.Format.Readable() != nil {
-		return nil, fmt.Errorf("the backup has format %d, and this release reads formats 1 to %d: use release %.40q, which wrote it, or a later one",
+		return nil, fmt.Errorf("the backup has format %d, and this release reads formats 1 to %d: "+
+			"use release %.40q, which wrote it, or a later one",
 			b.Header.Format, metadata.NewestFormat, b.Release)
 	}
 	d := metadata.NewDraft(metadata.Empty(), 0, metadata.Limits{})

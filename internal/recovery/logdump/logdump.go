@@ -1,5 +1,5 @@
 // Package logdump reads the Raft data of a node that is not running as lines for
-// people, with secrets hidden. It imports raftnode, fsm and the records.
+// people, with secrets hidden.
 package logdump
 
 import (
@@ -85,9 +85,12 @@ func (d dumper) records(line Line, data []byte) error {
 			return err
 		}
 		line.Type, line.Record = reflect.TypeOf(record).Elem().Name(), record
-		if kafka, ok := record.(*metadata.Kafka); ok {
-			d.hideSecrets(kafka.Record)
-			line.Type, line.Record = kafka.Record.Type().String(), kafka.Record
+		switch r := record.(type) {
+		case *metadata.Kafka:
+			d.hideSecrets(r.Record)
+			line.Type, line.Record = r.Record.Type().String(), r.Record
+		case *metadata.ChangePartition:
+			line.Record = describeChange(r)
 		}
 		if err := d.visit(line); err != nil {
 			return err
@@ -106,6 +109,29 @@ func (d dumper) hideSecrets(record kraft.Record) {
 			r.Value = new("[hidden]")
 		}
 	}
+}
+
+// partitionChange is a ChangePartition without the epochs, which the record does
+// not hold: whoever applies it counts them.
+type partitionChange struct {
+	ID metadata.PartitionID
+	To struct {
+		Leader               metadata.BrokerID
+		Recovering, Reported bool
+		Replicas             []metadata.Replica
+	}
+	Fields                                  metadata.Field
+	Unclean                                 bool
+	RaisesLeaderEpoch, RaisesPartitionEpoch bool
+}
+
+func describeChange(r *metadata.ChangePartition) partitionChange {
+	c := partitionChange{
+		ID: r.ID, Fields: r.Fields, Unclean: r.Unclean,
+		RaisesLeaderEpoch: r.Fields&metadata.FieldLeader != 0, RaisesPartitionEpoch: r.Fields != 0,
+	}
+	c.To.Leader, c.To.Recovering, c.To.Reported, c.To.Replicas = r.To.Leader, r.To.Recovering, r.To.Reported, r.To.Replicas
+	return c
 }
 
 type member struct {

@@ -1,5 +1,5 @@
 // Package migrate turns Kafka's metadata log into our state, and our state into
-// directories for KRaft. It imports datadir, features, kraft, metadata and uuid.
+// directories for KRaft.
 package migrate
 
 import (

@@ -172,23 +172,25 @@ func (ts *topics) convert(d *metadata.Draft, r *kraft.Partition) (metadata.Parti
 	}
 	// KRaft can leave a broker in these lists after its replica has moved away,
 	// where it could never be elected.
-	stale := slices.Concat(enlist(p, metadata.InELR, r.ELR), enlist(p, metadata.LastLeader, r.LastKnownELR))
+	stale := slices.Concat(setRole(p, metadata.InELR, r.ELR), setRole(p, metadata.LastLeader, r.LastKnownELR))
 	ts.amended = ts.amended || len(stale) > 0
-	strangers := slices.Concat(enlist(p, metadata.InISR, r.ISR), enlist(p, metadata.Adding, r.AddingReplicas), enlist(p, metadata.Removing, r.RemovingReplicas))
-	if len(strangers) > 0 {
-		return p, fmt.Errorf("brokers %v are in its ISR or its reassignment, but have no replica", strangers)
+	unassigned := slices.Concat(
+		setRole(p, metadata.InISR, r.ISR), setRole(p, metadata.Adding, r.AddingReplicas), setRole(p, metadata.Removing, r.RemovingReplicas),
+	)
+	if len(unassigned) > 0 {
+		return p, fmt.Errorf("brokers %v are in its ISR or its reassignment, but have no replica", unassigned)
 	}
 	return p, nil
 }
 
-// enlist gives brokers' replicas a role, and returns the brokers that have none.
-func enlist(p metadata.Partition, role metadata.Role, brokers []int32) (strangers []int32) {
+// setRole gives brokers' replicas a role, and returns the brokers that have none.
+func setRole(p metadata.Partition, role metadata.Role, brokers []int32) (unassigned []int32) {
 	for _, broker := range brokers {
 		if replica := p.Replica(metadata.BrokerID(broker)); replica != nil {
 			replica.Set(role, true)
 		} else {
-			strangers = append(strangers, broker)
+			unassigned = append(unassigned, broker)
 		}
 	}
-	return strangers
+	return unassigned
 }

@@ -31,6 +31,10 @@ func level(name string, level int16) kraft.Record {
 	return &kraft.FeatureLevel{Name: name, Level: level}
 }
 
+func topicConfig(topic, key, value string) kraft.Record {
+	return &kraft.Config{ResourceType: kraft.ConfigTopic, ResourceName: topic, Name: key, Value: &value}
+}
+
 func changed(index int32, edit func(*kraft.PartitionChange)) kraft.Record {
 	r := kraft.NewPartitionChange(orders, index)
 	edit(&r)
@@ -41,7 +45,9 @@ func changed(index int32, edit func(*kraft.PartitionChange)) kraft.Record {
 func segment(t testing.TB, more ...kraft.Record) []byte {
 	t.Helper()
 	partition := func(index int32) kraft.Record {
-		return &kraft.Partition{TopicID: orders, PartitionID: index, Replicas: []int32{1, 2}, ISR: []int32{1, 2}, Leader: 1, LeaderEpoch: 5, PartitionEpoch: 9}
+		return &kraft.Partition{
+			TopicID: orders, PartitionID: index, Replicas: []int32{1, 2}, ISR: []int32{1, 2}, Leader: 1, LeaderEpoch: 5, PartitionEpoch: 9,
+		}
 	}
 	w := kraft.NewWriter(nil, kraft.WriterOptions{Epoch: 7, Level: kraft.MaxLevel})
 	for _, r := range slices.Concat([]kraft.Record{
@@ -71,7 +77,8 @@ func TestImportCountsEpochsAsBrokersDo(t *testing.T) {
 	))
 	must(t, err)
 	for index, want := range [][2]int32{{6, 12}, {5, 9}} {
-		if p := s.Topic(orders).Partition(int32(index)); p.LeaderEpoch != want[0] || p.PartitionEpoch != want[1] || p.Count(metadata.InELR) != 0 {
+		p := s.Topic(orders).Partition(int32(index))
+		if p.LeaderEpoch != want[0] || p.PartitionEpoch != want[1] || p.Count(metadata.InELR) != 0 {
 			t.Errorf("partition %d is %+v, want epochs %v", index, p, want)
 		}
 	}
@@ -88,7 +95,9 @@ func TestImportKeepsOnlyEndedTransactions(t *testing.T) {
 		return &kraft.Config{ResourceType: kraft.ConfigTopic, ResourceName: "orders", Name: key, Value: new("1")}
 	}
 	begin := &kraft.BeginTransaction{}
-	s, err := importSegment(t, segment(t, begin, config("ended"), &kraft.EndTransaction{}, begin, config("aborted"), &kraft.AbortTransaction{}, begin, config("open")))
+	s, err := importSegment(t, segment(t,
+		begin, config("ended"), &kraft.EndTransaction{}, begin, config("aborted"), &kraft.AbortTransaction{}, begin, config("open"),
+	))
 	must(t, err)
 	if got := s.Topic(orders).Config; len(got) != 1 || got[0].Key != "ended" {
 		t.Errorf("the config is %v", got)
@@ -104,7 +113,7 @@ func TestImportStopsByName(t *testing.T) {
 		`"future.version"`:                  level("future.version", 1),
 		"migration from ZooKeeper":          &kraft.ZkMigrationState{State: 1},
 		"broker 4 is registered in ZooK":    &kraft.RegisterBroker{BrokerID: 4, IsMigratingZkBroker: true},
-		`"ghost" has configs`:               &kraft.Config{ResourceType: kraft.ConfigTopic, ResourceName: "ghost", Name: "a", Value: new("b")},
+		`"ghost" has configs`:               topicConfig("ghost", "a", "b"),
 		"partition 2 is missing":            &kraft.Partition{TopicID: orders, PartitionID: 3},
 		"brokers [8]":                       changed(0, func(r *kraft.PartitionChange) { r.ISR = []int32{1, 8} }),
 		"EndTransaction record at offset 6": &kraft.EndTransaction{},
@@ -139,10 +148,12 @@ func TestExportLeavesOutWhatIsOurs(t *testing.T) {
 }
 
 func FuzzImport(f *testing.F) {
-	f.Add(segment(f, &kraft.BeginTransaction{}, changed(0, func(r *kraft.PartitionChange) { r.ISR = []int32{1} }), &kraft.EndTransaction{}, &kraft.ClearELR{}))
+	shrink := changed(0, func(r *kraft.PartitionChange) { r.ISR = []int32{1} })
+	f.Add(segment(f, &kraft.BeginTransaction{}, shrink, &kraft.EndTransaction{}, &kraft.ClearELR{}))
 	f.Fuzz(func(t *testing.T, data []byte) {
 		const checksumAt, checkedFrom = 17, 21
-		if data = slices.Clone(data); len(data) > checkedFrom { // so that changes reach the records
+		data = slices.Clone(data)
+		if len(data) > checkedFrom { // so that changes reach the records
 			binary.BigEndian.PutUint32(data[checksumAt:], crc32.Checksum(data[checkedFrom:], crc32.MakeTable(crc32.Castagnoli)))
 		}
 		if s, err := importSegment(t, data); err == nil {

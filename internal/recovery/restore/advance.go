@@ -19,8 +19,8 @@ const (
 
 var errNoRoom = errors.New("an offset, epoch or producer id is too near its limit to be moved on")
 
-// horizon is the furthest that the lost history is known to have gone.
-type horizon struct {
+// extent is the furthest that the lost history is known to have gone.
+type extent struct {
 	firstEpoch, lastEpoch int32
 	end                   metadata.Offset
 	nextProducerID        int64
@@ -28,31 +28,32 @@ type horizon struct {
 	brokers               []metadata.BrokerID
 }
 
-func survey(h *History, witnesses []*Witness) horizon {
-	z := horizon{firstEpoch: h.FirstEpoch, lastEpoch: h.LastEpoch, end: h.End, nextProducerID: h.NextProducerID}
-	for _, w := range witnesses {
-		z.brokers = append(z.brokers, w.Brokers...)
-		if log := w.Log; log != nil {
-			z.firstEpoch, z.lastEpoch = min(z.firstEpoch, log.LastEpoch), max(z.lastEpoch, log.LastEpoch)
-			z.end, z.nextProducerID = max(z.end, log.End), max(z.nextProducerID, log.NextProducerID)
+func extentOf(h *History, views []*BrokerView) extent {
+	known := extent{firstEpoch: h.FirstEpoch, lastEpoch: h.LastEpoch, end: h.End, nextProducerID: h.NextProducerID}
+	for _, v := range views {
+		known.brokers = append(known.brokers, v.Brokers...)
+		if log := v.Log; log != nil {
+			known.firstEpoch, known.lastEpoch = min(known.firstEpoch, log.LastEpoch), max(known.lastEpoch, log.LastEpoch)
+			known.end, known.nextProducerID = max(known.end, log.End), max(known.nextProducerID, log.NextProducerID)
 		}
-		for _, seen := range w.Sightings {
+		for _, seen := range v.Partitions {
 			if t := h.Topic(seen.Topic); t.Has(seen.Index) {
 				p := t.Partition(seen.Index)
-				z.partitionLead = max(z.partitionLead, int64(seen.LeaderEpoch)-int64(p.LeaderEpoch), int64(seen.PartitionEpoch)-int64(p.PartitionEpoch))
+				known.partitionLead = max(known.partitionLead, int64(seen.LeaderEpoch)-int64(p.LeaderEpoch))
+				known.partitionLead = max(known.partitionLead, int64(seen.PartitionEpoch)-int64(p.PartitionEpoch))
 			}
 		}
 	}
-	return z
+	return known
 }
 
 // Advance returns the state with which a new quorum carries a history on. No
 // number that it gives out has been used before, and every broker of the history
 // starts again from a snapshot.
-func Advance(h *History, witnesses []*Witness, now time.Time) (*metadata.State, error) {
-	z := survey(h, witnesses)
-	base, err := metadata.EpochAfter(z.lastEpoch, now)
-	if err != nil || z.end > math.MaxInt64/2 || z.nextProducerID > math.MaxInt64/2 {
+func Advance(h *History, views []*BrokerView, now time.Time) (*metadata.State, error) {
+	known := extentOf(h, views)
+	base, err := metadata.EpochAfter(known.lastEpoch, now)
+	if err != nil || known.end > math.MaxInt64/2 || known.nextProducerID > math.MaxInt64/2 {
 		return nil, errors.Join(errNoRoom, err)
 	}
 	d := metadata.NewDraft(metadata.Empty(), now.UnixMilli(), metadata.DefaultLimits())
@@ -63,15 +64,18 @@ func Advance(h *History, witnesses []*Witness, now time.Time) (*metadata.State, 
 				continue // the new quorum names its own
 			}
 		case *metadata.AddPartitions:
-			if err := advancePartitions(r.Partitions, z.partitionLead+partitionEpochMargin); err != nil {
+			if err := advancePartitions(r.Partitions, known.partitionLead+partitionEpochMargin); err != nil {
 				return nil, err
 			}
 		case *metadata.Checkpoint:
-			d.Publish(&kraft.ProducerIDs{BrokerID: -1, BrokerEpoch: -1, NextProducerID: z.nextProducerID + producerIDMargin})
-			end := z.end + offsetMargin
+			d.Publish(&kraft.ProducerIDs{BrokerID: -1, BrokerEpoch: -1, NextProducerID: known.nextProducerID + producerIDMargin})
+			end := known.end + offsetMargin
 			record = &metadata.Checkpoint{
-				End: end, Time: d.Time, EpochBase: base, VotersAt: end - 1, Totals: r.Totals, KnownBrokers: append(r.KnownBrokers, z.brokers...),
-				Inherited: metadata.Inheritance{FirstEpoch: z.firstEpoch, Epoch: z.lastEpoch + metadata.EpochMargin, End: end, Restored: true},
+				End: end, Time: d.Time, EpochBase: base, VotersAt: end - 1, Totals: r.Totals,
+				KnownBrokers: append(r.KnownBrokers, known.brokers...),
+				Inherited: metadata.Inheritance{
+					FirstEpoch: known.firstEpoch, Epoch: known.lastEpoch + metadata.EpochMargin, End: end, Restored: true,
+				},
 			}
 		}
 		d.Append(record)

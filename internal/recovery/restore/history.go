@@ -1,7 +1,7 @@
 // Package restore carries a cluster on from a state that may be older than what
 // its brokers have read: a backup, a broker's log, or one node's Raft log. It
 // says what that would cost, and moves every counter past what brokers may have
-// seen. It imports backup, datadir, fsm, kraft, metadata, migrate, raftnode and uuid.
+// seen.
 package restore
 
 import (
@@ -50,7 +50,8 @@ func Open(path string, now time.Time) (*History, error) {
 
 // nodeDir lets the user name a node's directory, or the log inside it.
 func nodeDir(path string) string {
-	if path = filepath.Clean(path); filepath.Base(path) == kraft.LogDirName {
+	path = filepath.Clean(path)
+	if filepath.Base(path) == kraft.LogDirName {
 		return filepath.Dir(path)
 	}
 	return path

@@ -31,8 +31,8 @@ func Seed(dir *datadir.Dir, header backup.Header, s *metadata.State, now time.Ti
 	return dir.SetRaftAside(now)
 }
 
-// Revive makes a stopped node the only voter of its quorum, at an advanced state.
-func Revive(dir *datadir.Dir, s *metadata.State) error {
+// Recover makes a stopped node the only voter of its quorum, at an advanced state.
+func Recover(dir *datadir.Dir, s *metadata.State) error {
 	_, err := raftnode.Recover(dir.RaftDir(), fsm.SnapshotOf(s))
 	return err
 }

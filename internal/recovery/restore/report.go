@@ -22,9 +22,9 @@ type Report struct {
 	FromKafkaLog bool            `json:"from_kafka_log"`
 
 	Losses []Loss `json:"losses"`
-	// Newer names the witnesses whose metadata log goes further.
+	// Newer names the brokers whose metadata log goes further.
 	Newer []string `json:"newer"`
-	// Unchecked brokers are those of whose replicas no witness tells.
+	// Unchecked brokers are those of whose replicas no view tells.
 	Unchecked []metadata.BrokerID `json:"unchecked_brokers"`
 }
 
@@ -48,7 +48,7 @@ type Loss struct {
 }
 
 // Compare holds a history against what brokers know.
-func Compare(h *History, witnesses []*Witness) (Report, error) {
+func Compare(h *History, views []*BrokerView) (Report, error) {
 	r := Report{
 		ClusterID: h.ClusterID, Epoch: h.LastEpoch, End: h.End, FromKafkaLog: h.FromKafkaLog,
 		Brokers: len(h.Brokers()), Topics: h.Counts.Topics, Partitions: h.Counts.Partitions,
@@ -58,15 +58,15 @@ func Compare(h *History, witnesses []*Witness) (Report, error) {
 	}
 	found := harms{}
 	var checked []metadata.BrokerID
-	for _, w := range witnesses {
-		if w.ClusterID != h.ClusterID {
-			return r, fmt.Errorf("%s belongs to cluster %q, and the state to cluster %q", w.Name, w.ClusterID, h.ClusterID)
+	for _, v := range views {
+		if v.ClusterID != h.ClusterID {
+			return r, fmt.Errorf("%s belongs to cluster %q, and the state to cluster %q", v.Name, v.ClusterID, h.ClusterID)
 		}
-		if w.Log != nil && w.Log.after(h) {
-			r.Newer = append(r.Newer, w.Name)
+		if v.Log != nil && v.Log.after(h) {
+			r.Newer = append(r.Newer, v.Name)
 		}
-		found.hear(h.State, w)
-		checked = append(checked, w.Brokers...)
+		found.compare(h.State, v)
+		checked = append(checked, v.Brokers...)
 	}
 	for _, b := range h.Brokers() {
 		if !slices.Contains(checked, b.ID) {
@@ -90,25 +90,25 @@ func (found harms) add(topic string, harm Harm, index int32) {
 	found[topic][harm][index] = true
 }
 
-func (found harms) hear(s *metadata.State, w *Witness) {
+func (found harms) compare(s *metadata.State, v *BrokerView) {
 	deleted, seen := map[uuid.UUID]bool{}, map[uuid.UUID]bool{}
 	for _, d := range s.Deletions(0) {
 		deleted[d.Topic] = true
 	}
-	for _, sighting := range w.Sightings {
-		seen[sighting.Topic] = true
-		if harm := judge(s, sighting); harm != "" && !deleted[sighting.Topic] {
-			found.add(sighting.Name, harm, sighting.Index)
+	for _, p := range v.Partitions {
+		seen[p.Topic] = true
+		if harm := harmTo(s, p); harm != "" && !deleted[p.Topic] {
+			found.add(p.Name, harm, p.Index)
 		}
 	}
 	for id, t := range s.Topics() {
-		for index := int32(0); w.SeesAllTopics && !seen[id] && index < t.Size(); index++ {
+		for index := int32(0); v.SeesAllTopics && !seen[id] && index < t.Size(); index++ {
 			found.add(t.Name, TopicRevived, index)
 		}
 	}
 }
 
-func judge(s *metadata.State, seen Sighting) Harm {
+func harmTo(s *metadata.State, seen PartitionView) Harm {
 	t := s.Topic(seen.Topic)
 	if t == nil {
 		return TopicLost

@@ -30,40 +30,44 @@ func topicsOnBrokers1And2(t *testing.T, names ...string) *History {
 	return historyOf("cluster", s)
 }
 
-func sighting(id byte, name string, index int32, replicas, isr []int32) Sighting {
-	return Sighting{PartitionID: metadata.PartitionID{Topic: uuid.UUID{id}, Index: index}, Name: name, Replicas: replicas, ISR: isr}
+func partitionView(id byte, name string, index int32, replicas, isr []int32) PartitionView {
+	return PartitionView{PartitionID: metadata.PartitionID{Topic: uuid.UUID{id}, Index: index}, Name: name, Replicas: replicas, ISR: isr}
 }
 
 func TestEveryHarmIsReported(t *testing.T) {
 	h, both := topicsOnBrokers1And2(t, "grown", "moved", "shrunk", "recreated"), []int32{1, 2}
-	w := &Witness{ClusterID: "cluster", Brokers: []metadata.BrokerID{1}, SeesAllTopics: true, Sightings: []Sighting{
-		sighting(1, "grown", 0, both, both), sighting(1, "grown", 1, both, both), sighting(2, "moved", 0, []int32{1, 3}, both),
-		sighting(3, "shrunk", 0, both, []int32{2}), sighting(9, "recreated", 0, both, both),
+	v := &BrokerView{ClusterID: "cluster", Brokers: []metadata.BrokerID{1}, SeesAllTopics: true, Partitions: []PartitionView{
+		partitionView(1, "grown", 0, both, both), partitionView(1, "grown", 1, both, both), partitionView(2, "moved", 0, []int32{1, 3}, both),
+		partitionView(3, "shrunk", 0, both, []int32{2}), partitionView(9, "recreated", 0, both, both),
 	}}
-	r, err := Compare(h, []*Witness{w, w})
-	want := []Loss{{"grown", PartitionLost, 1}, {"moved", ReplicaLost, 1}, {"recreated", TopicLost, 1}, {"recreated", TopicRevived, 1}, {"shrunk", StaleISR, 1}}
+	r, err := Compare(h, []*BrokerView{v, v})
+	want := []Loss{
+		{"grown", PartitionLost, 1}, {"moved", ReplicaLost, 1},
+		{"recreated", TopicLost, 1}, {"recreated", TopicRevived, 1}, {"shrunk", StaleISR, 1},
+	}
 	if err != nil || !slices.Equal(r.Losses, want) || !slices.Equal(r.Unchecked, []metadata.BrokerID{2}) {
 		t.Errorf("got %+v, %v", r, err)
 	}
-	if _, err := Compare(h, []*Witness{{ClusterID: "other"}}); err == nil {
-		t.Error("a broker of another cluster was heard")
+	if _, err := Compare(h, []*BrokerView{{ClusterID: "other"}}); err == nil {
+		t.Error("a broker of another cluster was accepted")
 	}
 }
 
-func TestEvidenceWidensTheMargins(t *testing.T) {
+func TestABrokersViewWidensTheMargins(t *testing.T) {
 	const far = 5 * partitionEpochMargin
 	h, later := topicsOnBrokers1And2(t, "orders"), topicsOnBrokers1And2(t)
 	later.LastEpoch, later.End, later.NextProducerID = 2_000_000_000, 3*offsetMargin, 3*producerIDMargin
-	seen := sighting(1, "orders", 0, nil, nil)
+	seen := partitionView(1, "orders", 0, nil, nil)
 	seen.LeaderEpoch = far
-	s, err := Advance(h, []*Witness{{Log: later, Sightings: []Sighting{seen}, Brokers: []metadata.BrokerID{7}}}, time.Now())
+	s, err := Advance(h, []*BrokerView{{Log: later, Partitions: []PartitionView{seen}, Brokers: []metadata.BrokerID{7}}}, time.Now())
 	if err != nil {
 		t.Fatal(err)
 	}
-	if s.EpochBase <= later.LastEpoch || s.End <= later.End || s.NextProducerID <= later.NextProducerID || s.TopicNamed("orders").Partition(0).LeaderEpoch <= far {
+	if s.EpochBase <= later.LastEpoch || s.End <= later.End || s.NextProducerID <= later.NextProducerID ||
+		s.TopicNamed("orders").Partition(0).LeaderEpoch <= far {
 		t.Errorf("a number would be reused: %+v", s)
 	}
 	if s.Provenance(later.End, later.LastEpoch) != metadata.Inherited || !s.EverRegistered(7) {
-		t.Errorf("the witness would be refused: %+v", s.Inherited)
+		t.Errorf("the compared broker would be refused: %+v", s.Inherited)
 	}
 }

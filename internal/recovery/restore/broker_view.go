@@ -17,49 +17,49 @@ import (
 	"github.com/controllerd/controllerd/internal/node/datadir"
 )
 
-// Witness is what one broker knows of the cluster.
-type Witness struct {
-	Name      string
-	ClusterID string
-	Brokers   []metadata.BrokerID // those whose replicas it tells of
-	Sightings []Sighting
+// BrokerView is what one broker knows of the cluster.
+type BrokerView struct {
+	Name       string
+	ClusterID  string
+	Brokers    []metadata.BrokerID // those whose replicas it tells of
+	Partitions []PartitionView
 	// SeesAllTopics holds unless it knows only its own replicas.
 	SeesAllTopics bool
 	// Log is its copy of the metadata log, if that could be read.
 	Log *History
 }
 
-// Sighting is a partition as a witness knows it.
-type Sighting struct {
+// PartitionView is a partition as a broker knows it.
+type PartitionView struct {
 	metadata.PartitionID
 	Name                        string
 	Replicas, ISR               []int32 // the ISR is nil if unknown
 	LeaderEpoch, PartitionEpoch int32
 }
 
-// Ask takes the evidence of a running broker, which needs no controller to give it.
-func Ask(ctx context.Context, name string, broker kmsg.Requestor) (*Witness, error) {
+// AskBroker returns the view of a running broker, which needs no controller to give it.
+func AskBroker(ctx context.Context, name string, broker kmsg.Requestor) (*BrokerView, error) {
 	resp, err := new(kmsg.MetadataRequest).RequestWith(ctx, broker)
 	if err != nil {
-		return nil, fmt.Errorf("ask broker %s: %w", name, err)
+		return nil, fmt.Errorf("ask broker %s: %v", name, err)
 	}
-	w := &Witness{Name: name, SeesAllTopics: true}
+	v := &BrokerView{Name: name, SeesAllTopics: true}
 	if resp.ClusterID != nil {
-		w.ClusterID = *resp.ClusterID
+		v.ClusterID = *resp.ClusterID
 	}
 	for _, b := range resp.Brokers {
-		w.Brokers = append(w.Brokers, metadata.BrokerID(b.NodeID))
+		v.Brokers = append(v.Brokers, metadata.BrokerID(b.NodeID))
 	}
 	for _, t := range resp.Topics {
 		for i := 0; t.Topic != nil && i < len(t.Partitions); i++ {
 			p := &t.Partitions[i]
-			w.Sightings = append(w.Sightings, Sighting{
+			v.Partitions = append(v.Partitions, PartitionView{
 				PartitionID: metadata.PartitionID{Topic: t.TopicID, Index: p.Partition}, Name: *t.Topic,
 				Replicas: p.Replicas, ISR: p.ISR, LeaderEpoch: p.LeaderEpoch,
 			})
 		}
 	}
-	return w, nil
+	return v, nil
 }
 
 var (
@@ -68,9 +68,9 @@ var (
 	topicIDLine    = regexp.MustCompile(`(?m)^topic_id: (\S+)`)
 )
 
-// Search takes the evidence of a broker's directory: the replicas in it and, if
+// ReadBrokerDir returns the view in a broker's directory: the replicas in it and, if
 // it is there, the metadata log. That log counts only if it goes as far as h.
-func Search(dir string, h *History, now time.Time) (*Witness, error) {
+func ReadBrokerDir(dir string, h *History, now time.Time) (*BrokerView, error) {
 	dir = nodeDir(dir)
 	clusterID, node, err := datadir.Identify(dir)
 	if err != nil {
@@ -80,29 +80,29 @@ func Search(dir string, h *History, now time.Time) (*Witness, error) {
 	if err != nil {
 		return nil, err
 	}
-	w := &Witness{Name: dir, ClusterID: clusterID, Brokers: []metadata.BrokerID{metadata.BrokerID(node)}}
+	v := &BrokerView{Name: dir, ClusterID: clusterID, Brokers: []metadata.BrokerID{metadata.BrokerID(node)}}
 	for _, entry := range entries {
 		if match := replicaDirName.FindStringSubmatch(entry.Name()); entry.Name() == kraft.LogDirName {
-			w.Log, err = openLog(dir, now)
+			v.Log, err = openLog(dir, now)
 		} else if match != nil && entry.IsDir() {
 			index, _ := strconv.Atoi(match[2]) // at most nine digits
-			err = w.addReplica(filepath.Join(dir, entry.Name()), match[1], int32(index), node)
+			err = v.addReplica(filepath.Join(dir, entry.Name()), match[1], int32(index), node)
 		}
 		if err != nil {
 			return nil, err
 		}
 	}
-	if w.Log != nil && w.Log.after(h) {
-		w.addLog()
+	if v.Log != nil && v.Log.after(h) {
+		v.addLog()
 	}
-	return w, nil
+	return v, nil
 }
 
 func (h *History) after(other *History) bool {
 	return h.LastEpoch > other.LastEpoch || h.LastEpoch == other.LastEpoch && h.End > other.End
 }
 
-func (w *Witness) addReplica(path, topic string, index, broker int32) error {
+func (v *BrokerView) addReplica(path, topic string, index, broker int32) error {
 	text, err := os.ReadFile(filepath.Join(path, "partition.metadata"))
 	if os.IsNotExist(err) {
 		return nil // a broker writes it before the first message
@@ -116,20 +116,22 @@ func (w *Witness) addReplica(path, topic string, index, broker int32) error {
 	}
 	id, err := uuid.Parse(string(match[1]))
 	if err != nil {
-		return fmt.Errorf("%s: %w", path, err)
+		return fmt.Errorf("%s: %v", path, err)
 	}
-	w.Sightings = append(w.Sightings, Sighting{PartitionID: metadata.PartitionID{Topic: id, Index: index}, Name: topic, Replicas: []int32{broker}})
+	v.Partitions = append(v.Partitions, PartitionView{
+		PartitionID: metadata.PartitionID{Topic: id, Index: index}, Name: topic, Replicas: []int32{broker},
+	})
 	return nil
 }
 
-func (w *Witness) addLog() {
-	w.SeesAllTopics = true
-	for _, b := range w.Log.Brokers() {
-		w.Brokers = append(w.Brokers, b.ID)
+func (v *BrokerView) addLog() {
+	v.SeesAllTopics = true
+	for _, b := range v.Log.Brokers() {
+		v.Brokers = append(v.Brokers, b.ID)
 	}
-	for id, t := range w.Log.Topics() {
+	for id, t := range v.Log.Topics() {
 		for index, p := range t.Partitions() {
-			w.Sightings = append(w.Sightings, Sighting{
+			v.Partitions = append(v.Partitions, PartitionView{
 				PartitionID: metadata.PartitionID{Topic: id, Index: index}, Name: t.Name,
 				Replicas: p.AppendBrokers(nil), ISR: p.AppendMembers(nil, metadata.InISR),
 				LeaderEpoch: p.LeaderEpoch, PartitionEpoch: p.PartitionEpoch,
