@@ -1,6 +1,5 @@
 // Package cli is what controllerd's commands share: the flags that reach a
-// quorum, tables and JSON, and exit codes. It knows no particular command, and
-// of ours imports only auth, config, operator and wire.
+// quorum, tables and JSON, and exit codes. It knows no particular command.
 package cli
 
 import (
