@@ -20,7 +20,8 @@ var bugs = []struct {
 	plant  func(*testing.T, *history.History)
 }{
 	{"a deposed leader answers from its old state", check.Linearizable, "no order explains", func(_ *testing.T, h *history.History) {
-		inTurn(h, history.Operation{Verb: history.Create, Outcome: history.Done}, history.Operation{Verb: history.Try, Outcome: history.Missing})
+		created := history.Operation{Verb: history.Create, Outcome: history.Done}
+		inTurn(h, created, history.Operation{Verb: history.Try, Outcome: history.Missing})
 	}},
 	{"a request with no answer takes effect twice", check.Linearizable, "no order explains", func(_ *testing.T, h *history.History) {
 		deleted := history.Operation{Verb: history.Delete, Outcome: history.Done}
@@ -92,12 +93,26 @@ var bugs = []struct {
 	{"a node panics", check.Recovers, "panic", func(_ *testing.T, h *history.History) {
 		h.Incidents = append(h.Incidents, "panic: index out of range")
 	}},
+	{"a leader stops answering", check.Commits, "is allowed", stopWrites},
+	{"a leader that has stopped answering says ready", check.TrulyReady, "said ready", stopWrites},
+	{"a node has not loaded the ACLs", check.Guarded, "was allowed", func(_ *testing.T, h *history.History) {
+		h.Access = &history.Access{RightlyDenied: 10, WronglyAllowed: 1}
+	}},
 	{"each request leaks a goroutine", check.LevelsOff, "goroutines", func(_ *testing.T, h *history.History) {
 		h.Soak = true
 		for i := range h.Samples {
 			h.Samples[i].Usage = history.Usage{Goroutines: 50 + int(300*h.Samples[i].At/h.Length)}
 		}
 	}},
+}
+
+// stopWrites adds ten seconds in which all nodes run and one says ready, and no write is acknowledged.
+func stopWrites(_ *testing.T, h *history.History) {
+	began := h.Length
+	h.Length += 10 * time.Second
+	h.Conditions = append(h.Conditions, history.Condition{At: began, Nodes: []history.NodeCondition{{ID: 1, Process: 1}}})
+	h.Writes = append(h.Writes, history.Write{Sent: began})
+	h.Ready = append(h.Ready, history.Ready{Node: 1, Asked: began + 5*time.Second, Answered: began + 5*time.Second})
 }
 
 // inTurn adds operations on a new name, each after the one before has ended.

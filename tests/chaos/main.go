@@ -12,6 +12,7 @@ import (
 	"os/signal"
 	"syscall"
 
+	"github.com/controllerd/controllerd/tests/chaos/host"
 	"github.com/controllerd/controllerd/tests/chaos/subject"
 )
 
@@ -19,6 +20,7 @@ var errViolated = errors.New("a guarantee was violated")
 
 func main() {
 	subject.Main()
+	host.UsePrivateMounts()
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	err := run(ctx, os.Args[1:], os.Stdout)
 	stop()

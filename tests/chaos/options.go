@@ -35,10 +35,12 @@ func parseOptions(args []string, out io.Writer) (o options, err error) {
 	flags.DurationVar(&o.Duration, "duration", 0, "end after this long")
 	flags.IntVar(&o.Count, "count", 0, "end after this many faults; with no -duration either, each kind strikes once")
 	flags.IntVar(&o.Nodes, "nodes", 3, "3 or 5")
-	flags.Func("faults", "the `kinds` of fault, separated by commas (default all)", func(list string) error {
-		o.Kinds = strings.Fields(strings.ReplaceAll(list, ",", " "))
-		return nil
-	})
+	flags.Func("faults", "the `kinds` of fault, separated by commas (default all)", listInto(&o.Kinds))
+	flags.Func("except", "the `kinds` of fault to leave out", listInto(&o.Except))
+	flags.BoolVar(&o.Secure, "secure", false, "use TLS, SASL and ACLs")
+	flags.BoolVar(&o.ShippedTimers, "shipped-timers", false, "leave every timer of the quorum and the brokers at its default")
+	flags.IntVar(&o.Released, "released", 0, "start so many `nodes` on the first release, which is built from git history")
+	flags.IntVar(&o.Partitions, "partitions", 0, "give the cluster so many more partitions, of three replicas")
 	flags.BoolVar(&o.Soak, "soak", false, "no faults, but churn for -duration, and check that resources level off")
 	flags.StringVar(&o.Kafka, "kafka", harness.LatestKafka, "the brokers' release at the kafka level")
 	flags.StringVar(&o.Dir, "out", ".cache/chaos", "each run gets a directory in this one")
@@ -48,7 +50,7 @@ func parseOptions(args []string, out io.Writer) (o options, err error) {
 	flags.Usage = func() {
 		fmt.Fprintln(out, "Usage: go run ./tests/chaos [flags]")
 		flags.PrintDefaults()
-		fmt.Fprint(out, "Kinds of fault:\n", experiment.Kinds())
+		fmt.Fprint(out, "Kinds of fault:\n", experiment.DescribeKinds())
 	}
 	if err := flags.Parse(args); err != nil {
 		return o, err
@@ -67,7 +69,16 @@ func parseOptions(args []string, out io.Writer) (o options, err error) {
 	return o, o.check()
 }
 
+func listInto(items *[]string) func(string) error {
+	return func(list string) error {
+		*items = strings.Fields(strings.ReplaceAll(list, ",", " "))
+		return nil
+	}
+}
+
 func (o options) check() error {
+	choosesFaults := o.Count > 0 || len(o.Kinds)+len(o.Except) > 0
+	choosesNodes := o.Secure || o.ShippedTimers || o.Released > 0 || o.Partitions > 0
 	switch {
 	case !slices.Contains([]string{simulationLevel, processesLevel, kafkaLevel}, o.level):
 		return fmt.Errorf("-level is %q: want simulation, processes or kafka", o.level)
@@ -75,9 +86,13 @@ func (o options) check() error {
 		return fmt.Errorf("-nodes is %d: want 3 or 5", o.Nodes)
 	case o.Count < 0 || o.Duration < 0 || o.steps < 1:
 		return errors.New("-count, -duration and -steps must be above zero")
-	case o.level == simulationLevel && (o.Count > 0 || o.Soak || len(o.Kinds) > 0):
+	case o.Released < 0 || o.Released > o.Nodes:
+		return fmt.Errorf("-released is %d: want 0 to %d", o.Released, o.Nodes)
+	case o.Partitions < 0 || o.Partitions > 0 && o.level == kafkaLevel:
+		return errors.New("-partitions must be above zero, and needs simulated brokers")
+	case o.level == simulationLevel && (choosesFaults || choosesNodes || o.Soak):
 		return errors.New("the simulation chooses its own faults: it takes -seed, -steps, -duration and -trace")
-	case o.Soak && (o.Duration == 0 || o.Count > 0 || len(o.Kinds) > 0):
+	case o.Soak && (o.Duration == 0 || choosesFaults):
 		return errors.New("-soak needs -duration, and has no faults")
 	}
 	return nil

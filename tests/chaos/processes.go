@@ -31,7 +31,8 @@ func runProcesses(ctx context.Context, o options, out io.Writer) error {
 	if h == nil {
 		return errors.Join(err, removeIfEmpty(dir))
 	}
-	if h.Command = o.command; err == nil {
+	h.Command = o.command
+	if err == nil {
 		err = judge(h, dir, out)
 	}
 	if err == nil {
@@ -73,6 +74,9 @@ func judge(h *history.History, dir string, out io.Writer) error {
 		return err
 	}
 	fmt.Fprintf(out, "%d faults in %v: %s\n", len(h.Faults), h.Length.Round(time.Second), tally(h.Faults))
+	for _, reason := range h.Skipped {
+		fmt.Fprintln(out, "skip ", reason)
+	}
 	for _, v := range verdicts {
 		if v.Violation != nil {
 			fmt.Fprintf(out, "FAIL  %s\n      %v\n", v.Guarantee, v.Violation)

@@ -13,23 +13,35 @@ import (
 // Trouble is what a Line does to its connections. A cut holds bytes, and the
 // news of a close, until it ends: TCP does the same.
 type Trouble struct {
-	Delay   time.Duration // in each direction
-	CutOut  bool          // from the side that dialled
-	CutBack bool          // towards it
+	Delay          time.Duration // in each direction
+	BytesPerSecond int           // in each direction, for all connections together; unlimited if zero
+	CutOut         bool          // from the side that dialled
+	CutBack        bool          // towards it
 }
 
 // Line is a stretch of network that can be slowed or cut. The zero value is sound.
 type Line struct {
-	mu      sync.Mutex
-	trouble Trouble
-	changed chan struct{} // nil while nobody waits
+	mu        sync.Mutex
+	trouble   Trouble
+	changed   chan struct{} // nil while nobody waits
+	busyUntil [2]time.Time  // by direction, while its bandwidth is limited
 }
+
+type direction int
+
+const (
+	out direction = iota
+	back
+)
+
+func (t Trouble) cuts(d direction) bool { return d == out && t.CutOut || d == back && t.CutBack }
 
 // Set changes the line, for its present connections too.
 func (l *Line) Set(trouble Trouble) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if l.trouble = trouble; l.changed != nil {
+	l.trouble = trouble
+	if l.changed != nil {
 		close(l.changed)
 		l.changed = nil
 	}
@@ -89,12 +101,12 @@ func (l *Line) Proxy(ctx context.Context, target string) (string, error) {
 }
 
 func (l *Line) join(near, far net.Conn) {
-	go l.relay(near, far, func(t Trouble) bool { return t.CutOut })
-	go l.relay(far, near, func(t Trouble) bool { return t.CutBack })
+	go l.relay(near, far, out)
+	go l.relay(far, near, back)
 }
 
-// relay reads on while earlier bytes wait, so it adds latency and takes no bandwidth.
-func (l *Line) relay(from, to net.Conn, cut func(Trouble) bool) {
+// relay reads on while earlier bytes wait, so a delay takes no bandwidth.
+func (l *Line) relay(from, to net.Conn, d direction) {
 	type packet struct {
 		data []byte
 		sent time.Time
@@ -103,7 +115,7 @@ func (l *Line) relay(from, to net.Conn, cut func(Trouble) bool) {
 	go func() {
 		defer close(inFlight)
 		for buf := make([]byte, 32<<10); ; {
-			n, err := from.Read(buf)
+			n, err := l.read(from, buf, d)
 			if err != nil {
 				return
 			}
@@ -111,18 +123,34 @@ func (l *Line) relay(from, to net.Conn, cut func(Trouble) bool) {
 		}
 	}()
 	for p := range inFlight {
-		time.Sleep(time.Until(p.sent.Add(l.awaitMended(cut).Delay)))
+		time.Sleep(time.Until(p.sent.Add(l.awaitUncut(d).Delay)))
 		if _, err := to.Write(p.data); err != nil {
 			_ = from.Close()
 		}
 	}
-	l.awaitMended(cut)
+	l.awaitUncut(d)
 	_ = to.Close()
 }
 
-func (l *Line) awaitMended(cut func(Trouble) bool) Trouble {
+// read takes as long as the line needs for the bytes, so their sender feels its bandwidth.
+func (l *Line) read(from net.Conn, buf []byte, d direction) (int, error) {
+	const packetsPerSecond = 100
+	trouble, _ := l.watch()
+	if trouble.BytesPerSecond == 0 {
+		return from.Read(buf)
+	}
+	n, err := from.Read(buf[:min(len(buf), 1+trouble.BytesPerSecond/packetsPerSecond)])
+	l.mu.Lock()
+	wait := max(0, time.Until(l.busyUntil[d])) + time.Duration(n)*time.Second/time.Duration(trouble.BytesPerSecond)
+	l.busyUntil[d] = time.Now().Add(wait)
+	l.mu.Unlock()
+	time.Sleep(wait)
+	return n, err
+}
+
+func (l *Line) awaitUncut(d direction) Trouble {
 	trouble, changed := l.watch()
-	for ; cut(trouble); trouble, changed = l.watch() {
+	for ; trouble.cuts(d); trouble, changed = l.watch() {
 		<-changed
 	}
 	return trouble

@@ -138,7 +138,8 @@ func (l *Ledger) Verify(t testing.TB, brokers Brokers, options ...kgo.Opt) {
 	audit, err := l.Audit(Context(t), brokers, options...)
 	Check(t, err)
 	if audit.Acknowledged == 0 || audit.Lost+audit.Repeated > 0 {
-		t.Fatalf("%s has %d acknowledged messages, of which %d are lost, and %d were read twice", l.Topic, audit.Acknowledged, audit.Lost, audit.Repeated)
+		t.Fatalf("%s has %d acknowledged messages, of which %d are lost, and %d were read twice",
+			l.Topic, audit.Acknowledged, audit.Lost, audit.Repeated)
 	}
 }
 

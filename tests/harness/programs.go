@@ -53,6 +53,15 @@ var buildOnce = sync.OnceValues(func() (string, error) {
 	return path, build(root, "./cmd/controllerd", path)
 })
 
+// Build compiles a main package of this checkout to path.
+func Build(pkg, path string, flags ...string) error {
+	root, err := moduleRoot()
+	if err != nil {
+		return err
+	}
+	return build(root, pkg, path, flags...)
+}
+
 func moduleRoot() (string, error) {
 	module, err := exec.Command("go", "env", "GOMOD").Output()
 	if err != nil {

@@ -14,19 +14,24 @@ const ReleasedCommit = "a9d0221ceec1c4ad1505a69eecb2d9d02e06694f"
 
 // ReleasedBinary returns the path of controllerd as of ReleasedCommit, for a
 // Node's Binary. It is built from this repository's history, once per machine.
-func ReleasedBinary() (string, error) { return buildReleasedOnce() }
+func ReleasedBinary() (string, error) { return BuildReleased("./cmd/controllerd") }
 
-var buildReleasedOnce = sync.OnceValues(func() (string, error) {
+var releasedBuilds sync.Mutex
+
+// BuildReleased is ReleasedBinary for any main package.
+func BuildReleased(pkg string) (string, error) {
 	cache, err := os.UserCacheDir()
 	if err != nil {
 		return "", err
 	}
-	return buildCommit(filepath.Join(cache, "controllerd", "releases"), ReleasedCommit)
-})
+	releasedBuilds.Lock()
+	defer releasedBuilds.Unlock()
+	return buildCommit(filepath.Join(cache, "controllerd", "releases"), ReleasedCommit, pkg)
+}
 
-// buildCommit builds controllerd as of a commit, unless cache already holds it.
-func buildCommit(cache, commit string) (string, error) {
-	path := filepath.Join(cache, commit, "controllerd")
+// buildCommit builds a main package as of a commit, unless cache already holds it.
+func buildCommit(cache, commit, pkg string) (string, error) {
+	path := filepath.Join(cache, commit, filepath.Base(pkg))
 	if _, err := os.Stat(path); err == nil {
 		return path, nil
 	}
@@ -41,7 +46,7 @@ func buildCommit(cache, commit string) (string, error) {
 	if err := extractCommit(commit, source); err != nil {
 		return "", err
 	}
-	return path, build(source, "./cmd/controllerd", path, "-ldflags", "-X main.version="+commit[:7])
+	return path, build(source, pkg, path, "-ldflags", "-X main.version="+commit[:7])
 }
 
 func extractCommit(commit, dir string) error {

@@ -16,7 +16,7 @@ func TestReleasedBinaryNamesItsCommit(t *testing.T) {
 
 func TestMissingCommitIsNamed(t *testing.T) {
 	missing := strings.Repeat("1", len(ReleasedCommit))
-	_, err := buildCommit(t.TempDir(), missing)
+	_, err := buildCommit(t.TempDir(), missing, ".")
 	if err == nil || !strings.Contains(err.Error(), "lacks commit "+missing) {
 		t.Errorf("got %v", err)
 	}

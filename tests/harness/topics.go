@@ -33,7 +33,8 @@ func CreateTopics(ctx context.Context, to kmsg.Requestor, partitions int32, repl
 // DeleteTopics deletes topics in one request. The first refusal is returned as
 // its kerr value.
 func DeleteTopics(ctx context.Context, to kmsg.Requestor, names ...string) error {
-	req := kmsg.DeleteTopicsRequest{TimeoutMillis: requestTimeoutMillis, TopicNames: names, Topics: make([]kmsg.DeleteTopicsRequestTopic, len(names))}
+	req := kmsg.DeleteTopicsRequest{TimeoutMillis: requestTimeoutMillis, TopicNames: names}
+	req.Topics = make([]kmsg.DeleteTopicsRequestTopic, len(names))
 	for i := range names {
 		req.Topics[i].Topic = &names[i]
 	}

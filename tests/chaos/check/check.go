@@ -27,6 +27,9 @@ const (
 	FairFencing  Guarantee = "No live broker is fenced, and a dead one always is"
 	ActiveKept   Guarantee = "No active topic is closed for good or deleted"
 	Recovers     Guarantee = "Once faults stop, the quorum serves again by itself"
+	Commits      Guarantee = "While a majority is sound, a write commits in time"
+	TrulyReady   Guarantee = "A node that says ready can get a write committed"
+	Guarded      Guarantee = "ACLs allow what they grant, and nothing else"
 	LevelsOff    Guarantee = "Memory, disk, goroutines and file handles level off"
 )
 
@@ -56,6 +59,11 @@ func All(h *history.History) ([]Verdict, error) {
 	judge(FairFencing, fairFencing)
 	judge(ActiveKept, activeKept)
 	judge(Recovers, recovers)
+	judge(Commits, commits)
+	judge(TrulyReady, trulyReady)
+	if h.Access != nil {
+		judge(Guarded, guarded)
+	}
 	if h.Soak {
 		judge(LevelsOff, levelsOff)
 	}
@@ -67,12 +75,19 @@ func Passed(verdicts []Verdict) bool {
 	return !slices.ContainsFunc(verdicts, func(v Verdict) bool { return v.Violation != nil })
 }
 
-func firstOf(problems []string) error {
-	if len(problems) == 0 {
+// findings are the ways in which one guarantee was violated.
+type findings []string
+
+func (f *findings) add(format string, args ...any) { *f = append(*f, fmt.Sprintf(format, args...)) }
+
+// first returns nil if there are none.
+func (f *findings) first() error {
+	switch all := *f; len(all) {
+	case 0:
 		return nil
+	case 1:
+		return errors.New(all[0])
+	default:
+		return fmt.Errorf("%s (and %d more)", all[0], len(all)-1)
 	}
-	if len(problems) == 1 {
-		return errors.New(problems[0])
-	}
-	return fmt.Errorf("%s (and %d more)", problems[0], len(problems)-1)
 }

@@ -19,13 +19,13 @@ func durable(h *history.History, log *metadataLog) (string, error) {
 	if m := h.Messages; m != nil {
 		evidence += fmt.Sprintf(", %d acks=all messages", m.Acknowledged)
 		if m.Acknowledged == 0 || m.Lost+m.Repeated > 0 {
-			problems = append(problems, fmt.Sprintf("of %d acknowledged messages %d are lost, and %d were read twice", m.Acknowledged, m.Lost, m.Repeated))
+			problems.add("of %d acknowledged messages %d are lost, and %d were read twice", m.Acknowledged, m.Lost, m.Repeated)
 		}
 	}
-	return evidence, firstOf(problems)
+	return evidence, problems.first()
 }
 
-func findWrites(operations []history.Operation, log *metadataLog) (writes int, problems []string) {
+func findWrites(operations []history.Operation, log *metadataLog) (writes int, problems findings) {
 	names, sizes, widest := map[uuid.UUID]string{}, map[uuid.UUID]int32{}, map[string]int32{}
 	for _, r := range log.records {
 		switch r := r.Record.(type) {
@@ -44,22 +44,22 @@ func findWrites(operations []history.Operation, log *metadataLog) (writes int, p
 		if op.Verb == history.Create && (names[op.ID] != op.Topic || sizes[op.ID] < op.Partitions) ||
 			op.Verb == history.Delete && (names[op.ID] != op.Topic || log.final.TopicsByID[op.ID] != nil) ||
 			op.Verb == history.Grow && widest[op.Topic] < op.Partitions {
-			problems = append(problems, fmt.Sprintf("%s %s was acknowledged at %v, and is not in the log", op.Verb, op.Topic, op.Return))
+			problems.add("%s %s was acknowledged at %v, and is not in the log", op.Verb, op.Topic, op.Return)
 		}
 	}
 	return writes, problems
 }
 
-func checkBlocks(blocks []history.Block, next int64) (problems []string) {
+func checkBlocks(blocks []history.Block, next int64) (problems findings) {
 	var given int64
 	for _, b := range slices.SortedFunc(slices.Values(blocks), func(a, b history.Block) int { return cmp.Compare(a.Start, b.Start) }) {
 		if b.Start < given {
-			problems = append(problems, fmt.Sprintf("producer id %d was given twice", b.Start))
+			problems.add("producer id %d was given twice", b.Start)
 		}
 		given = max(given, b.End)
 	}
 	if given > next {
-		problems = append(problems, fmt.Sprintf("producer ids up to %d were given, and the log would go on at %d", given, next))
+		problems.add("producer ids up to %d were given, and the log would go on at %d", given, next)
 	}
 	return problems
 }

@@ -13,8 +13,8 @@ import (
 // broker. It is generous, because a starved leader gives brokers its lost time back.
 const fencingGrace = 20 * time.Second
 
-// spell is a time for which the log shows a broker as unfenced.
-type spell struct {
+// session is a time for which the log shows a broker as unfenced.
+type session struct {
 	broker   int32
 	from, to time.Duration
 	ended    bool
@@ -23,38 +23,40 @@ type spell struct {
 // fairFencing goes by the heartbeats that were really sent: on a starved machine
 // a broker that runs may still be silent.
 func fairFencing(h *history.History, log *metadataLog) (string, error) {
-	var problems []string
-	reigns, dead, silent := log.reigns(h.Length), 0, 0
-	for _, s := range log.spells(h.Length) {
+	var problems findings
+	terms, dead, silent := log.terms(h.Length), 0, 0
+	for _, s := range log.sessions(h.Length) {
 		i := slices.IndexFunc(h.Outages, func(o history.Outage) bool {
 			return o.Broker == s.broker && s.from <= o.At && o.At <= s.to+time.Millisecond
 		})
 		switch {
 		case i >= 0:
 			dead++
-			if r := longestReign(reigns, h.Outages[i].At, s.to); r.To-r.From > h.Session+fencingGrace {
-				problems = append(problems, fmt.Sprintf("broker %d died at %v, and node %d led for %v without fencing it", s.broker, h.Outages[i].At, r.Node, r.To-r.From))
+			if r := longestTerm(terms, h.Outages[i].At, s.to); r.To-r.From > h.Session+fencingGrace {
+				problems.add("broker %d died at %v, and node %d led for %v without fencing it", s.broker, h.Outages[i].At, r.Node, r.To-r.From)
 			}
 		case s.ended:
 			silent++
 			// A leader starts its sessions a moment before its first record.
-			if silence := longestSilence(h.Heartbeats, reigns, s); silence < h.Session*3/4 {
-				problems = append(problems, fmt.Sprintf("broker %d was fenced at %v, though no leader went more than %v without its heartbeats", s.broker, s.to, silence))
+			if silence := longestSilence(h.Heartbeats, terms, s); silence < h.Session*3/4 {
+				problems.add("broker %d was fenced at %v, though no leader went more than %v without its heartbeats", s.broker, s.to, silence)
 			}
 		}
 	}
-	return fmt.Sprintf("%d leaders, %d heartbeats, %d brokers stopped, %d fenced while running", len(reigns), len(h.Heartbeats), dead, silent), firstOf(problems)
+	evidence := fmt.Sprintf("%d leaders, %d heartbeats, %d brokers stopped, %d fenced while running",
+		len(terms), len(h.Heartbeats), dead, silent)
+	return evidence, problems.first()
 }
 
-func (l *metadataLog) spells(end time.Duration) (spells []spell) {
+func (l *metadataLog) sessions(end time.Duration) (sessions []session) {
 	open := map[int32]int{}
 	set := func(broker int32, fenced bool, at time.Duration) {
 		if i, unfenced := open[broker]; unfenced && fenced {
-			spells[i].to, spells[i].ended = at, true
+			sessions[i].to, sessions[i].ended = at, true
 			delete(open, broker)
 		} else if !unfenced && !fenced {
-			open[broker] = len(spells)
-			spells = append(spells, spell{broker: broker, from: at, to: end})
+			open[broker] = len(sessions)
+			sessions = append(sessions, session{broker: broker, from: at, to: end})
 		}
 	}
 	for _, r := range l.records {
@@ -67,16 +69,17 @@ func (l *metadataLog) spells(end time.Duration) (spells []spell) {
 			}
 		}
 	}
-	return spells
+	return sessions
 }
 
-func (r Reign) within(from, to time.Duration) Reign {
-	return Reign{r.Node, max(r.From, from), min(r.To, to)}
+func (r Term) within(from, to time.Duration) Term {
+	return Term{r.Node, max(r.From, from), min(r.To, to)}
 }
 
-func longestReign(reigns []Reign, from, to time.Duration) (longest Reign) {
-	for _, r := range reigns {
-		if r = r.within(from, to); r.To-r.From > longest.To-longest.From {
+func longestTerm(terms []Term, from, to time.Duration) (longest Term) {
+	for _, r := range terms {
+		r = r.within(from, to)
+		if r.To-r.From > longest.To-longest.From {
 			longest = r
 		}
 	}
@@ -85,8 +88,8 @@ func longestReign(reigns []Reign, from, to time.Duration) (longest Reign) {
 
 // longestSilence returns the longest that any one leader can have gone without
 // hearing the broker. Fencing runs in slices, so a later leader may finish it.
-func longestSilence(heartbeats []history.Heartbeat, reigns []Reign, s spell) (longest time.Duration) {
-	for _, r := range reigns {
+func longestSilence(heartbeats []history.Heartbeat, terms []Term, s session) (longest time.Duration) {
+	for _, r := range terms {
 		if r.To < s.from || r.From > s.to {
 			continue
 		}

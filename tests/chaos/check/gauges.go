@@ -35,11 +35,11 @@ func trueGauges(h *history.History, log *metadataLog) (string, error) {
 		last[s.Node] = s
 	}
 	for _, s := range last {
-		if h.Settled && s.Gauges.Backlog != (history.Backlog{}) {
+		if h.Drained && s.Gauges.Backlog != (history.Backlog{}) {
 			model.fail(s, "ends with the backlog %+v, though nothing blocks it", s.Gauges.Backlog)
 		}
 	}
-	return fmt.Sprintf("%d scrapes, %d with a backlog, %d deletions", counted, busy, model.removed), firstOf(model.problems)
+	return fmt.Sprintf("%d scrapes, %d with a backlog, %d deletions", counted, busy, model.removed), model.problems.first()
 }
 
 // recount is the model of the gauges.
@@ -49,7 +49,7 @@ type recount struct {
 	removals map[int64]map[int32]int // by offset: the replicas of each broker that is awaited
 	removed  int
 	acks     map[int32][]history.Heartbeat // empty if the brokers were stock ones
-	problems []string
+	problems findings
 }
 
 func (m *recount) fail(s history.Sample, format string, args ...any) {
@@ -81,7 +81,7 @@ func (m *recount) compare(s history.Sample) {
 	m.dropAcknowledged(s)
 	got, want := s.Gauges, m.cluster()
 	want.Backlog = m.backlog(s.Private)
-	if s.Private.Settling { // a broker's replicas change sides a slice at a time
+	if s.Private.Reconciling { // a broker's replicas change sides a slice at a time
 		got.Backlog, want.Backlog = sum(got.Backlog), sum(want.Backlog)
 	}
 	if got != want {

@@ -15,7 +15,7 @@ import (
 type metadataLog struct {
 	records []record
 	final   *simbroker.Image
-	forks   []string // where brokers saw different records, or one that did not apply
+	forks   findings // where brokers saw different records, or one that did not apply
 }
 
 type record struct {
@@ -31,7 +31,7 @@ func readLog(h *history.History) (*metadataLog, error) {
 		case e.Offset > next:
 			return nil, fmt.Errorf("the run cannot be judged: every reader fell so far behind that none saw offsets %d to %d", next, e.Offset-1)
 		case e.Offset < next:
-			log.forks = append(log.forks, fmt.Sprintf("brokers %v and %v saw different records at offset %d", entries[i-1].Readers, e.Readers, e.Offset))
+			log.forks.add("brokers %v and %v saw different records at offset %d", entries[i-1].Readers, e.Readers, e.Offset)
 			continue
 		}
 		r, err := kraft.Unmarshal(e.Record)
@@ -40,7 +40,7 @@ func readLog(h *history.History) (*metadataLog, error) {
 		}
 		log.records = append(log.records, record{r, e.At})
 		if err := apply(log.final, r); err != nil {
-			log.forks = append(log.forks, fmt.Sprintf("offset %d: %v", e.Offset, err))
+			log.forks.add("offset %d: %v", e.Offset, err)
 		}
 	}
 	return log, nil
@@ -55,29 +55,29 @@ func apply(image *simbroker.Image, r kraft.Record) error {
 	return image.Apply(r)
 }
 
-// Reign is the time from one leader's first record to the next one's.
-type Reign struct {
+// Term is the time from one leader's first record to the next one's.
+type Term struct {
 	Node     int32
 	From, To time.Duration
 }
 
-// Reigns returns the leaders of a run, in order.
-func Reigns(h *history.History) ([]Reign, error) {
+// Terms returns the leaders of a run, in order.
+func Terms(h *history.History) ([]Term, error) {
 	log, err := readLog(h)
 	if err != nil {
 		return nil, err
 	}
-	return log.reigns(h.Length), nil
+	return log.terms(h.Length), nil
 }
 
-func (l *metadataLog) reigns(end time.Duration) (reigns []Reign) {
+func (l *metadataLog) terms(end time.Duration) (terms []Term) {
 	for _, r := range l.records {
 		if change, ok := r.Record.(*kraft.LeaderChange); ok {
-			if n := len(reigns); n > 0 {
-				reigns[n-1].To = r.at
+			if n := len(terms); n > 0 {
+				terms[n-1].To = r.at
 			}
-			reigns = append(reigns, Reign{change.LeaderID, r.at, end})
+			terms = append(terms, Term{change.LeaderID, r.at, end})
 		}
 	}
-	return reigns
+	return terms
 }

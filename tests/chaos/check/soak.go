@@ -29,7 +29,8 @@ func Resources() []Resource {
 // is for logs and histories to reach their limits.
 func levelsOff(h *history.History, _ *metadataLog) (string, error) {
 	const growth = 1.15
-	var figures, problems []string
+	var figures []string
+	var problems findings
 	for _, r := range Resources() {
 		var thirds [3][]float64
 		for _, s := range h.Samples {
@@ -39,10 +40,10 @@ func levelsOff(h *history.History, _ *metadataLog) (string, error) {
 		first, middle, last := high(thirds[0]), high(thirds[1]), high(thirds[2])
 		figures = append(figures, fmt.Sprintf("%.0f, %.0f, %.0f %s", first, middle, last, r.Name))
 		if last > middle*growth+r.slack {
-			problems = append(problems, fmt.Sprintf("a node has grown from %.0f to %.0f %s", middle, last, r.Name))
+			problems.add("a node has grown from %.0f to %.0f %s", middle, last, r.Name)
 		}
 	}
-	return "by thirds: " + strings.Join(figures, "; "), firstOf(problems)
+	return "by thirds: " + strings.Join(figures, "; "), problems.first()
 }
 
 // high returns the 95th percentile, which sees a leak in one node of five and

@@ -19,14 +19,15 @@ import (
 // admin is the load that operators put on the quorum.
 type admin struct {
 	*run
-	client *client.Quorum // over lines that are never cut
-	pause  time.Duration
-	names  names
-	serial atomic.Int64
+	quorumClient *client.Quorum // over lines that are never cut
+	pause        time.Duration
+	names        names
+	serial       atomic.Int64
 }
 
 func newAdmin(r *run) *admin {
-	a := &admin{run: r, client: r.quorum.Client(), pause: 60 * time.Millisecond}
+	a := &admin{run: r, pause: 60 * time.Millisecond}
+	a.quorumClient = client.NewQuorum(client.Dialer{Dial: r.security.dial(superUser)}, r.quorum.Addresses())
 	switch {
 	case r.Soak:
 		a.pause = 4 * time.Millisecond
@@ -41,13 +42,25 @@ func (a *admin) clients() []func(context.Context) {
 	for id := range 3 {
 		tasks = append(tasks, func(ctx context.Context) { a.operate(ctx, id, rand.New(rand.NewPCG(a.Seed, uint64(id)+1))) })
 	}
+	if a.Secure {
+		tasks = append(tasks, a.actAsGuest)
+	}
 	return tasks
 }
 
 func (a *admin) fresh(prefix string) string { return fmt.Sprint(prefix, "-", a.serial.Add(1)) }
 
-func (a *admin) createSteadyTopics(ctx context.Context) error {
-	return a.create(ctx, subject.Watched+"-0", 6, servingBrokers)
+const steadyTopic = subject.Watched + "-0"
+
+// createLastingTopics creates those that no client deletes.
+func (a *admin) createLastingTopics(ctx context.Context) error {
+	const perTopic = 1000
+	for left := a.Partitions; left > 0; left -= perTopic {
+		if err := a.create(ctx, a.fresh("bulk"), int32(min(left, perTopic)), servingBrokers); err != nil {
+			return err
+		}
+	}
+	return a.create(ctx, steadyTopic, 6, servingBrokers)
 }
 
 // create makes sure that a topic exists, on the serving brokers from 1 up to width.
@@ -60,7 +73,7 @@ func (a *admin) create(ctx context.Context, name string, partitions, width int32
 		}
 		topic.ReplicaAssignment = append(topic.ReplicaAssignment, assignment)
 	}
-	resp, err := (&kmsg.CreateTopicsRequest{Topics: []kmsg.CreateTopicsRequestTopic{topic}}).RequestWith(ctx, a.client)
+	resp, err := (&kmsg.CreateTopicsRequest{Topics: []kmsg.CreateTopicsRequestTopic{topic}}).RequestWith(ctx, a.quorumClient)
 	if err != nil {
 		return err
 	}
@@ -72,25 +85,19 @@ func (a *admin) create(ctx context.Context, name string, partitions, width int32
 
 // remove deletes a topic that may not exist.
 func (a *admin) remove(ctx context.Context, name string) {
-	_ = harness.DeleteTopics(ctx, a.client, name)
-}
-
-// commit returns nil once the quorum has committed an entry.
-func (a *admin) commit(ctx context.Context) error {
-	req := kmsg.CreatePartitionsRequest{ValidateOnly: true, Topics: []kmsg.CreatePartitionsRequestTopic{{Topic: "absent", Count: 1}}}
-	_, err := req.RequestWith(ctx, a.client)
-	return err
+	_ = harness.DeleteTopics(ctx, a.quorumClient, name)
 }
 
 // deleteMovingTopics makes deletions that a reassignment holds up.
 func (a *admin) deleteMovingTopics(ctx context.Context) {
 	for sleep(ctx, 10*a.pause) {
 		name := a.fresh("moving")
-		move := kmsg.AlterPartitionAssignmentsRequest{AllowReplicationFactorChange: true, Topics: []kmsg.AlterPartitionAssignmentsRequestTopic{
+		move := kmsg.AlterPartitionAssignmentsRequest{AllowReplicationFactorChange: true}
+		move.Topics = []kmsg.AlterPartitionAssignmentsRequestTopic{
 			{Topic: name, Partitions: []kmsg.AlterPartitionAssignmentsRequestTopicPartition{{Replicas: []int32{2, 3}}}},
-		}}
+		}
 		if a.create(ctx, name, 2, 2) == nil {
-			_, _ = move.RequestWith(ctx, a.client) // without it the deletion is an ordinary one
+			_, _ = move.RequestWith(ctx, a.quorumClient) // without it the deletion is an ordinary one
 		}
 		a.remove(ctx, name)
 	}
@@ -99,24 +106,30 @@ func (a *admin) deleteMovingTopics(ctx context.Context) {
 // spanEntries creates and deletes a topic that is too large for one entry.
 func (a *admin) spanEntries(ctx context.Context) {
 	name, partitions := a.fresh("large"), int32(200)
-	if a.Kafka != "" {
+	switch {
+	case a.Kafka != "":
 		partitions = 80
+	case !a.small():
+		partitions = 10_000
 	}
 	_ = a.create(ctx, name, partitions, 1) // a fault is meant to cut it short
 	a.remove(ctx, name)
 }
 
-// fillLog brings the next snapshot nearer, no faster than the witness reads.
-func (a *admin) fillLog(ctx context.Context) {
-	name := a.fresh("ballast")
+// fillLog brings the next snapshot nearer.
+func (a *admin) fillLog(ctx context.Context) { a.remove(ctx, a.addBallast(ctx)) }
+
+// addBallast creates a topic with a large config, no faster than the observer reads.
+func (a *admin) addBallast(ctx context.Context) (name string) {
+	name = a.fresh("ballast")
 	ballast := kmsg.CreateTopicsRequestTopicConfig{Name: "leader.replication.throttled.replicas", Value: new(throttledReplicas)}
 	if a.create(ctx, name, 1, servingBrokers, ballast) == nil {
-		a.witness.await(ctx, func(simbroker.Status) bool {
-			_, seen := a.witness.Topic(name)
+		a.observer.await(ctx, func(simbroker.Status) bool {
+			_, seen := a.observer.Topic(name)
 			return seen
 		})
 	}
-	a.remove(ctx, name)
+	return name
 }
 
 var throttledReplicas = func() string {

@@ -1,6 +1,6 @@
 // Package experiment runs a quorum of real processes under load and faults, and
 // returns the history. It judges nothing: a wait that fails is recorded, or left
-// for a checker to find.
+// for a checker to find. It asks package check only how long a fault has to last.
 //
 // Nodes are this same executable, so its main must call subject.Main first.
 package experiment
@@ -11,9 +11,12 @@ import (
 	"fmt"
 	"io"
 	"math/rand/v2"
+	"os"
+	"path/filepath"
 	"sync"
 	"time"
 
+	"github.com/controllerd/controllerd/internal/kafka/client"
 	"github.com/controllerd/controllerd/tests/chaos/history"
 	"github.com/controllerd/controllerd/tests/harness"
 )
@@ -30,10 +33,16 @@ type Options struct {
 	Seed     uint64
 	Nodes    int
 	Kinds    []string // of faults; all if empty
+	Except   []string // kinds to leave out
 	Count    int
 	Duration time.Duration
-	Kafka    string // a release whose brokers replace the simulated ones
-	Soak     bool   // heavier load on nodes with the shipped limits, and no faults
+
+	Kafka         string // a release whose brokers replace the simulated ones
+	Soak          bool   // heavier load on nodes with the shipped limits, and no faults
+	Secure        bool   // TLS, SCRAM and ACLs
+	ShippedTimers bool
+	Released      int // how many nodes start on the first release
+	Partitions    int // so many more, and the shipped limits on entries
 	// Properties are laid over each node's, and the checkers are not told.
 	Properties harness.Properties
 
@@ -57,62 +66,80 @@ type brokers interface {
 type run struct {
 	Options
 	*recorder
-	random  *rand.Rand
-	quorum  *quorum
-	witness *witness
-	brokers brokers
-	admin   *admin
-	monitor *monitor
+	timers   timers
+	security security
+	random   *rand.Rand
 
-	brokersKilled int
+	quorum   *quorum
+	observer *observer
+	brokers  brokers
+	admin    *admin
+	writer   *writer
+	monitor  *monitor
+	stalls   *stallWatch
+
+	// How often these faults have struck. Each takes its forms in turn.
+	brokersKilled, lowDisks, blockedLogs, floods int
 }
 
 // Run returns an error if the experiment could not be carried out.
 func Run(ctx context.Context, o Options) (*history.History, error) {
-	kinds, err := chooseKinds(o)
+	kinds, skipped, err := chooseKinds(o)
 	if err != nil {
 		return nil, err
 	}
-	r := &run{Options: o, recorder: newRecorder(), random: rand.New(rand.NewPCG(o.Seed, 0))}
+	if err := os.MkdirAll(o.Dir, 0o700); err != nil {
+		return nil, err
+	}
+	programs, err := buildPrograms(o, traitsOf(kinds), tuningFor(o))
+	if err != nil {
+		return nil, err
+	}
+	r := &run{Options: o, recorder: newRecorder(), timers: timersFor(o), random: rand.New(rand.NewPCG(o.Seed, 0))}
+	r.history = history.History{Session: r.timers.session, Timers: r.timers.Timers, Activity: activityFor(o), Soak: o.Soak, Skipped: skipped}
 	defer r.close()
-	if err := r.open(ctx); err != nil {
+	if err := r.startQuorum(ctx, programs, traitsOf(kinds)); err != nil {
+		return nil, fmt.Errorf("start the quorum: %w", err)
+	}
+	if err := r.startCluster(ctx); err != nil {
 		return nil, fmt.Errorf("set the cluster up: %w", err)
 	}
-	stopMonitor := background(ctx, r.monitor.run)
-	stopBrokers := background(ctx, r.brokers.serve)
-	stopAdmin := background(ctx, r.admin.clients()...)
-	if o.Soak {
-		sleep(ctx, o.Duration)
-	} else {
-		err = r.torment(ctx, kinds)
-	}
-	stopAdmin()
-	if _, stuck := errors.AsType[stuckError](err); stuck {
-		err = nil // the history says so
-	} else if err == nil {
-		r.settle(ctx)
-	}
-	stopBrokers()
-	stopMonitor()
-	r.witness.catchUp(ctx)
+	err = r.conduct(ctx, kinds)
 	r.close()
 	r.history.Length = r.now()
 	return &r.history, errors.Join(err, ctx.Err())
 }
 
-func (r *run) open(ctx context.Context) (err error) {
-	settings := settingsFor(r.Options)
-	r.history.Session, r.history.Activity, r.history.Soak = settings.session, settings.activity, r.Soak
-	if r.quorum, err = newQuorum(r.Options, settings.properties().With(r.Properties), r.recorder); err != nil {
+func (r *run) startQuorum(ctx context.Context, programs programs, needs trait) (err error) {
+	if r.security, err = newSecurity(r.Secure); err != nil {
 		return err
 	}
-	if err := r.quorum.Start(ctx); err != nil {
+	r.quorum = &quorum{programs: programs, recorder: r.recorder, patience: patience}
+	if r.Kafka != "" {
+		r.quorum.patience = jvmPatience
+	}
+	config := harness.QuorumConfig{
+		Size: r.Nodes, Properties: propertiesFor(r.Options).With(r.security.nodes).With(r.Properties),
+		Dialer: client.Dialer{Dial: r.security.dial(superUser)},
+	}
+	if err := r.quorum.layOut(r.Dir, config, needs); err != nil {
 		return err
 	}
-	if r.witness, err = startWitness(r.quorum, r.recorder); err != nil {
+	return r.quorum.start(ctx, r.Released)
+}
+
+func (r *run) startCluster(ctx context.Context) (err error) {
+	ctx, cancel := context.WithTimeout(ctx, jvmPatience)
+	defer cancel()
+	r.stalls = &stallWatch{recorder: r.recorder}
+	if r.stalls.file, err = os.Create(filepath.Join(r.Dir, "stall-watch")); err != nil {
 		return err
 	}
-	r.monitor = &monitor{recorder: r.recorder, quorum: r.quorum, sparse: r.Soak}
+	if r.observer, err = startObserver(r); err != nil {
+		return err
+	}
+	r.monitor = &monitor{recorder: r.recorder, quorum: r.quorum, sparse: !r.small()}
+	r.writer = &writer{recorder: r.recorder, quorumClient: r.quorum.quorumClient}
 	r.admin = newAdmin(r)
 	if r.Kafka != "" {
 		r.brokers = &stockBrokers{run: r}
@@ -122,16 +149,50 @@ func (r *run) open(ctx context.Context) (err error) {
 	if err := r.brokers.start(ctx); err != nil {
 		return err
 	}
-	return r.admin.createSteadyTopics(ctx)
+	if r.Secure {
+		if err := r.admitUsers(ctx); err != nil {
+			return err
+		}
+	}
+	if err := r.admin.createLastingTopics(ctx); err != nil {
+		return err
+	}
+	_, err = r.writer.commit(ctx) // so that the first fault knows the leader
+	return err
 }
 
-// settle waits until nothing is broken or left to do.
-func (r *run) settle(ctx context.Context) {
+// conduct runs the load and the faults.
+func (r *run) conduct(ctx context.Context, kinds []kind) (err error) {
+	r.condition(nil)
+	stopMonitor := background(ctx, r.monitor.run, r.stalls.watchProcessor, r.stalls.watchDisk)
+	stopBrokers := background(ctx, r.brokers.serve)
+	stopClients := background(ctx, append(r.admin.clients(), r.writer.run, r.quorum.watchReadiness)...)
+	stopConditions := background(ctx, r.quorum.watchConditions)
+	if r.Soak {
+		sleep(ctx, r.Duration)
+	} else {
+		err = r.injectFaults(ctx, kinds)
+	}
+	stopConditions()
+	stopClients()
+	if _, stuck := errors.AsType[stuckError](err); stuck {
+		err = nil // the history says so
+	} else if err == nil {
+		r.drain(ctx)
+	}
+	stopBrokers()
+	stopMonitor()
+	r.observer.catchUp(ctx)
+	return err
+}
+
+// drain waits until nothing is broken or left to do.
+func (r *run) drain(ctx context.Context) {
 	if r.recover(ctx, true) != nil || r.await(ctx, r.brokers.start) != nil {
 		return
 	}
 	r.brokers.finish(ctx)
-	r.record(func(h *history.History) { h.Settled = true })
+	r.record(func(h *history.History) { h.Drained = true })
 	_ = r.quorum.until(ctx, r.monitor.drained) // the last samples show how it ended
 }
 
@@ -140,7 +201,7 @@ func (r *run) settle(ctx context.Context) {
 func (r *run) recover(ctx context.Context, whole bool) error {
 	from := r.now()
 	err := r.quorum.until(ctx, func(ctx context.Context) error {
-		if err := r.admin.commit(ctx); err != nil || !whole {
+		if _, err := r.writer.commit(ctx); err != nil || !whole {
 			return err
 		}
 		return r.quorum.whole(ctx)
@@ -176,15 +237,18 @@ func (r *run) recovered(ctx context.Context, from time.Duration, err error) erro
 func (r *run) close() {
 	if r.brokers != nil {
 		r.brokers.kill()
-		r.admin.client.Close()
+		r.admin.quorumClient.Close()
 	}
-	if r.witness != nil {
-		r.retire(r.witness.Broker)
+	if r.observer != nil {
+		r.retire(r.observer.Broker)
 	}
 	if r.quorum != nil {
 		r.quorum.close()
 	}
-	r.brokers, r.witness, r.quorum = nil, nil, nil
+	if r.stalls != nil {
+		_ = r.stalls.file.Close() // nothing in it matters
+	}
+	r.brokers, r.observer, r.quorum, r.stalls = nil, nil, nil, nil
 }
 
 // background runs tasks until the function that it returns is called.
@@ -198,6 +262,12 @@ func background(ctx context.Context, tasks ...func(context.Context)) (stop func(
 		cancel()
 		running.Wait()
 	}
+}
+
+// together runs tasks until ctx ends.
+func together(ctx context.Context, tasks ...func(context.Context)) {
+	defer background(ctx, tasks...)()
+	<-ctx.Done()
 }
 
 // sleep reports false if ctx ended first.

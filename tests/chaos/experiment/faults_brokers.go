@@ -6,11 +6,19 @@ import (
 	"github.com/controllerd/controllerd/tests/chaos/history"
 )
 
+func brokerKinds() []kind {
+	return []kind{
+		{"broker-kill", 2, allBrokers, (*round).killBroker, "a broker is killed, and returns before or after it is fenced"},
+		{"broker-stop", 2, allBrokers, (*round).stopBroker, "a broker shuts down cleanly, and returns"},
+		{"broker-lag", 2, allBrokers, (*round).lagBroker, "a simulated broker stops fetching"},
+	}
+}
+
 func (r *round) takeBrokerDown(ctx context.Context, cleanly bool) int32 {
 	outage := history.Outage{Broker: 1 + r.random.Int32N(servingBrokers), At: r.now()}
 	r.record(func(h *history.History) { h.Outages = append(h.Outages, outage) })
 	r.brokers.stop(ctx, outage.Broker, cleanly)
-	r.mending = append(r.mending, r.brokers.start)
+	r.repairs = append(r.repairs, r.brokers.start)
 	return outage.Broker
 }
 
@@ -19,7 +27,7 @@ func (r *round) takeBrokerDown(ctx context.Context, cleanly bool) int32 {
 func (r *round) killBroker(ctx context.Context) ([]int32, error) {
 	id := r.takeBrokerDown(ctx, false)
 	if r.random.IntN(2) == 0 || r.brokersKilled == 0 {
-		r.witness.awaitFenced(ctx, id)
+		r.observer.awaitFenced(ctx, id)
 	}
 	r.brokersKilled++
 	if sim, ok := r.brokers.(*simBrokers); ok && r.random.IntN(2) == 0 {
@@ -40,7 +48,7 @@ func (r *round) lagBroker(context.Context) ([]int32, error) {
 	}
 	b := sim.slots[r.random.IntN(servingBrokers)].Load()
 	b.PauseFetch()
-	r.mending = append(r.mending, func(context.Context) error {
+	r.repairs = append(r.repairs, func(context.Context) error {
 		b.ResumeFetch()
 		return nil
 	})

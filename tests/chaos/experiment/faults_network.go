@@ -2,10 +2,22 @@ package experiment
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"github.com/controllerd/controllerd/tests/harness"
 )
+
+func networkKinds() []kind {
+	return []kind{
+		{"isolate", 6, plain, (*round).isolate, "a node is cut from peers, simulated brokers and clients"},
+		{"cut-leader", 6, plain, (*round).cutLeader, "the leader is cut from its peers, but not from brokers or clients"},
+		{"one-way", 6, plain, (*round).cutOneWay, "a node cannot be heard, or cannot hear"},
+		{"split", 6, plain, (*round).split, "a random half of the links between nodes is cut"},
+		{"delay", 4, plain, (*round).delay, "a node's links take up to 150 ms each way"},
+		{"slow-link", 1, wholeQuorum | afterFirst, (*round).slowLink, "a wiped node needs a snapshot, over a link that takes seconds for it"},
+	}
+}
 
 // cut stops the bytes from one node to another, whichever of them has dialled.
 func (r *round) cut(from, to *node) {
@@ -41,7 +53,7 @@ func (r *round) isolate(context.Context) ([]int32, error) {
 	return r.cutFromPeers(n), nil
 }
 
-func (r *round) cutLeader(context.Context) ([]int32, error) { return r.cutFromPeers(r.pick(true)), nil }
+func (r *round) cutLeader(context.Context) ([]int32, error) { return r.cutFromPeers(r.leader()), nil }
 
 func (r *round) cutOneWay(context.Context) ([]int32, error) {
 	n := r.victim()
@@ -67,9 +79,49 @@ func (r *round) split(context.Context) ([]int32, error) {
 
 func (r *round) delay(context.Context) ([]int32, error) {
 	n, delay := r.victim(), r.between(10*time.Millisecond, 150*time.Millisecond)
-	slow := func(t *harness.Trouble) { t.Delay = delay }
+	return r.troubleLinks(n, func(t *harness.Trouble) { t.Delay = delay }), nil
+}
+
+func (r *round) troubleLinks(n *node, change func(*harness.Trouble)) []int32 {
 	return r.eachPeer(n, func(peer *node) {
-		r.trouble(n, peer, slow)
-		r.trouble(peer, n, slow)
-	}), nil
+		r.trouble(n, peer, change)
+		r.trouble(peer, n, change)
+	})
+}
+
+// slowLink lasts until the node votes again. Its snapshot takes longer than any one timeout of a node.
+func (r *round) slowLink(ctx context.Context) ([]int32, error) {
+	const leastBandwidth = 64 << 10 // well above what the load adds to the log
+	transfer := r.timers.Disk + 4*time.Second
+	size, err := r.growSnapshot(ctx, int(leastBandwidth*transfer.Seconds()))
+	if err != nil {
+		return nil, err
+	}
+	n := r.follower()
+	bandwidth := max(leastBandwidth, int(float64(size)/transfer.Seconds()))
+	hit := r.troubleLinks(n, func(t *harness.Trouble) { t.BytesPerSecond = bandwidth })
+	if err := errors.Join(n.changeData(n.Wipe), r.giveOrders()); err != nil {
+		return nil, err
+	}
+	return hit, r.recover(ctx, true)
+}
+
+// growSnapshot adds topics, until the round ends, to bring the leader's snapshot up to a size. It returns the size reached.
+func (r *round) growSnapshot(ctx context.Context, want int) (size int, err error) {
+	const mostTopics = 100
+	for range mostTopics {
+		leader := r.quorum.nodes[r.writer.leader.Load()-harness.FirstControllerID]
+		size = leader.snapshotSize()
+		if size >= want {
+			break
+		}
+		adding, cancel := context.WithTimeout(ctx, patience)
+		name := r.admin.addBallast(adding)
+		cancel()
+		r.repairs = append(r.repairs, func(ctx context.Context) error {
+			r.admin.remove(ctx, name)
+			return nil
+		})
+	}
+	return size, ctx.Err()
 }

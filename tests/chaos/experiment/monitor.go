@@ -37,8 +37,7 @@ func (m *monitor) run(ctx context.Context) {
 			}
 		})
 	}
-	defer background(ctx, watchers...)()
-	<-ctx.Done()
+	together(ctx, watchers...)
 }
 
 // drained returns nil if all nodes are at one position, with no deletion left.
@@ -94,7 +93,9 @@ func sampleOf(series map[string]float64) history.Sample {
 			},
 		},
 		Usage: history.Usage{
-			MemoryBytes: int(series["process_resident_memory_bytes"]), Goroutines: int(series["go_goroutines"]), Files: int(series["process_open_fds"]),
+			MemoryBytes: int(series["process_resident_memory_bytes"]),
+			Goroutines:  int(series["go_goroutines"]),
+			Files:       int(series["process_open_fds"]),
 		},
 	}
 }

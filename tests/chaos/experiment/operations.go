@@ -32,7 +32,8 @@ type names struct {
 func (n *names) next() (name, retired string) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	if n.used++; n.used > operationsPerName {
+	n.used++
+	if n.used > operationsPerName {
 		retired = fmt.Sprint("admin-", n.serial)
 		n.serial, n.used = n.serial+1, 0
 	}
@@ -48,7 +49,7 @@ func (n *names) unanswered() {
 // operate is one client. It has its own idea of who leads, so it talks to
 // deposed leaders too.
 func (a *admin) operate(ctx context.Context, id int, random *rand.Rand) {
-	quorum := client.NewQuorum(a.quorum.dialer(), a.quorum.Addresses())
+	quorum := client.NewQuorum(a.quorum.throughLines(a.security.dial(operator)), a.quorum.Addresses())
 	defer quorum.Close()
 	verbs := []history.Verb{history.Create, history.Create, history.Delete, history.Grow, history.Try}
 	for sleep(ctx, time.Duration(random.Int64N(int64(2*a.pause)))) {
@@ -56,7 +57,7 @@ func (a *admin) operate(ctx context.Context, id int, random *rand.Rand) {
 		if retired != "" {
 			a.perform(ctx, quorum, history.Operation{Client: id, Verb: history.Delete, Topic: retired})
 		}
-		a.perform(ctx, quorum, history.Operation{Client: id, Verb: verbs[random.IntN(len(verbs))], Topic: name, Partitions: 1 + random.Int32N(4)})
+		a.perform(ctx, quorum, history.Operation{Client: id, Verb: pickOne(random, verbs...), Topic: name, Partitions: 1 + random.Int32N(4)})
 	}
 }
 
@@ -72,7 +73,11 @@ func (a *admin) perform(ctx context.Context, quorum *client.Quorum, op history.O
 		if err == nil && code == kerr.NotController.Code {
 			err = kerr.NotController
 		}
-		if op.Outcome, matters = outcomeOf(code); err != nil {
+		if denied(code) && a.Secure {
+			a.record(func(h *history.History) { h.Access.WronglyDenied++ })
+		}
+		op.Outcome, matters = outcomeOf(code)
+		if err != nil {
 			op.Outcome, matters = history.Unknown, op.Verb != history.Try
 			a.names.unanswered()
 		}
@@ -110,10 +115,12 @@ func send(ctx context.Context, conn *client.Conn, op *history.Operation) (code i
 func requestFor(op *history.Operation) kmsg.Request {
 	switch op.Verb {
 	case history.Create:
-		return &kmsg.CreateTopicsRequest{Topics: []kmsg.CreateTopicsRequestTopic{{Topic: op.Topic, NumPartitions: op.Partitions, ReplicationFactor: 2}}}
+		topic := kmsg.CreateTopicsRequestTopic{Topic: op.Topic, NumPartitions: op.Partitions, ReplicationFactor: 2}
+		return &kmsg.CreateTopicsRequest{Topics: []kmsg.CreateTopicsRequestTopic{topic}}
 	case history.Delete:
 		return &kmsg.DeleteTopicsRequest{Topics: []kmsg.DeleteTopicsRequestTopic{{Topic: &op.Topic}}}
 	default:
-		return &kmsg.CreatePartitionsRequest{ValidateOnly: op.Verb == history.Try, Topics: []kmsg.CreatePartitionsRequestTopic{{Topic: op.Topic, Count: op.Partitions}}}
+		topic := kmsg.CreatePartitionsRequestTopic{Topic: op.Topic, Count: op.Partitions}
+		return &kmsg.CreatePartitionsRequest{ValidateOnly: op.Verb == history.Try, Topics: []kmsg.CreatePartitionsRequestTopic{topic}}
 	}
 }

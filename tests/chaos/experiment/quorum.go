@@ -2,14 +2,9 @@ package experiment
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"io"
 	"net"
 	"net/http"
-	"os"
-	"os/exec"
-	"path/filepath"
 	"strings"
 	"syscall"
 	"time"
@@ -26,41 +21,48 @@ const attemptTimeout = 2 * time.Second
 // quorum is the nodes under test, and their supervisor.
 type quorum struct {
 	*harness.Quorum
-	recorder *recorder
-	nodes    []*node
-	client   *client.Quorum
-	patience time.Duration
+	programs
+	recorder     *recorder
+	nodes        []*node
+	quorumClient *client.Quorum
+	patience     time.Duration
 }
 
-type node struct {
-	*harness.Node
-	probe      string // the address of its probe
-	ordersPath string
-	fromOthers harness.Line // that brokers and admin clients dial through
-}
-
-func newQuorum(o Options, properties harness.Properties, r *recorder) (*quorum, error) {
-	self, err := os.Executable()
-	if err != nil {
-		return nil, err
+// layOut starts nothing. After an error, close still has to be called.
+func (q *quorum) layOut(dir string, config harness.QuorumConfig, needs trait) (err error) {
+	if q.Quorum, err = harness.NewQuorum(dir, config); err != nil {
+		return err
 	}
-	q := &quorum{recorder: r, patience: patience}
-	if o.Kafka != "" {
-		q.patience = jvmPatience
-	}
-	if q.Quorum, err = harness.NewQuorum(o.Dir, harness.QuorumConfig{Size: o.Nodes, Properties: properties}); err != nil {
-		return nil, err
-	}
+	q.quorumClient = q.Client()
 	for _, plain := range q.Nodes {
-		n := &node{Node: plain, ordersPath: filepath.Join(filepath.Dir(plain.DataDir), "orders.json")}
-		if n.probe, err = harness.FreeAddress(); err != nil {
-			return nil, err
-		}
-		n.Binary, n.ServeArgs = self, subject.Args(n.probe, n.ordersPath, !o.Soak)
+		n := &node{Node: plain}
 		q.nodes = append(q.nodes, n)
+		if err := n.equip(needs); err != nil {
+			return err
+		}
 	}
-	q.client = q.Client()
-	return q, nil
+	return nil
+}
+
+// start leaves so many nodes on the first release. That release then founds the
+// quorum, and the other nodes are upgraded from it.
+func (q *quorum) start(ctx context.Context, released int) error {
+	for _, n := range q.nodes {
+		q.install(n, released > 0)
+	}
+	if err := q.until(ctx, q.whole); err != nil || released == 0 {
+		return err
+	}
+	for _, n := range q.nodes[released:] {
+		q.install(n, false)
+		if err := n.Stop(ctx); err != nil {
+			return err
+		}
+		if err := q.until(ctx, q.whole); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // at returns the node at an address that the quorum has given out.
@@ -73,12 +75,10 @@ func (q *quorum) at(address string) *node {
 	panic("no node listens on " + address)
 }
 
-// dialer connects over lines that a fault can cut.
-func (q *quorum) dialer() client.Dialer {
+// throughLines connects over lines that a fault can cut.
+func (q *quorum) throughLines(dial client.DialFunc) client.Dialer {
 	return client.Dialer{Dial: func(ctx context.Context, address string) (net.Conn, error) {
-		return q.at(address).fromOthers.Dial(ctx, func(ctx context.Context, address string) (net.Conn, error) {
-			return new(net.Dialer).DialContext(ctx, "tcp", address)
-		}, address)
+		return q.at(address).fromOthers.Dial(ctx, dial, address)
 	}}
 }
 
@@ -102,7 +102,7 @@ func (q *quorum) revive(ctx context.Context) error {
 			continue
 		}
 		q.noteExit(n)
-		if err := n.Start(ctx); err != nil {
+		if err := n.start(ctx); err != nil {
 			return err
 		}
 	}
@@ -113,8 +113,8 @@ func (q *quorum) revive(ctx context.Context) error {
 func (q *quorum) noteExit(n *node) {
 	status := n.exitStatus()
 	explained := status.Signal() == syscall.SIGKILL || status.Signal() == syscall.SIGTERM ||
-		status.ExitStatus() == 0 || status.ExitStatus() == subject.ExitInjected ||
-		strings.Contains(n.LogTail(1), "the disk is hung") // the machine's own disk can be that slow
+		status.ExitStatus() == 0 || status.ExitStatus() == subject.ExitInjected || status.ExitStatus() == subject.ExitHung ||
+		strings.Contains(n.LogTail(1), "the disk is hung") // as the first release tells it
 	if !explained {
 		q.incident(n.Exited().Error())
 	}
@@ -125,14 +125,6 @@ func (q *quorum) incident(text string) {
 	q.recorder.record(func(h *history.History) { h.Incidents = append(h.Incidents, fmt.Sprintf("at %v: %s", at, text)) })
 }
 
-// exitStatus is for a node that has ended.
-func (n *node) exitStatus() (status syscall.WaitStatus) {
-	if exit, ok := errors.AsType[*exec.ExitError](n.Wait(context.Background())); ok {
-		status, _ = exit.Sys().(syscall.WaitStatus)
-	}
-	return status
-}
-
 // whole returns nil if every node is ready, and votes with the disk that it has now.
 func (q *quorum) whole(ctx context.Context) error {
 	for _, n := range q.nodes {
@@ -140,43 +132,33 @@ func (q *quorum) whole(ctx context.Context) error {
 			return err
 		}
 	}
+	for _, n := range q.nodes {
+		n.mayLackVote.Store(false)
+	}
 	return nil
-}
-
-// ask sends a request to the node's probe.
-func (n *node) ask(ctx context.Context, method, path string) ([]byte, error) {
-	req, err := http.NewRequestWithContext(ctx, method, "http://"+n.probe+path, nil)
-	if err != nil {
-		return nil, err
-	}
-	resp, err := http.DefaultClient.Do(req)
-	if err != nil {
-		return nil, err
-	}
-	defer resp.Body.Close()
-	body, err := io.ReadAll(resp.Body)
-	if err == nil && resp.StatusCode != http.StatusOK {
-		err = fmt.Errorf("node %d: %s", n.ID, strings.TrimSpace(string(body)))
-	}
-	return body, err
 }
 
 // changeVoter asks the leader to give (PUT) or take (DELETE) a node's vote.
 func (q *quorum) changeVoter(ctx context.Context, method string, n *node) error {
-	log, err := client.DescribeQuorum(ctx, q.client)
+	log, err := client.DescribeQuorum(ctx, q.quorumClient)
 	if err == nil {
 		_, err = q.nodes[log.LeaderID-harness.FirstControllerID].ask(ctx, method, fmt.Sprint("/voters/", n.ID))
 	}
 	return err
 }
 
-// close kills the nodes, and records what their logs confess to.
+// close kills the nodes, and records the bugs that their logs report.
 func (q *quorum) close() {
-	q.client.Close()
+	if q.Quorum == nil {
+		return
+	}
+	q.quorumClient.Close()
 	q.Kill()
 	for _, n := range q.nodes {
-		n.fromOthers.Set(harness.Trouble{})
 		q.noteExit(n)
+		if err := n.release(); err != nil {
+			q.incident(err.Error())
+		}
 		for line := range strings.Lines(n.Log()) {
 			if strings.Contains(line, "this is a bug") || strings.Contains(line, "panic") || strings.Contains(line, "DATA RACE") {
 				q.incident(fmt.Sprintf("%s has: %s", n.LogPath, line))

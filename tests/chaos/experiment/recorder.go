@@ -61,10 +61,16 @@ func (r *recorder) reader(broker int32) func(simbroker.Record) {
 			}
 			r.byOffset[seen.Offset] = append(known, len(h.Log))
 			h.Log = append(h.Log, history.Entry{
-				Offset: seen.Offset, Epoch: seen.Epoch, At: time.UnixMilli(seen.Time).Sub(r.started), Record: data, Readers: []int32{broker},
+				Offset: seen.Offset, Epoch: seen.Epoch, At: r.trueTime(seen.Time), Record: data, Readers: []int32{broker},
 			})
 		})
 	}
+}
+
+// trueTime takes any jump of its leader's clock out of the time of a record that has just been read.
+func (r *recorder) trueTime(unixMillis int64) time.Duration {
+	at := time.UnixMilli(unixMillis).Sub(r.started)
+	return at - (at - r.now()).Round(clockStep)
 }
 
 // sight records the leaderships that are news to their viewer.

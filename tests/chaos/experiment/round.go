@@ -8,58 +8,11 @@ import (
 	"slices"
 	"time"
 
+	"github.com/controllerd/controllerd/tests/chaos/check"
 	"github.com/controllerd/controllerd/tests/chaos/history"
 	"github.com/controllerd/controllerd/tests/chaos/subject"
 	"github.com/controllerd/controllerd/tests/harness"
 )
-
-// torment runs rounds of one or two faults until the run is long enough.
-func (r *run) torment(ctx context.Context, kinds []kind) error {
-	deck := deck{kinds: kinds, random: r.random}
-	deck.shuffle(func(kind) int { return 1 })
-	began, reported := r.now(), r.now()
-	for ctx.Err() == nil {
-		faults := len(r.history.Faults)
-		if r.Count > 0 && faults >= r.Count || r.Duration > 0 && r.now()-began >= r.Duration || r.Count == 0 && r.Duration == 0 && len(deck.cards) == 0 {
-			break
-		}
-		if r.now()-reported > 30*time.Second {
-			reported = r.now()
-			fmt.Fprintf(r.Progress, "%v: %d faults\n", reported.Round(time.Second), faults)
-		}
-		if err := r.play(ctx, deck.deal()); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// deck deals kinds of fault. Each comes once before any comes again, and from
-// then on by its weight.
-type deck struct {
-	kinds, cards []kind
-	random       *rand.Rand
-}
-
-func (d *deck) shuffle(weight func(kind) int) {
-	for _, k := range d.kinds {
-		d.cards = append(d.cards, slices.Repeat([]kind{k}, weight(k))...)
-	}
-	d.random.Shuffle(len(d.cards), func(i, j int) { d.cards[i], d.cards[j] = d.cards[j], d.cards[i] })
-}
-
-// deal returns one card, or two if the second can strike while the first lasts.
-func (d *deck) deal() (hand []kind) {
-	if len(d.cards) == 0 {
-		d.shuffle(func(k kind) int { return k.weight })
-	}
-	size := 1
-	if d.random.IntN(3) > 0 && len(d.cards) > 1 && d.cards[1].needs == nothing {
-		size = 2
-	}
-	hand, d.cards = d.cards[:size], d.cards[size:]
-	return hand
-}
 
 // round is the faults that are in force together.
 type round struct {
@@ -67,48 +20,69 @@ type round struct {
 	random  *rand.Rand // its own, so that the seed fixes later rounds whatever happens in this one
 	orders  map[*node]*subject.Orders
 	struck  []*node
-	mending []func(context.Context) error // what an operator does afterwards
+	faults  []history.Fault
+	lifts   []func() error                // end the faults that are not orders
+	repairs []func(context.Context) error // what an operator does afterwards
 }
 
-func (r *run) play(ctx context.Context, hand []kind) error {
+func (r *run) runRound(ctx context.Context, kinds []kind) error {
 	round := &round{run: r, random: rand.New(rand.NewPCG(r.random.Uint64(), 0)), orders: map[*node]*subject.Orders{}}
-	if err := round.prepare(ctx, hand[0].needs); err != nil {
+	if err := round.prepare(ctx, kinds[0]); err != nil {
 		return err
 	}
-	var faults []history.Fault
-	for _, k := range hand {
-		fault := history.Fault{Kind: k.name, From: r.now()}
-		var err error
-		if fault.Targets, err = k.strike(round, ctx); err == nil {
-			err = round.giveOrders()
-		}
-		if err != nil {
-			return fmt.Errorf("fault %s: %w", k.name, err)
-		}
-		if len(fault.Targets) > 0 {
-			faults = append(faults, fault)
-		}
-		sleep(ctx, round.between(raftTimeout/2, 4*raftTimeout))
-	}
-	err := round.end(ctx)
-	for _, fault := range faults {
-		fault.To = r.now()
-		r.record(func(h *history.History) { h.Faults = append(h.Faults, fault) })
-	}
-	if err != nil {
+	if err := errors.Join(round.strike(ctx, kinds), round.end(ctx)); err != nil {
 		return err
 	}
-	return round.mend(ctx)
+	return round.repair(ctx)
 }
 
-func (r *round) prepare(ctx context.Context, needs need) error {
-	switch needs {
-	case wholeQuorum:
+func (r *round) prepare(ctx context.Context, first kind) error {
+	switch {
+	case first.has(wholeQuorum):
 		return r.recover(ctx, true)
-	case allBrokers:
+	case first.has(allBrokers):
 		return r.await(ctx, r.brokers.start)
 	}
 	return nil
+}
+
+// strike lets half of the ordinary faults last until the quorum has coped with them.
+// The others end in the midst of that.
+func (r *round) strike(ctx context.Context, kinds []kind) error {
+	for _, k := range kinds {
+		from := r.now()
+		targets, err := k.strike(r, ctx)
+		if len(targets) > 0 {
+			r.faults = append(r.faults, history.Fault{Kind: k.name, Targets: targets, From: from})
+		}
+		if err := errors.Join(err, r.giveOrders()); err != nil {
+			return fmt.Errorf("fault %s: %w", k.name, err)
+		}
+		struck := r.now()
+		sleep(ctx, r.between(r.timers.Raft/2, 4*r.timers.Raft))
+		if r.random.IntN(2) == 0 || k.has(lasting) {
+			r.awaitDecision(ctx, struck+2*subject.OrdersInterval)
+		}
+	}
+	return nil
+}
+
+func (r *round) awaitDecision(ctx context.Context, struck time.Duration) {
+	ctx, cancel := context.WithTimeout(ctx, 3*patience)
+	defer cancel()
+	for decided := false; !decided && sleep(ctx, 20*time.Millisecond); {
+		r.record(func(h *history.History) {
+			h.Length = r.stalls.watchedUntil()
+			decided = check.Decided(h, struck)
+		})
+	}
+}
+
+func (r *round) atEnd(lift func()) {
+	r.lifts = append(r.lifts, func() error {
+		lift()
+		return nil
+	})
 }
 
 // end lifts every fault, and restarts the nodes that have ended.
@@ -117,19 +91,26 @@ func (r *round) end(ctx context.Context) error {
 		r.orders[n] = new(subject.Orders)
 	}
 	err := r.giveOrders()
+	for _, lift := range r.lifts {
+		err = errors.Join(err, lift())
+	}
 	for _, n := range r.quorum.nodes {
 		n.fromOthers.Set(harness.Trouble{})
 		if n.Frozen() {
 			_ = n.Thaw() // it fails if the node has ended
 		}
 	}
+	for _, fault := range r.faults {
+		fault.To = r.now()
+		r.record(func(h *history.History) { h.Faults = append(h.Faults, fault) })
+	}
 	return errors.Join(err, r.quorum.revive(ctx))
 }
 
-// mend lets a quarter of the rounds run into the next, which then strikes a
+// repair lets a quarter of the rounds run into the next, which then strikes a
 // quorum that has not yet recovered.
-func (r *round) mend(ctx context.Context) error {
-	for _, step := range r.mending {
+func (r *round) repair(ctx context.Context) error {
+	for _, step := range r.repairs {
 		if err := r.await(ctx, step); err != nil {
 			return err
 		}
@@ -149,7 +130,7 @@ func (r *round) order(n *node) *subject.Orders {
 
 func (r *round) giveOrders() (err error) {
 	for n, orders := range r.orders {
-		err = errors.Join(err, orders.Write(n.ordersPath))
+		err = errors.Join(err, n.give(*orders))
 	}
 	return err
 }
@@ -158,15 +139,23 @@ func (r *round) between(least, most time.Duration) time.Duration {
 	return least + time.Duration(r.random.Int64N(int64(most-least)))
 }
 
-// victim picks a node that this round has not struck: as often as not, the leader.
-func (r *round) victim() *node { return r.pick(r.random.IntN(2) == 0) }
+func pickOne[T any](random *rand.Rand, items ...T) T { return items[random.IntN(len(items))] }
 
-func (r *round) pick(leader bool) *node {
-	spared := slices.DeleteFunc(slices.Clone(r.quorum.nodes), func(n *node) bool { return slices.Contains(r.struck, n) })
-	n := spared[r.random.IntN(len(spared))]
-	if i := slices.IndexFunc(spared, func(n *node) bool { return n.ID == r.witness.Status().LeaderID }); leader && i >= 0 {
-		n = spared[i]
-	}
+// victim is as often as not the leader.
+func (r *round) victim() *node { return pickOne(r.random, r.leader, r.anyNode)() }
+
+func (r *round) leader() *node   { return r.pick(r.leads) }
+func (r *round) follower() *node { return r.pick(func(n *node) bool { return !r.leads(n) }) }
+func (r *round) anyNode() *node  { return r.pick(func(*node) bool { return true }) }
+
+func (r *round) leads(n *node) bool { return n.ID == r.writer.leader.Load() }
+
+// pick returns a node that this round has not struck, and if it can one that fits.
+func (r *round) pick(fits func(*node) bool) *node {
+	nodes := slices.Clone(r.quorum.nodes)
+	r.random.Shuffle(len(nodes), func(i, j int) { nodes[i], nodes[j] = nodes[j], nodes[i] })
+	nodes = slices.DeleteFunc(nodes, func(n *node) bool { return slices.Contains(r.struck, n) })
+	n := nodes[max(0, slices.IndexFunc(nodes, fits))]
 	r.struck = append(r.struck, n)
 	return n
 }

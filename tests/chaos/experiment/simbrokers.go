@@ -12,7 +12,6 @@ import (
 	"github.com/controllerd/controllerd/internal/kafka/client"
 	"github.com/controllerd/controllerd/internal/kafka/uuid"
 	"github.com/controllerd/controllerd/tests/chaos/history"
-	"github.com/controllerd/controllerd/tests/chaos/subject"
 	"github.com/controllerd/controllerd/tests/harness"
 )
 
@@ -23,6 +22,8 @@ type simBrokers struct {
 	configs [closeBroker]simbroker.Config
 	traffic traffic
 }
+
+func (s *simBrokers) dialer() client.Dialer { return s.quorum.throughLines(s.security.dial(superUser)) }
 
 func (s *simBrokers) fleet() (fleet simbroker.Fleet) {
 	for i := range s.slots {
@@ -46,8 +47,9 @@ func (s *simBrokers) start(ctx context.Context) error {
 		}
 		id := int32(i + 1)
 		s.configs[i] = s.quorum.SimConfig(simbroker.Config{
-			ID: id, Dialer: s.quorum.dialer(), Listen: address, LogDirs: []uuid.UUID{uuid.New()}, Activity: &s.traffic.Activity, RejoinISR: true,
-			HeartbeatInterval: heartbeatInterval, RequestTimeout: brokerTimeout, OnRecord: s.reader(id), OnExchange: s.noteHeartbeat,
+			ID: id, Dialer: s.dialer(), Listen: address, LogDirs: []uuid.UUID{uuid.New()}, Activity: &s.traffic.Activity, RejoinISR: true,
+			HeartbeatInterval: s.timers.heartbeat, RequestTimeout: s.timers.brokerTimeout,
+			OnRecord: s.reader(id), OnExchange: s.noteHeartbeat,
 		})
 		if err := s.replace(id); err != nil {
 			return err
@@ -94,16 +96,15 @@ func (s *simBrokers) stop(ctx context.Context, id int32, cleanly bool) {
 }
 
 func (s *simBrokers) serve(ctx context.Context) {
-	defer background(ctx, s.allocateProducerIDs, s.watchLeaders, func(ctx context.Context) { s.traffic.run(ctx, s.run) })()
-	<-ctx.Done()
+	together(ctx, s.allocateProducerIDs, s.watchLeaders, func(ctx context.Context) { s.traffic.run(ctx, s.run) })
 }
 
 func (s *simBrokers) allocateProducerIDs(ctx context.Context) {
-	client := client.NewQuorum(s.quorum.dialer(), s.quorum.Addresses())
-	defer client.Close()
+	quorum := client.NewQuorum(s.dialer(), s.quorum.Addresses())
+	defer quorum.Close()
 	for turn := 0; sleep(ctx, 3*s.admin.pause); turn++ {
 		b := s.slots[turn%len(s.slots)].Load()
-		resp, err := (&kmsg.AllocateProducerIDsRequest{BrokerID: b.ID(), BrokerEpoch: b.Status().Epoch}).RequestWith(ctx, client)
+		resp, err := (&kmsg.AllocateProducerIDsRequest{BrokerID: b.ID(), BrokerEpoch: b.Status().Epoch}).RequestWith(ctx, quorum)
 		if err == nil && resp.ErrorCode == 0 {
 			block := history.Block{Start: resp.ProducerIDStart, End: resp.ProducerIDStart + int64(resp.ProducerIDLen)}
 			s.record(func(h *history.History) { h.Blocks = append(h.Blocks, block) })
@@ -118,10 +119,12 @@ func (s *simBrokers) watchLeaders(ctx context.Context) {
 			if sources[b] == "" {
 				sources[b] = fmt.Sprintf("broker %d (disk %d)", b.ID(), len(sources)+1)
 			}
-			topic, _ := b.Topic(subject.Watched + "-0")
+			topic, _ := b.Topic(steadyTopic)
 			var all []history.Leadership
 			for _, p := range topic.Partitions {
-				all = append(all, history.Leadership{Topic: topic.ID, Partition: p.PartitionID, Leader: p.Leader, LeaderEpoch: p.LeaderEpoch, PartitionEpoch: p.PartitionEpoch})
+				all = append(all, history.Leadership{
+					Topic: topic.ID, Partition: p.PartitionID, Leader: p.Leader, LeaderEpoch: p.LeaderEpoch, PartitionEpoch: p.PartitionEpoch,
+				})
 			}
 			s.sight(b.ID(), sources[b], int64(s.now()), all)
 		}

@@ -23,10 +23,16 @@ func (s *stockBrokers) start(ctx context.Context) (err error) {
 	if s.brokers != nil {
 		return s.brokers.Start(ctx)
 	}
-	s.brokers, err = s.quorum.NewBrokers(harness.BrokerConfig{Version: s.Kafka, Count: servingBrokers, Properties: harness.Properties{
-		"broker.heartbeat.interval.ms": "500", "broker.session.timeout.ms": "4000", "replica.lag.time.max.ms": "5000",
-		"controller.quorum.request.timeout.ms": "1000", "log.segment.delete.delay.ms": "1000", "log.index.size.max.bytes": "65536",
-	}})
+	properties := s.security.brokers.With(harness.Properties{"log.segment.delete.delay.ms": "1000", "log.index.size.max.bytes": "65536"})
+	if !s.ShippedTimers {
+		properties = properties.With(harness.Properties{
+			"broker.heartbeat.interval.ms":         "500",
+			"broker.session.timeout.ms":            millis(s.timers.session),
+			"replica.lag.time.max.ms":              "5000",
+			"controller.quorum.request.timeout.ms": "1000",
+		})
+	}
+	s.brokers, err = s.quorum.NewBrokers(harness.BrokerConfig{Version: s.Kafka, Count: servingBrokers, Properties: properties})
 	ctx, cancel := context.WithTimeout(ctx, jvmPatience)
 	defer cancel()
 	if err == nil {
@@ -36,7 +42,8 @@ func (s *stockBrokers) start(ctx context.Context) (err error) {
 		return err
 	}
 	s.ledger.Topic = ledgerTopic
-	return s.admin.create(ctx, ledgerTopic, 6, servingBrokers, kmsg.CreateTopicsRequestTopicConfig{Name: "min.insync.replicas", Value: new("2")})
+	minISR := kmsg.CreateTopicsRequestTopicConfig{Name: "min.insync.replicas", Value: new("2")}
+	return s.admin.create(ctx, ledgerTopic, 6, servingBrokers, minISR)
 }
 
 func (s *stockBrokers) serve(ctx context.Context) {

@@ -42,7 +42,7 @@ func (t *traffic) run(ctx context.Context, r *run) {
 		t.write(writtenTopic)
 		t.longestPause, last = max(t.longestPause, r.now()-last), r.now()
 		t.mu.Lock()
-		if t.ending || closed(r.witness, wakingTopic) {
+		if t.ending || closed(r.observer, wakingTopic) {
 			t.write(wakingTopic)
 		}
 		t.mu.Unlock()
@@ -67,8 +67,8 @@ func (t *traffic) write(topic string) {
 }
 
 // closed reports whether a topic is on the broker for closed ones, or on its way there or back.
-func closed(w *witness, name string) bool {
-	topic, found := w.Topic(name)
+func closed(o *observer, name string) bool {
+	topic, found := o.Topic(name)
 	return found && slices.Contains(topic.Partitions[0].Replicas, closeBroker)
 }
 
@@ -81,7 +81,7 @@ func (t *traffic) finish(ctx context.Context, r *run) {
 	t.ending = true
 	t.mu.Unlock()
 	sleep(ctx, time.Second) // for a verdict that was on its way
-	r.witness.await(ctx, func(simbroker.Status) bool {
-		return !closed(r.witness, wakingTopic) && !closed(r.witness, writtenTopic) && !closed(r.witness, subscribedTopic)
+	r.observer.await(ctx, func(simbroker.Status) bool {
+		return !closed(r.observer, wakingTopic) && !closed(r.observer, writtenTopic) && !closed(r.observer, subscribedTopic)
 	})
 }

@@ -20,14 +20,22 @@ type History struct {
 	Command string // that chooses the same faults again
 	Length  time.Duration
 	Session time.Duration // broker.session.timeout.ms
+	Timers  Timers
 	Soak    bool
-	// Settled means that at the end every node and broker was up, and the cluster was left to finish its work.
-	Settled bool
+	// Drained means that at the end every node and broker was up, and the cluster was left to finish its work.
+	Drained bool
 
 	Faults     []Fault
+	Skipped    []string // the kinds of fault that could not strike here, and why
 	Recoveries []Recovery
 	Incidents  []string // what went wrong in a node that no fault explains
 
+	Conditions []Condition
+	Stalls     []Stall
+	Writes     []Write
+	Ready      []Ready
+
+	Access     *Access // nil without ACLs
 	Operations []Operation
 	Blocks     []Block
 	Messages   *Messages // nil without stock brokers
@@ -89,6 +97,9 @@ type Operation struct {
 	Outcome      Outcome
 	ID           uuid.UUID // of the topic that was created or deleted
 }
+
+// Access is how the ACLs treated a user who has rights, and one who has none.
+type Access struct{ RightlyDenied, WronglyDenied, WronglyAllowed int }
 
 // Block is a range of producer ids that a broker was given.
 type Block struct{ Start, End int64 }
@@ -161,8 +172,8 @@ type Private struct {
 	// Awaited lists, by the offset of a removal, the brokers that have yet to acknowledge it.
 	Awaited map[int64][]int32 `json:",omitempty"`
 	Queued  []uuid.UUID       `json:",omitempty"`
-	// Settling means that some broker's replicas have yet to follow its fencing or return.
-	Settling bool `json:",omitempty"`
+	// Reconciling means that some broker's replicas have yet to follow its fencing or return.
+	Reconciling bool `json:"Settling,omitempty"` // as the first release sends it
 }
 
 // Digest is a hash of a node's whole state at a position.

@@ -55,8 +55,8 @@ func (o Orders) Write(path string) error {
 	return os.Rename(path+".new", path)
 }
 
-// saboteur carries the orders out.
-type saboteur struct {
+// injector carries the orders out.
+type injector struct {
 	path   string
 	orders atomic.Pointer[Orders]
 	broke  atomic.Bool // it has failed or hung a write
@@ -66,7 +66,7 @@ type saboteur struct {
 }
 
 // follow reads the orders now, and from now on.
-func (s *saboteur) follow() {
+func (s *injector) follow() {
 	s.lines = map[string]*harness.Line{}
 	s.orders.Store(new(Orders))
 	last := s.read(nil)
@@ -77,7 +77,7 @@ func (s *saboteur) follow() {
 	}()
 }
 
-func (s *saboteur) read(last []byte) []byte {
+func (s *injector) read(last []byte) []byte {
 	var orders Orders
 	data, err := os.ReadFile(s.path)
 	if err != nil || bytes.Equal(data, last) || json.Unmarshal(data, &orders) != nil {
@@ -92,7 +92,7 @@ func (s *saboteur) read(last []byte) []byte {
 	return data
 }
 
-func (s *saboteur) line(address string) *harness.Line {
+func (s *injector) line(address string) *harness.Line {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.lines[address] == nil {
@@ -102,13 +102,13 @@ func (s *saboteur) line(address string) *harness.Line {
 	return s.lines[address]
 }
 
-func (s *saboteur) dialThroughLines(dial client.DialFunc) client.DialFunc {
+func (s *injector) dialThroughLines(dial client.DialFunc) client.DialFunc {
 	return func(ctx context.Context, address string) (net.Conn, error) {
 		return s.line(address).Dial(ctx, dial, address)
 	}
 }
 
-func (s *saboteur) beforeWrite(step string) error {
+func (s *injector) beforeWrite(step string) error {
 	orders := s.orders.Load()
 	time.Sleep(orders.Latency)
 	if len(orders.Steps) > 0 && !slices.Contains(orders.Steps, step) {
@@ -129,7 +129,7 @@ func (s *saboteur) beforeWrite(step string) error {
 	return nil
 }
 
-func (s *saboteur) midOperation() {
+func (s *injector) midOperation() {
 	if s.orders.Load().CrashMidOperation {
 		crash()
 	}

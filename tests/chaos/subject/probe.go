@@ -125,7 +125,7 @@ func private(s *metadata.State) history.Private {
 		}
 	}
 	for _, b := range s.Brokers() {
-		p.Settling = p.Settling || b.Reconciling
+		p.Reconciling = p.Reconciling || b.Reconciling
 	}
 	return p
 }
@@ -136,7 +136,9 @@ func leaderships(s *metadata.State) (all []history.Leadership) {
 			continue
 		}
 		for index, p := range topic.Partitions() {
-			all = append(all, history.Leadership{Topic: id, Partition: index, Leader: int32(p.Leader), LeaderEpoch: p.LeaderEpoch, PartitionEpoch: p.PartitionEpoch})
+			all = append(all, history.Leadership{
+				Topic: id, Partition: index, Leader: int32(p.Leader), LeaderEpoch: p.LeaderEpoch, PartitionEpoch: p.PartitionEpoch,
+			})
 		}
 	}
 	return all

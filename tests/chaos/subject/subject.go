@@ -5,14 +5,18 @@ package subject
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"net"
 	"net/http"
 	"os"
 	"os/signal"
+	"strings"
 	"syscall"
 	"time"
+
+	"github.com/hashicorp/go-hclog"
 
 	"github.com/controllerd/controllerd/internal/metadata"
 	"github.com/controllerd/controllerd/internal/node"
@@ -25,15 +29,22 @@ import (
 const (
 	ExitInjected = 3 // it stopped over a disk fault that it was told to have
 	ExitDamaged  = 4
+	ExitHung     = 5 // the machine's own disk can be that slow
 )
 
-// DiskTimeout is how long a write may hang before the node gives up.
-const DiskTimeout = 1500 * time.Millisecond
+// Tuning is how a node differs from the shipped one. The zero value is not at all.
+type Tuning struct {
+	// TakesOrders also has it take snapshots under a light load.
+	TakesOrders bool
+	// SmallEntries makes the operations of a light load span entries.
+	SmallEntries bool
+	DiskTimeout  time.Duration
+}
 
-// Args returns what follows `serve FILE` on a node's command line. A small node
-// has limits so low that a light load makes snapshots, and operations that span entries.
-func Args(probeAddress, ordersPath string, small bool) []string {
-	return []string{probeAddress, ordersPath, fmt.Sprint(small)}
+// Args returns what follows `serve FILE` on a node's command line.
+func Args(probeAddress, ordersPath string, tuning Tuning) []string {
+	text, _ := json.Marshal(tuning) // it holds only numbers and booleans
+	return []string{probeAddress, ordersPath, string(text)}
 }
 
 // Main runs a node and exits, if that is what the process was started for.
@@ -41,22 +52,30 @@ func Main() {
 	if len(os.Args) != 6 || os.Args[1] != "serve" {
 		return
 	}
-	s := &saboteur{path: os.Args[4]}
-	err := serve(os.Args[2], os.Args[3], os.Args[5] == "true", s)
+	s := &injector{path: os.Args[4]}
+	loggers := logging.New(os.Stderr, hclog.Info, false)
+	var tuning Tuning
+	err := json.Unmarshal([]byte(os.Args[5]), &tuning)
 	if err == nil {
+		err = serve(os.Args[2], os.Args[3], tuning, s, loggers)
+	}
+	if err == nil {
+		loggers.Flush()
 		os.Exit(0)
 	}
-	fmt.Fprintln(os.Stderr, "controllerd:", err)
+	fmt.Fprintln(loggers, "controllerd:", err)
 	switch {
 	case errors.Is(err, raftnode.ErrDamaged):
 		os.Exit(ExitDamaged)
 	case s.broke.Load():
 		os.Exit(ExitInjected)
+	case strings.Contains(err.Error(), "the disk is hung"):
+		os.Exit(ExitHung)
 	}
 	os.Exit(1)
 }
 
-func serve(file, probeAddress string, small bool, s *saboteur) error {
+func serve(file, probeAddress string, tuning Tuning, s *injector, loggers *logging.Loggers) error {
 	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM)
 	defer stop()
 	cfg, err := settings.Load(settings.Sources{File: file})
@@ -68,11 +87,14 @@ func serve(file, probeAddress string, small bool, s *saboteur) error {
 		return err
 	}
 	s.follow()
-	options := node.Options{Release: "chaos", Loggers: logging.New(os.Stderr, cfg.Log.Level, false)}
-	if small {
+	loggers.SetLevel(logging.Root, cfg.Log.Level)
+	options := node.Options{Release: "chaos", Loggers: loggers}
+	if tuning.SmallEntries {
 		options.Limits = metadata.Limits{PartBytes: 1 << 10, SliceBytes: 512, SliceEffort: 4000, BatchRecords: 16}
+	}
+	if tuning.TakesOrders {
 		options.TuneRaft = func(c *raftnode.Config) {
-			c.SnapshotBytes, c.DiskTimeout = 32<<10, DiskTimeout
+			c.SnapshotBytes, c.DiskTimeout = 32<<10, tuning.DiskTimeout
 			c.Dial, c.BeforeWrite = s.dialThroughLines(c.Dial), s.beforeWrite
 		}
 	}

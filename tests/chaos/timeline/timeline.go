@@ -54,15 +54,15 @@ type chart struct {
 	Lines []string // of SVG points
 }
 
-// Write draws the verdicts, each node's faults and reigns, and the gauges.
+// Write draws the verdicts, each node's faults and terms, and the gauges.
 func Write(path string, h *history.History, verdicts []check.Verdict) error {
-	reigns, err := check.Reigns(h)
+	terms, err := check.Terms(h)
 	if err != nil {
 		return err
 	}
 	p := &page{History: h, Verdicts: verdicts, Width: max(leastWidth, faultWidth*float64(len(h.Faults)))}
 	p.drawTicks()
-	p.drawLanes(reigns)
+	p.drawLanes(terms)
 	p.drawCharts()
 	var html bytes.Buffer
 	if err := template.Must(template.New("").Parse(source)).Execute(&html, p); err != nil {
@@ -90,10 +90,10 @@ func (p *page) drawTicks() {
 	}
 }
 
-func (p *page) drawLanes(reigns []check.Reign) {
+func (p *page) drawLanes(terms []check.Term) {
 	bars := map[int32][]bar{}
-	for _, r := range reigns {
-		bars[r.Node] = append(bars[r.Node], p.bar(r.From, r.To, "reign", "leader"))
+	for _, r := range terms {
+		bars[r.Node] = append(bars[r.Node], p.bar(r.From, r.To, "term", "leader"))
 	}
 	for _, f := range p.Faults {
 		for _, target := range f.Targets {
