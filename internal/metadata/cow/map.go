@@ -1,5 +1,5 @@
 // Package cow holds the ordered copy-on-write map that replicated state is
-// made of. It imports nothing of ours.
+// made of.
 //
 // The map is a B+ tree with the few operations that the state needs. Go
 // compiles every method of a generic type again in each package that can reach
@@ -61,6 +61,14 @@ func (m Map[K, V]) Next(start K) (key K, value V, ok bool) {
 	return key, value, ok
 }
 
+// Before returns the last key that is below end.
+func (m Map[K, V]) Before(end K) (key K, ok bool) {
+	if m.root == nil {
+		return key, false
+	}
+	return before(m.root, end)
+}
+
 // Set gives a key its value.
 func (m *Map[K, V]) Set(editor Owner, key K, value V) {
 	if m.root == nil {
@@ -81,7 +89,8 @@ func (m *Map[K, V]) Delete(editor Owner, key K) {
 	if m.root == nil || !remove(own(&m.root, editor), key) {
 		return
 	}
-	for m.size--; len(m.root.children) == 1; {
+	m.size--
+	for len(m.root.children) == 1 {
 		m.root = m.root.children[0]
 	}
 	if m.size == 0 {

@@ -68,6 +68,19 @@ func ascend[K Key[K], V any](n *node[K, V], start *K, yield func(K, V) bool) boo
 	return true
 }
 
+func before[K Key[K], V any](n *node[K, V], end K) (key K, ok bool) {
+	if n.children == nil {
+		if i, _ := search(n.keys, end); i > 0 {
+			return n.keys[i-1], true
+		}
+		return key, false
+	}
+	for i := childFor(n.keys, end); i >= 0 && !ok; i-- {
+		key, ok = before(n.children[i], end)
+	}
+	return key, ok
+}
+
 // set reports whether the key is new. It may leave n one key too large.
 func set[K Key[K], V any](n *node[K, V], key K, value V) (added bool) {
 	if n.children == nil {

@@ -100,13 +100,18 @@ type pattern struct {
 
 func (b Binding) pattern() pattern { return pattern{b.ResourceType, b.PatternType, b.Name} }
 
-// compare keeps together the bindings of one pattern, and among them those of
-// one principal. Checks rely on that.
-func (b Binding) compare(o Binding) int {
+// compareBindings keeps together the bindings of one pattern, and among them those
+// of one principal. Checks rely on that.
+func compareBindings(b, o *Binding) int {
+	switch {
+	case b.ResourceType != o.ResourceType:
+		return cmp.Compare(b.ResourceType, o.ResourceType)
+	case b.PatternType != o.PatternType:
+		return cmp.Compare(b.PatternType, o.PatternType)
+	case b.Name != o.Name:
+		return strings.Compare(b.Name, o.Name)
+	}
 	return cmp.Or(
-		cmp.Compare(b.ResourceType, o.ResourceType),
-		cmp.Compare(b.PatternType, o.PatternType),
-		strings.Compare(b.Name, o.Name),
 		strings.Compare(b.Principal, o.Principal),
 		strings.Compare(b.Host, o.Host),
 		cmp.Compare(b.Operation, o.Operation),

@@ -58,4 +58,20 @@ func (f Filter) matchesName(b Binding) bool {
 	}
 }
 
+// patterns lists, in order, the only resource patterns that the filter can
+// select. It cannot if the filter has no name, or matches names by prefix.
+func (f Filter) patterns() (patterns []pattern, exact bool) {
+	if f.Name == nil || f.PatternType == kmsg.ACLResourcePatternTypeMatch {
+		return nil, false
+	}
+	for t := kmsg.ACLResourceTypeTopic; concreteResource(t); t++ {
+		for _, p := range [...]pattern{{t, literal, *f.Name}, {t, prefixed, *f.Name}} {
+			if (f.ResourceType == t || f.ResourceType == kmsg.ACLResourceTypeAny) && f.matchesName(p.pivot("")) {
+				patterns = append(patterns, p)
+			}
+		}
+	}
+	return patterns, true
+}
+
 func nilOrEqual(want *string, got string) bool { return want == nil || *want == got }

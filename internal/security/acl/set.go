@@ -1,20 +1,20 @@
 package acl
 
 import (
-	"cmp"
 	"iter"
 
-	"github.com/tidwall/btree"
-
 	"github.com/controllerd/controllerd/internal/kafka/uuid"
+	"github.com/controllerd/controllerd/internal/metadata/cow"
 )
 
 // Set is an immutable collection of bindings, each under an id. The zero value
 // is empty. A change costs O(log n) and shares the rest with its source, so any
 // number of goroutines may read a Set and derive others from it.
 type Set struct {
-	// Both trees hold the same entries, and both are nil until the first change.
-	byID, byBinding *tree
+	// Both maps hold the same entries.
+	byID      cow.Map[uuid.UUID, *entry]
+	byBinding cow.Map[*entry, struct{}]
+	editor    cow.Owner // a new one for each change, so that none writes to its source
 }
 
 type entry struct {
@@ -22,57 +22,40 @@ type entry struct {
 	Binding
 }
 
-type tree = btree.BTreeG[*entry]
-
-func idLess(a, b *entry) bool { return a.id.Compare(b.id) < 0 }
-
-func bindingLess(a, b *entry) bool { return cmp.Or(a.compare(b.Binding), a.id.Compare(b.id)) < 0 }
-
-// fork returns a tree that can be written without a write to t.
-func fork(t *tree, less func(a, b *entry) bool) *tree {
-	if t == nil {
-		return btree.NewBTreeGOptions(less, btree.Options{NoLocks: true})
+// Compare orders entries by binding, then id.
+func (e *entry) Compare(other *entry) int {
+	if order := compareBindings(&e.Binding, &other.Binding); order != 0 {
+		return order
 	}
-	private := *t // Copy writes to its receiver
-	return private.Copy()
+	return e.id.Compare(other.id)
 }
-
-func (s Set) fork() Set { return Set{fork(s.byID, idLess), fork(s.byBinding, bindingLess)} }
 
 // With returns the set with b under id, in place of whatever id named.
 func (s Set) With(id uuid.UUID, b Binding) Set {
-	s = s.fork()
+	s = s.Without(id)
 	added := &entry{id, b}
-	if old, replaced := s.byID.Set(added); replaced {
-		s.byBinding.Delete(old)
-	}
-	s.byBinding.Set(added)
+	s.byID.Set(s.editor, id, added)
+	s.byBinding.Set(s.editor, added, struct{}{})
 	return s
 }
 
 // Without returns the set less the binding under id, if there is one.
 func (s Set) Without(id uuid.UUID) Set {
-	s = s.fork()
-	if old, found := s.byID.Delete(&entry{id: id}); found {
-		s.byBinding.Delete(old)
+	s.editor++
+	if old, found := s.byID.Get(id); found {
+		s.byID.Delete(s.editor, id)
+		s.byBinding.Delete(s.editor, old)
 	}
 	return s
 }
 
 // Len returns the number of bindings.
-func (s Set) Len() int {
-	if s.byID == nil {
-		return 0
-	}
-	return s.byID.Len()
-}
+func (s Set) Len() int { return s.byID.Len() }
 
 // Get returns the binding under id.
 func (s Set) Get(id uuid.UUID) (Binding, bool) {
-	if s.byID != nil {
-		if e, found := s.byID.Get(&entry{id: id}); found {
-			return e.Binding, true
-		}
+	if e, found := s.byID.Get(id); found {
+		return e.Binding, true
 	}
 	return Binding{}, false
 }
@@ -89,17 +72,18 @@ func (s Set) Find(b Binding) (uuid.UUID, bool) {
 // principal, so that the bindings of one resource pattern are adjacent.
 func (s Set) All() iter.Seq2[uuid.UUID, Binding] {
 	return func(yield func(uuid.UUID, Binding) bool) {
-		if s.byBinding != nil {
-			s.byBinding.Scan(func(e *entry) bool { return yield(e.id, e.Binding) })
+		for e := range s.byBinding.All() {
+			if !yield(e.id, e.Binding) {
+				return
+			}
 		}
 	}
 }
 
-// Matching yields the bindings that f selects, in the order of All. It visits
-// the whole set.
+// Matching yields the bindings that f selects, in the order of All.
 func (s Set) Matching(f Filter) iter.Seq2[uuid.UUID, Binding] {
 	return func(yield func(uuid.UUID, Binding) bool) {
-		for id, b := range s.All() {
+		for id, b := range s.Candidates(f) {
 			if f.Matches(b) && !yield(id, b) {
 				return
 			}
@@ -107,30 +91,44 @@ func (s Set) Matching(f Filter) iter.Seq2[uuid.UUID, Binding] {
 	}
 }
 
-// from yields the entries at and after pivot.
-func (s Set) from(pivot Binding) iter.Seq[*entry] {
-	return func(yield func(*entry) bool) {
-		if s.byBinding != nil {
-			s.byBinding.Ascend(&entry{Binding: pivot}, yield)
+// Candidates yields the bindings that Matching has to look at. They are the
+// whole set, unless the filter names its resource exactly.
+func (s Set) Candidates(f Filter) iter.Seq2[uuid.UUID, Binding] {
+	patterns, exact := f.patterns()
+	if !exact {
+		return s.All()
+	}
+	var principal string
+	if f.Principal != nil {
+		principal = *f.Principal
+	}
+	return func(yield func(uuid.UUID, Binding) bool) {
+		for _, p := range patterns {
+			for e := range s.from(p.pivot(principal)) {
+				if e.pattern() != p || !nilOrEqual(f.Principal, e.Principal) {
+					break
+				}
+				if !yield(e.id, e.Binding) {
+					return
+				}
+			}
 		}
 	}
 }
 
+// from yields the entries at and after pivot.
+func (s Set) from(pivot Binding) iter.Seq2[*entry, struct{}] {
+	return s.byBinding.From(&entry{Binding: pivot})
+}
+
 // first returns the first entry at or after pivot, or nil.
 func (s Set) first(pivot Binding) *entry {
-	for e := range s.from(pivot) {
-		return e
-	}
-	return nil
+	e, _, _ := s.byBinding.Next(&entry{Binding: pivot})
+	return e
 }
 
 // last returns the last entry before pivot, or nil.
-func (s Set) last(pivot Binding) (found *entry) {
-	if s.byBinding != nil {
-		s.byBinding.Descend(&entry{Binding: pivot}, func(e *entry) bool {
-			found = e
-			return false
-		})
-	}
-	return found
+func (s Set) last(pivot Binding) *entry {
+	e, _ := s.byBinding.Before(&entry{Binding: pivot})
+	return e
 }
