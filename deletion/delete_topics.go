@@ -13,25 +13,33 @@ import (
 // in the response. It works until a draft is full and returns false, so that
 // a request for thousands of topics lets others through; call it with later
 // drafts until it returns true.
-func (r Rules) DeleteTopics(caller request.Caller, req *kmsg.DeleteTopicsRequest, resp *kmsg.DeleteTopicsResponse) func(*metadata.Draft) bool {
-	targets := targetsOf(req)
-	repeated := request.Repeated(targets, func(t *target) target { return *t })
-	answered := make(map[target]bool)
-	compare := req.Version >= 6
-	return func(d *metadata.Draft) bool {
-		if compare {
-			targets, compare = mergeTwins(&d.State, caller, targets), false
-		}
+func (r Rules) DeleteTopics(by request.Caller, req *kmsg.DeleteTopicsRequest, resp *kmsg.DeleteTopicsResponse) func(*metadata.Draft) bool {
+	decide := DeleteTopics(by, req, resp)
+	return func(d *metadata.Draft) bool { return decide(r, d) }
+}
+
+// DeleteTopics is Rules.DeleteTopics for a goroutine other than the writer's,
+// which it spares the work that needs no state.
+func DeleteTopics(by request.Caller, req *kmsg.DeleteTopicsRequest, resp *kmsg.DeleteTopicsResponse) func(Rules, *metadata.Draft) bool {
+	targets, repeated := metadata.Distinct(targetsOf(req), func(t *target) target { return *t })
+	resp.Topics = make([]kmsg.DeleteTopicsResponseTopic, 0, len(targets))
+	answered := map[target]bool{} // along with the topic's name or id
+	return func(r Rules, d *metadata.Draft) bool {
 		for len(targets) > 0 {
-			t := targets[0]
+			t := *targets[0]
 			targets = targets[1:]
+			name, id, both := t.givenBothWays(&d.State, by, repeated)
 			switch {
-			case !repeated[t]:
-				resp.Topics = append(resp.Topics, r.deleteOne(d, caller, t, req.Version))
-			case !answered[t]:
-				answered[t] = true
+			case answered[t]:
+			case both:
+				answered[name], answered[id] = true, true
+				resp.Topics = append(resp.Topics, r.deleteOne(d, by, target{named: true, name: name.name, id: id.id}, req.Version))
+			case repeated[t]:
 				resp.Topics = append(resp.Topics, t.result(request.Refuse(kerr.InvalidRequest, "The request names this topic more than once.")))
+			default:
+				resp.Topics = append(resp.Topics, r.deleteOne(d, by, t, req.Version))
 			}
+			d.Spend(targetEffort)
 			if d.Full() {
 				break
 			}
@@ -39,6 +47,9 @@ func (r Rules) DeleteTopics(caller request.Caller, req *kmsg.DeleteTopicsRequest
 		return len(targets) == 0
 	}
 }
+
+// targetEffort is what looking up a topic takes from a slice.
+const targetEffort = 50
 
 // target is a topic as a request gives it: by name or by id.
 type target struct {
@@ -64,27 +75,20 @@ func targetsOf(req *kmsg.DeleteTopicsRequest) (targets []target) {
 	return targets
 }
 
-// mergeTwins makes one target of a topic that is given both by name and by id,
-// which is then refused for having both.
-func mergeTwins(s *metadata.State, caller request.Caller, targets []target) []target {
-	given := make(map[target]bool, len(targets))
-	for _, t := range targets {
-		given[t] = true
+// givenBothWays reports whether the keys of given have the target's topic both
+// by name and by id. It is then refused once, for having both.
+func (t target) givenBothWays(s *metadata.State, caller request.Caller, given map[target]bool) (name, id target, both bool) {
+	topic := s.Topic(t.id)
+	if t.named {
+		topic = s.TopicNamed(t.name)
 	}
-	var merged []target
-	for _, t := range targets {
-		topic := s.Topic(t.id)
-		if t.named {
-			topic = s.TopicNamed(t.name)
-		}
-		switch {
-		case topic == nil || !given[target{id: topic.ID}] || !given[target{named: true, name: topic.Name}] || !mayDelete(caller, topic.Name):
-			merged = append(merged, t)
-		case t.named:
-			merged = append(merged, target{named: true, name: topic.Name, id: topic.ID})
-		}
+	if topic == nil {
+		return name, id, false
 	}
-	return merged
+	name, id = target{named: true, name: topic.Name}, target{id: topic.ID}
+	_, byName := given[name]
+	_, byID := given[id]
+	return name, id, byName && byID && mayDelete(caller, topic.Name)
 }
 
 func mayDelete(caller request.Caller, topic string) bool {

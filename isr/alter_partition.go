@@ -2,8 +2,7 @@
 // the other brokers hear of them.
 //
 // A change commits and is answered at once; only its propagation waits. The
-// package knows nothing of Raft, sockets or the clock. It imports statemachine,
-// internal/metadata and internal/kafka/request.
+// package knows nothing of Raft, sockets or the clock.
 package isr
 
 import (
@@ -23,25 +22,43 @@ type Rules struct {
 	Throttle *Throttle
 }
 
-// AlterPartition decides a leader's request, filling in the response.
+// AlterPartition decides a leader's whole request (KIP-497) against one draft,
+// filling in the response.
 func (r Rules) AlterPartition(d *metadata.Draft, req *kmsg.AlterPartitionRequest, resp *kmsg.AlterPartitionResponse) {
-	sender, err := d.BrokerAt(metadata.BrokerID(req.BrokerID), req.BrokerEpoch)
-	if err != nil {
-		resp.ErrorCode = request.Code(err)
-		return
-	}
+	decide := AlterPartition(req, resp)
+	d.AtOnce(func(d *metadata.Draft) bool { return decide(r, d) })
+}
+
+// AlterPartition returns the function that decides a leader's request, a slice
+// at a time. Any goroutine may call it.
+func AlterPartition(req *kmsg.AlterPartitionRequest, resp *kmsg.AlterPartitionResponse) func(Rules, *metadata.Draft) (done bool) {
+	type place struct{ topic, partition int32 }
+	var places []place
 	resp.Topics = make([]kmsg.AlterPartitionResponseTopic, len(req.Topics))
 	for i, topic := range req.Topics {
 		results := make([]kmsg.AlterPartitionResponseTopicPartition, len(topic.Partitions))
 		resp.Topics[i] = kmsg.AlterPartitionResponseTopic{TopidID: topic.TopicID, Partitions: results}
 		for j := range topic.Partitions {
-			ask := &topic.Partitions[j]
-			id := metadata.PartitionID{Topic: topic.TopicID, Index: ask.Partition}
-			results[j].Partition = ask.Partition
-			if refusal := r.alter(d, sender.ID, id, ask, &results[j]); refusal != nil {
-				results[j].ErrorCode = refusal.Code
-			}
+			places = append(places, place{int32(i), int32(j)})
 		}
+	}
+	items := metadata.NewItems(len(places))
+	return func(r Rules, d *metadata.Draft) bool {
+		sender, err := d.BrokerAt(metadata.BrokerID(req.BrokerID), req.BrokerEpoch)
+		if err != nil {
+			resp.ErrorCode, resp.Topics = request.Code(err), nil
+			return true
+		}
+		return items.DecideEach(d, func(i int) {
+			at := places[i]
+			topic := &req.Topics[at.topic]
+			ask, result := &topic.Partitions[at.partition], &resp.Topics[at.topic].Partitions[at.partition]
+			result.Partition = ask.Partition
+			id := metadata.PartitionID{Topic: topic.TopicID, Index: ask.Partition}
+			if refusal := r.alter(d, sender.ID, id, ask, result); refusal != nil {
+				result.ErrorCode = refusal.Code
+			}
+		})
 	}
 }
 
@@ -83,7 +100,7 @@ func (r Rules) alter(d *metadata.Draft, sender metadata.BrokerID, id metadata.Pa
 	return nil
 }
 
-const recovering = 1 // the wire value of a leader that has not yet recovered
+const recovering = 1 // the wire value of a leader that has not yet recovered (KIP-704)
 
 // membersOf returns the asked ISR, in a slice of the caller's own.
 func membersOf(ask *kmsg.AlterPartitionRequestTopicPartition) []int32 {
@@ -127,7 +144,7 @@ func checkMembers(s *metadata.State, p metadata.Partition, members []int32, ask 
 	}
 	for _, member := range ask.NewEpochISR {
 		// Another epoch means that the leader saw an earlier life of the
-		// broker catch up, whose log may be gone.
+		// broker catch up, whose log may be gone (KIP-903).
 		if member.BrokerEpoch != -1 && member.BrokerEpoch != s.Broker(metadata.BrokerID(member.BrokerID)).Epoch {
 			return kerr.IneligibleReplica
 		}

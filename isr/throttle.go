@@ -35,8 +35,8 @@ const (
 // Causes lists every Cause.
 func Causes() []Cause { return []Cause{OtherRecord, Expansion, StaleEpoch, Snapshot, Size} }
 
-// Stats counts what the throttles of one node have done, over all its spells
-// as leader. The zero value is ready, and safe for concurrent use.
+// Stats counts what the throttles of one node have done, over all its
+// leaderships. The zero value is ready, and safe for concurrent use.
 type Stats struct {
 	mu     sync.Mutex
 	counts Counts

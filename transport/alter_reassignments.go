@@ -8,6 +8,7 @@ import (
 	"github.com/controllerd/controllerd/internal/kafka/request"
 	"github.com/controllerd/controllerd/internal/metadata"
 	"github.com/controllerd/controllerd/internal/rules/core"
+	"github.com/controllerd/controllerd/internal/rules/topics"
 )
 
 func alterReassignments() api {
@@ -26,7 +27,8 @@ func alterReassignments() api {
 }
 
 func serveAlterReassignments(c *call, req *kmsg.AlterPartitionAssignmentsRequest, resp *kmsg.AlterPartitionAssignmentsResponse) error {
-	if err := c.write(func(rules *core.Core, d *metadata.Draft) { rules.Topics.AlterReassignments(d, req, resp) }); err != nil {
+	decide := topics.AlterReassignments(req, resp)
+	if err := c.submit(func(rules *core.Core, d *metadata.Draft) bool { return decide(rules.Topics, d) }); err != nil {
 		return err
 	}
 	for _, topic := range resp.Topics {

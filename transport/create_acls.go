@@ -23,7 +23,8 @@ func serveCreateACLs(c *call, req *kmsg.CreateACLsRequest, resp *kmsg.CreateACLs
 	if !c.server.config.Authorizer.Enabled() {
 		return errNoAuthorizer
 	}
-	if err := c.write(func(rules *core.Core, d *metadata.Draft) { security.CreateACLs(d, rules.Random, req, resp) }); err != nil {
+	decide := security.CreateACLs(req, resp)
+	if err := c.submit(func(rules *core.Core, d *metadata.Draft) bool { return decide(d, rules.Random) }); err != nil {
 		return err
 	}
 	for i, ask := range req.Creations {

@@ -6,6 +6,7 @@ import (
 	"github.com/controllerd/controllerd/internal/kafka/request"
 	"github.com/controllerd/controllerd/internal/metadata"
 	"github.com/controllerd/controllerd/internal/rules/core"
+	"github.com/controllerd/controllerd/internal/rules/topics"
 )
 
 func createPartitions() api {
@@ -13,13 +14,16 @@ func createPartitions() api {
 		func(req *kmsg.CreatePartitionsRequest, resp *kmsg.CreatePartitionsResponse, err error) {
 			code, message := request.Outcome(err)
 			for _, topic := range req.Topics {
-				resp.Topics = append(resp.Topics, kmsg.CreatePartitionsResponseTopic{Topic: topic.Topic, ErrorCode: code, ErrorMessage: message})
+				resp.Topics = append(resp.Topics, kmsg.CreatePartitionsResponseTopic{
+					Topic: topic.Topic, ErrorCode: code, ErrorMessage: message,
+				})
 			}
 		})
 }
 
 func serveCreatePartitions(c *call, req *kmsg.CreatePartitionsRequest, resp *kmsg.CreatePartitionsResponse) error {
-	if err := c.write(func(rules *core.Core, d *metadata.Draft) { rules.Topics.CreatePartitions(d, c, req, resp) }); err != nil {
+	decide := topics.CreatePartitions(c, req, resp)
+	if err := c.submit(func(rules *core.Core, d *metadata.Draft) bool { return decide(rules.Topics, d) }); err != nil {
 		return err
 	}
 	for _, result := range resp.Topics {

@@ -24,7 +24,8 @@ func serveDeleteACLs(c *call, req *kmsg.DeleteACLsRequest, resp *kmsg.DeleteACLs
 	if !c.server.config.Authorizer.Enabled() {
 		return errNoAuthorizer
 	}
-	if err := c.write(func(_ *core.Core, d *metadata.Draft) { security.DeleteACLs(d, req, resp) }); err != nil {
+	decide := security.DeleteACLs(req, resp)
+	if err := c.submit(func(_ *core.Core, d *metadata.Draft) bool { return decide(d) }); err != nil {
 		return err
 	}
 	for _, result := range resp.Results {

@@ -3,6 +3,7 @@ package transport
 import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/controllerd/controllerd/deletion"
 	"github.com/controllerd/controllerd/internal/kafka/request"
 	"github.com/controllerd/controllerd/internal/kafka/uuid"
 	"github.com/controllerd/controllerd/internal/metadata"
@@ -17,13 +18,16 @@ func deleteTopics() api {
 				resp.Topics = append(resp.Topics, kmsg.DeleteTopicsResponseTopic{Topic: &name, ErrorCode: code, ErrorMessage: message})
 			}
 			for _, t := range req.Topics {
-				resp.Topics = append(resp.Topics, kmsg.DeleteTopicsResponseTopic{Topic: t.Topic, TopicID: t.TopicID, ErrorCode: code, ErrorMessage: message})
+				resp.Topics = append(resp.Topics, kmsg.DeleteTopicsResponseTopic{
+					Topic: t.Topic, TopicID: t.TopicID, ErrorCode: code, ErrorMessage: message,
+				})
 			}
 		})
 }
 
 func serveDeleteTopics(c *call, req *kmsg.DeleteTopicsRequest, resp *kmsg.DeleteTopicsResponse) error {
-	if err := c.writeInSlices(func(rules *core.Core) func(*metadata.Draft) bool { return rules.Deletions.DeleteTopics(c, req, resp) }); err != nil {
+	decide := deletion.DeleteTopics(c, req, resp)
+	if err := c.submit(func(rules *core.Core, d *metadata.Draft) bool { return decide(rules.Deletions, d) }); err != nil {
 		return err
 	}
 	for _, result := range resp.Topics {

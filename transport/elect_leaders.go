@@ -20,7 +20,8 @@ func electLeaders() api {
 			for _, topic := range req.Topics {
 				results := kmsg.ElectLeadersResponseTopic{Topic: topic.Topic}
 				for _, index := range topic.Partitions {
-					results.Partitions = append(results.Partitions, kmsg.ElectLeadersResponseTopicPartition{Partition: index, ErrorCode: code, ErrorMessage: message})
+					results.Partitions = append(results.Partitions,
+						kmsg.ElectLeadersResponseTopicPartition{Partition: index, ErrorCode: code, ErrorMessage: message})
 				}
 				resp.Topics = append(resp.Topics, results)
 			}
@@ -31,9 +32,8 @@ func serveElectLeaders(c *call, req *kmsg.ElectLeadersRequest, resp *kmsg.ElectL
 	if req.ElectionType != 0 && req.ElectionType != 1 {
 		return request.Refuse(kerr.InvalidRequest, "Election type %d does not exist.", req.ElectionType)
 	}
-	if err := c.writeInSlices(func(rules *core.Core) func(*metadata.Draft) bool {
-		return topics.ElectLeaders(rules.Machine, req, resp)
-	}); err != nil {
+	decide := topics.ElectLeaders(c.server.config.Rules.Machine, req, resp)
+	if err := c.submit(func(_ *core.Core, d *metadata.Draft) bool { return decide(d) }); err != nil {
 		return err
 	}
 	if req.Topics == nil {

@@ -8,7 +8,7 @@ import (
 )
 
 // What one change of configs, quotas, ACLs or credentials may write. It is
-// decided and committed whole, so these bound how long others wait for it.
+// committed whole, so these bound the memory that it takes.
 const (
 	MaxChangeRecords = 100_000
 	MaxChangeBytes   = 32 << 20
@@ -16,7 +16,7 @@ const (
 )
 
 // Change gathers records that carry users' text, to be written together. A
-// record that cannot be encoded would spoil a whole draft, so a Change turns it
+// record that cannot be encoded would abort a whole draft, so a Change turns it
 // into a refusal of the one item. The zero value is empty.
 type Change struct {
 	records []kraft.Record
@@ -37,7 +37,8 @@ func (c *Change) Add(records ...kraft.Record) error {
 		if len(data) > MaxRecordBytes {
 			return request.Refuse(kerr.InvalidRequest, "This needs a record of %d bytes, and the limit is %d.", len(data), MaxRecordBytes)
 		}
-		if bytes += len(data); bytes > MaxChangeBytes {
+		bytes += len(data)
+		if bytes > MaxChangeBytes {
 			return request.Refuse(kerr.PolicyViolation, "One request may write at most %d MiB.", MaxChangeBytes>>20)
 		}
 	}
@@ -45,12 +46,16 @@ func (c *Change) Add(records ...kraft.Record) error {
 	return nil
 }
 
+// Len returns the number of records.
+func (c *Change) Len() int { return len(c.records) }
+
 // Write publishes the change, such that brokers see all of it or none.
 func (c *Change) Write(d *Draft) { c.WriteAfter(d, 0, func() {}) }
 
 // WriteAfter is Write, with so many records from prepare at the head of the change.
 func (c *Change) WriteAfter(d *Draft, records int, prepare func()) {
-	if records += len(c.records); records == 0 {
+	records += len(c.records)
+	if records == 0 {
 		return
 	}
 	if c.bytes > d.limits.PartBytes {

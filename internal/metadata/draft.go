@@ -86,7 +86,7 @@ func (d *Draft) Publish(r kraft.Record) {
 }
 
 // Atomically runs write, which appends about so many records, such that
-// brokers see all of them or none.
+// brokers see all of them or none: in one batch, or a transaction (KIP-868).
 func (d *Draft) Atomically(records int, write func()) {
 	if records > d.limits.BatchRecords {
 		d.Publish(&kraft.BeginTransaction{})
@@ -153,6 +153,13 @@ func (d *Draft) Spend(effort int) { d.effort += effort }
 // Full reports whether resumable work should stop, and go on in a later draft.
 func (d *Draft) Full() bool {
 	return d.bytes >= d.limits.SliceBytes || d.effort >= d.limits.SliceEffort || d.err != nil
+}
+
+// Overran reports whether the slice has taken several times its allowance, as
+// one with a change that cannot be split may.
+func (d *Draft) Overran() bool {
+	const times = 4
+	return d.bytes >= times*d.limits.SliceBytes || d.effort >= times*d.limits.SliceEffort
 }
 
 // NewSlice gives the next kind of work an allowance of its own.

@@ -22,26 +22,52 @@ func (r *Rules) failDirs(d *metadata.Draft, b *metadata.Broker, failed []uuid.UU
 	r.unsettle(d, b.ID, func(s *metadata.BrokerStatus) { s.FailedDirs = append(s.FailedDirs, failed...) })
 }
 
-// AssignDirs decides an AssignReplicasToDirs request, filling in the response.
+// AssignDirs decides a whole request against one draft.
 func (r *Rules) AssignDirs(d *metadata.Draft, req *kmsg.AssignReplicasToDirsRequest, resp *kmsg.AssignReplicasToDirsResponse) {
-	b, err := d.BrokerAt(metadata.BrokerID(req.BrokerID), req.BrokerEpoch)
-	if err != nil {
-		resp.ErrorCode = request.Code(err)
-		return
+	decide := AssignDirs(req, resp)
+	d.AtOnce(func(d *metadata.Draft) bool { return decide(r, d) })
+}
+
+// AssignDirs returns the function that decides an AssignReplicasToDirs request
+// (KIP-858), a slice at a time. Any goroutine may call it.
+func AssignDirs(req *kmsg.AssignReplicasToDirsRequest, resp *kmsg.AssignReplicasToDirsResponse) func(*Rules, *metadata.Draft) bool {
+	assignments := listAssignments(req, resp)
+	items := metadata.NewItems(len(assignments))
+	return func(r *Rules, d *metadata.Draft) bool {
+		b, err := d.BrokerAt(metadata.BrokerID(req.BrokerID), req.BrokerEpoch)
+		if err != nil {
+			resp.ErrorCode, resp.Directories = request.Code(err), nil
+			return true
+		}
+		return items.DecideEach(d, func(i int) {
+			a := assignments[i]
+			id := metadata.PartitionID{Topic: *a.topic, Index: a.result.Partition}
+			a.result.ErrorCode = request.Code(r.assignDir(d, b.ID, id, *a.dir))
+		})
 	}
+}
+
+// assignment is one replica of a request, and its place in the response.
+type assignment struct {
+	dir, topic *[16]byte
+	result     *kmsg.AssignReplicasToDirsResponseDirectoryTopicPartition
+}
+
+func listAssignments(req *kmsg.AssignReplicasToDirsRequest, resp *kmsg.AssignReplicasToDirsResponse) (assignments []assignment) {
 	for _, dir := range req.Directories {
 		dirResult := kmsg.AssignReplicasToDirsResponseDirectory{ID: dir.ID}
 		for _, topic := range dir.Topics {
-			result := kmsg.AssignReplicasToDirsResponseDirectoryTopic{TopicID: topic.TopicID}
-			for _, p := range topic.Partitions {
-				err := r.assignDir(d, b.ID, metadata.PartitionID{Topic: topic.TopicID, Index: p.Partition}, dir.ID)
-				result.Partitions = append(result.Partitions,
-					kmsg.AssignReplicasToDirsResponseDirectoryTopicPartition{Partition: p.Partition, ErrorCode: request.Code(err)})
+			results := make([]kmsg.AssignReplicasToDirsResponseDirectoryTopicPartition, len(topic.Partitions))
+			for i, p := range topic.Partitions {
+				results[i].Partition = p.Partition
+				assignments = append(assignments, assignment{&dir.ID, &topic.TopicID, &results[i]})
 			}
-			dirResult.Topics = append(dirResult.Topics, result)
+			dirResult.Topics = append(dirResult.Topics,
+				kmsg.AssignReplicasToDirsResponseDirectoryTopic{TopicID: topic.TopicID, Partitions: results})
 		}
 		resp.Directories = append(resp.Directories, dirResult)
 	}
+	return assignments
 }
 
 func (r *Rules) assignDir(d *metadata.Draft, broker metadata.BrokerID, id metadata.PartitionID, dir uuid.UUID) error {

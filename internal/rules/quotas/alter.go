@@ -1,8 +1,7 @@
 // Package quotas holds the rules of client quotas, and enforces the one that is
-// the controller's own: the rate at which partitions are created and deleted.
+// the controller's own: the rate at which partitions are created and deleted (KIP-599).
 //
-// It knows nothing of Raft, sockets or the clock. It imports metadata, kraft
-// and protocol.
+// It knows nothing of Raft, sockets or the clock.
 package quotas
 
 import (
@@ -52,31 +51,48 @@ func isAddress(name string) bool {
 	return err == nil && addr.Zone() == ""
 }
 
-// AlterClientQuotas decides a request, given which of its HostNames resolve.
+// AlterClientQuotas decides a whole request against one draft.
 func AlterClientQuotas(d *metadata.Draft, resolved map[string]bool, req *kmsg.AlterClientQuotasRequest, resp *kmsg.AlterClientQuotasResponse) {
-	entities, faults := make([]metadata.QuotaEntity, len(req.Entries)), make([]error, len(req.Entries))
-	for i, entry := range req.Entries {
-		entities[i], faults[i] = parseEntity(entry.Entity, resolved)
+	d.AtOnce(Alter(resolved, req, resp))
+}
+
+// Alter returns the function that decides a request (KIP-546), a slice at a
+// time, given which of its HostNames resolve.
+func Alter(resolved map[string]bool, req *kmsg.AlterClientQuotasRequest, resp *kmsg.AlterClientQuotasResponse) func(*metadata.Draft) bool {
+	asks := parseEntries(req.Entries, resolved)
+	resp.Entries = make([]kmsg.AlterClientQuotasResponseEntry, len(asks))
+	items := metadata.NewItems(len(asks))
+	return func(d *metadata.Draft) bool {
+		return items.DecideChange(d, req.ValidateOnly, func(change *metadata.Change, i int) {
+			err := asks[i].err
+			if err == nil {
+				err = alter(&d.State, change, asks[i].entity, asks[i].entry.Ops)
+			}
+			resp.Entries[i] = Answer(*asks[i].entry, err)
+		})
 	}
-	repeated := request.Repeated(entities, func(e *metadata.QuotaEntity) metadata.QuotaEntity { return *e })
-	answered := map[metadata.QuotaEntity]bool{}
-	var change metadata.Change
-	for i, entry := range req.Entries {
-		entity, err := entities[i], faults[i]
-		switch {
-		case err != nil:
-		case answered[entity]:
+}
+
+// ask is one entry of a request, as far as it can be judged without the state.
+type ask struct {
+	entry  *kmsg.AlterClientQuotasRequestEntry
+	entity metadata.QuotaEntity
+	err    error
+}
+
+// parseEntries makes one refusal of all the entries that have the same entity.
+func parseEntries(entries []kmsg.AlterClientQuotasRequestEntry, resolved map[string]bool) (asks []ask) {
+	places := map[metadata.QuotaEntity]int{}
+	for i := range entries {
+		entity, err := parseEntity(entries[i].Entity, resolved)
+		if first, seen := places[entity]; seen && err == nil {
+			asks[first].err = request.Refuse(kerr.InvalidRequest, "The request names this entity more than once.")
 			continue
-		case repeated[entity]:
-			answered[entity], err = true, request.Refuse(kerr.InvalidRequest, "The request names this entity more than once.")
-		default:
-			err = alter(&d.State, &change, entity, entry.Ops)
 		}
-		resp.Entries = append(resp.Entries, Answer(entry, err))
+		places[entity] = len(asks)
+		asks = append(asks, ask{&entries[i], entity, err})
 	}
-	if !req.ValidateOnly {
-		change.Write(d)
-	}
+	return asks
 }
 
 // Answer reports the outcome of one entry of a request.

@@ -41,16 +41,18 @@ type Account struct {
 // Charge takes partitions from an account, at the time of the draft. The charge
 // that overdraws a bucket passes, so that no topic is too large to be created.
 func (m *Mutations) Charge(s *metadata.State, a *Account, partitions int) error {
-	sharers, rate, limited := quotaOf(s, a.Client)
+	owner, rate, limited := quotaOf(s, a.Client)
 	if !limited {
 		return nil
 	}
-	b := m.bucket(sharers, rate, s.Time)
+	b := m.bucket(owner, rate, s.Time)
 	if a.Strict && b.tokens < 0 {
 		a.Throttle = b.debt()
-		return request.Refuse(kerr.ThrottlingQuotaExceeded, "The quota of %g partitions a second is spent for the next %v.", rate, a.Throttle)
+		return request.Refuse(kerr.ThrottlingQuotaExceeded,
+			"The quota of %g partitions a second is spent for the next %v.", rate, a.Throttle)
 	}
-	if b.tokens -= float64(partitions); !a.Strict {
+	b.tokens -= float64(partitions)
+	if !a.Strict {
 		a.Throttle = b.debt()
 	}
 	return nil
@@ -58,7 +60,7 @@ func (m *Mutations) Charge(s *metadata.State, a *Account, partitions int) error 
 
 // quotaOf finds the most specific quota that covers a client. Its bucket is
 // shared by the clients that agree in the parts which the quota names.
-func quotaOf(s *metadata.State, c Client) (sharers metadata.QuotaEntity, rate float64, ok bool) {
+func quotaOf(s *metadata.State, c Client) (owner metadata.QuotaEntity, rate float64, ok bool) {
 	user, clientID := metadata.QuotaNamed(c.User), metadata.QuotaNamed(c.ClientID)
 	for _, u := range []metadata.QuotaName{user, metadata.QuotaDefault(), {}} {
 		for _, id := range []metadata.QuotaName{clientID, metadata.QuotaDefault(), {}} {
@@ -66,23 +68,23 @@ func quotaOf(s *metadata.State, c Client) (sharers metadata.QuotaEntity, rate fl
 				continue
 			}
 			if u.Present() {
-				sharers.User = user
+				owner.User = user
 			}
 			if id.Present() {
-				sharers.ClientID = clientID
+				owner.ClientID = clientID
 			}
-			return sharers, rate, true
+			return owner, rate, true
 		}
 	}
-	return sharers, 0, false
+	return owner, 0, false
 }
 
-func (m *Mutations) bucket(sharers metadata.QuotaEntity, rate float64, now int64) *bucket {
-	b := m.buckets[sharers]
+func (m *Mutations) bucket(owner metadata.QuotaEntity, rate float64, now int64) *bucket {
+	b := m.buckets[owner]
 	if b == nil {
 		m.prune(now)
 		b = &bucket{tokens: math.Inf(1), at: now}
-		m.buckets[sharers] = b
+		m.buckets[owner] = b
 	}
 	b.rate = rate
 	b.refill(now, m.window)

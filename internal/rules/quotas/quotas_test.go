@@ -29,7 +29,7 @@ func set(c *metadatatest.Cluster, entity, key string, value float64) (code int16
 		}
 	}
 	req, resp := &kmsg.AlterClientQuotasRequest{Entries: []kmsg.AlterClientQuotasRequestEntry{entry}}, &kmsg.AlterClientQuotasResponse{}
-	written := c.Do(func(d *metadata.Draft) { quotas.AlterClientQuotas(d, map[string]bool{"known": true}, req, resp) })
+	written := c.Do(func(d *metadata.Draft) { quotas.Alter(map[string]bool{"known": true}, req, resp)(d) })
 	return resp.Entries[0].ErrorCode, len(written)
 }
 

@@ -36,7 +36,8 @@ func TestACLs(t *testing.T) {
 	random := rand.NewChaCha8([32]byte{})
 	for _, records := range []int{3, 0} {
 		var resp kmsg.CreateACLsResponse
-		if written := c.Do(func(d *metadata.Draft) { security.CreateACLs(d, random, create, &resp) }); len(written) != records {
+		decide := security.CreateACLs(create, &resp)
+		if written := c.Do(func(d *metadata.Draft) { decide(d, random) }); len(written) != records {
 			t.Errorf("wrote %v, want %d records", written, records)
 		}
 		for i, want := range []error{nil, nil, nil, nil, kerr.InvalidRequest, kerr.InvalidRequest, kerr.InvalidRequest, kerr.UnsupportedVersion} {
@@ -53,7 +54,7 @@ func TestACLs(t *testing.T) {
 	ofX := kmsg.DeleteACLsRequestFilter{ResourceType: 1, ResourcePatternType: 1, Operation: 1, PermissionType: 1, Principal: new("User:x")}
 	var deleted kmsg.DeleteACLsResponse
 	c.Do(func(d *metadata.Draft) {
-		security.DeleteACLs(d, &kmsg.DeleteACLsRequest{Filters: []kmsg.DeleteACLsRequestFilter{ofX, ofX, {}}}, &deleted)
+		security.DeleteACLs(&kmsg.DeleteACLsRequest{Filters: []kmsg.DeleteACLsRequestFilter{ofX, ofX, {}}}, &deleted)(d)
 	})
 	if r := deleted.Results; c.ACLs.Len() != 1 || len(r[0].MatchingACLs) != 2 || len(r[1].MatchingACLs) != 2 || r[2].ErrorCode != kerr.InvalidRequest.Code {
 		t.Errorf("%d ACLs are left after %+v", c.ACLs.Len(), r)
@@ -87,7 +88,7 @@ func TestScramCredentials(t *testing.T) {
 	} {
 		var resp kmsg.AlterUserSCRAMCredentialsResponse
 		c.Do(func(d *metadata.Draft) {
-			security.AlterScramCredentials(d, &kmsg.AlterUserSCRAMCredentialsRequest{Upsertions: step.upsertions, Deletions: step.deletions}, &resp)
+			security.AlterScram(&kmsg.AlterUserSCRAMCredentialsRequest{Upsertions: step.upsertions, Deletions: step.deletions}, &resp)(d)
 		})
 		metadatatest.Expect(t, fmt.Sprint("step ", i), resp.Results[0].ErrorCode, step.want)
 		if stored := c.ScramCredential("a", 1) != nil; stored != step.stored || len(resp.Results) != 1 {

@@ -2,7 +2,6 @@
 // delegation tokens change. Requests are judged by them elsewhere, in acl and auth.
 //
 // It writes records to a draft and knows nothing of Raft, sockets or the clock.
-// It imports metadata, kraft, protocol and acl, and auth for its derivations.
 package security
 
 import (
@@ -19,26 +18,27 @@ import (
 	"github.com/controllerd/controllerd/internal/security/acl"
 )
 
-// maxComparisons bounds the filters of one DeleteAcls times the ACLs that
-// exist, to about a second of the writer's time.
-const maxComparisons = 50_000_000
+// aclEffort is what adding or removing an ACL takes from a slice.
+const aclEffort = 200
 
-// CreateACLs decides a request. An ACL that exists already succeeds unwritten.
-func CreateACLs(d *metadata.Draft, random *rand.ChaCha8, req *kmsg.CreateACLsRequest, resp *kmsg.CreateACLsResponse) {
-	var change metadata.Change
-	added := map[acl.Binding]bool{}
-	for _, ask := range req.Creations {
-		b := Binding(ask)
-		err := checkBinding(b, d.Level())
-		if _, exists := d.ACLs.Find(b); err == nil && !exists && !added[b] {
-			err = change.Add(metadata.ACLRecord(uuid.From(random), b))
-			added[b] = err == nil
-		}
-		var result kmsg.CreateACLsResponseResult
-		result.ErrorCode, result.ErrorMessage = request.Outcome(err)
-		resp.Results = append(resp.Results, result)
+// CreateACLs returns the function that decides a request, a slice at a time. An
+// ACL that exists already succeeds unwritten.
+func CreateACLs(req *kmsg.CreateACLsRequest, resp *kmsg.CreateACLsResponse) func(*metadata.Draft, *rand.ChaCha8) (done bool) {
+	resp.Results = make([]kmsg.CreateACLsResponseResult, len(req.Creations))
+	items := metadata.NewItems(len(req.Creations))
+	return func(d *metadata.Draft, random *rand.ChaCha8) bool {
+		added := map[acl.Binding]bool{}
+		return items.DecideChange(d, false, func(change *metadata.Change, i int) {
+			b := Binding(req.Creations[i])
+			err := checkBinding(b, d.Level())
+			if _, exists := d.ACLs.Find(b); err == nil && !exists && !added[b] {
+				err = change.Add(metadata.ACLRecord(uuid.From(random), b))
+				added[b] = err == nil
+				d.Spend(aclEffort)
+			}
+			resp.Results[i].ErrorCode, resp.Results[i].ErrorMessage = request.Outcome(err)
+		})
 	}
-	change.Write(d)
 }
 
 // Binding returns the ACL that a request asks for.
@@ -62,60 +62,6 @@ func checkBinding(b acl.Binding, level kraft.Level) error {
 	return nil
 }
 
-// DeleteACLs decides a request. Every filter sees the ACLs as they were before it.
-func DeleteACLs(d *metadata.Draft, req *kmsg.DeleteACLsRequest, resp *kmsg.DeleteACLsResponse) {
-	batch := aclDeletion{acls: d.ACLs, removed: map[uuid.UUID]bool{}}
-	for _, ask := range req.Filters {
-		matches, err := batch.remove(acl.Filter{
-			ResourceType: ask.ResourceType, Name: ask.ResourceName, PatternType: ask.ResourcePatternType,
-			Principal: ask.Principal, Host: ask.Host, Operation: ask.Operation, Permission: ask.PermissionType,
-		})
-		result := kmsg.DeleteACLsResponseResult{MatchingACLs: matches}
-		result.ErrorCode, result.ErrorMessage = request.Outcome(err)
-		resp.Results = append(resp.Results, result)
-	}
-	d.Spend(batch.compared)
-	batch.change.Write(d)
-}
-
-// aclDeletion gathers what the filters of one request match.
-type aclDeletion struct {
-	acls              acl.Set
-	change            metadata.Change
-	removed           map[uuid.UUID]bool
-	compared, matched int
-}
-
-func (b *aclDeletion) remove(filter acl.Filter) (matches []kmsg.DeleteACLsResponseResultMatchingACL, err error) {
-	if err := filter.Validate(); err != nil {
-		return nil, request.Refuse(kerr.InvalidRequest, "%v", err)
-	}
-	if b.compared += b.acls.Len(); b.compared > maxComparisons {
-		return nil, request.Refuse(kerr.PolicyViolation, "With %d ACLs, one request may have at most %d filters.", b.acls.Len(), maxComparisons/b.acls.Len())
-	}
-	var ids []uuid.UUID
-	var records []kraft.Record
-	for id, m := range b.acls.Matching(filter) {
-		if b.matched++; b.matched > metadata.MaxChangeRecords {
-			return nil, request.Refuse(kerr.InvalidRequest, "The filters of one request may match at most %d ACLs.", metadata.MaxChangeRecords)
-		}
-		matches = append(matches, kmsg.DeleteACLsResponseResultMatchingACL{
-			ResourceType: m.ResourceType, ResourceName: m.Name, ResourcePatternType: m.PatternType,
-			Principal: m.Principal, Host: m.Host, Operation: m.Operation, PermissionType: m.Permission,
-		})
-		if !b.removed[id] {
-			ids, records = append(ids, id), append(records, &kraft.RemoveAccessControlEntry{ID: id})
-		}
-	}
-	if err := b.change.Add(records...); err != nil {
-		return nil, err
-	}
-	for _, id := range ids {
-		b.removed[id] = true
-	}
-	return matches, nil
-}
-
 // DescribeACLs answers from one node's ACLs. Any goroutine may call it.
 func DescribeACLs(acls acl.Set, req *kmsg.DescribeACLsRequest, resp *kmsg.DescribeACLsResponse) {
 	filter := acl.Filter{
@@ -129,9 +75,13 @@ func DescribeACLs(acls acl.Set, req *kmsg.DescribeACLsRequest, resp *kmsg.Descri
 	var last *kmsg.DescribeACLsResponseResource
 	for _, b := range acls.Matching(filter) {
 		if last == nil || last.ResourceType != b.ResourceType || last.ResourceName != b.Name || last.ResourcePatternType != b.PatternType {
-			resp.Resources = append(resp.Resources, kmsg.DescribeACLsResponseResource{ResourceType: b.ResourceType, ResourceName: b.Name, ResourcePatternType: b.PatternType})
+			resp.Resources = append(resp.Resources, kmsg.DescribeACLsResponseResource{
+				ResourceType: b.ResourceType, ResourceName: b.Name, ResourcePatternType: b.PatternType,
+			})
 			last = &resp.Resources[len(resp.Resources)-1]
 		}
-		last.ACLs = append(last.ACLs, kmsg.DescribeACLsResponseResourceACL{Principal: b.Principal, Host: b.Host, Operation: b.Operation, PermissionType: b.Permission})
+		last.ACLs = append(last.ACLs, kmsg.DescribeACLsResponseResourceACL{
+			Principal: b.Principal, Host: b.Host, Operation: b.Operation, PermissionType: b.Permission,
+		})
 	}
 }

@@ -27,42 +27,45 @@ type scramAsk struct {
 	err    error
 }
 
-// AlterScramCredentials decides a request, and answers once for each user.
+// AlterScramCredentials decides a whole request against one draft.
 func AlterScramCredentials(d *metadata.Draft, req *kmsg.AlterUserSCRAMCredentialsRequest, resp *kmsg.AlterUserSCRAMCredentialsResponse) {
+	d.AtOnce(AlterScram(req, resp))
+}
+
+// AlterScram derives the keys of a request (KIP-554), and returns the function
+// that decides it, a slice at a time. It answers once for each user.
+func AlterScram(req *kmsg.AlterUserSCRAMCredentialsRequest, resp *kmsg.AlterUserSCRAMCredentialsResponse) func(*metadata.Draft) bool {
 	var asks []scramAsk
 	for _, ask := range req.Deletions {
-		asks = append(asks, scramDeletion(&d.State, ask))
+		removal := &kraft.RemoveUserScramCredential{Name: ask.Name, Mechanism: ask.Mechanism}
+		asks = append(asks, scramAsk{ask.Name, removal, checkScramUser(ask.Name, ask.Mechanism)})
 	}
 	for _, ask := range req.Upsertions {
 		asks = append(asks, scramUpsertion(ask))
 	}
-	repeated := request.Repeated(asks, func(a *scramAsk) string { return a.user })
-	answered := map[string]bool{}
-	var change metadata.Change
-	for _, ask := range asks {
-		switch {
-		case answered[ask.user]:
-			continue
-		case ask.err != nil:
-		case repeated[ask.user]:
-			ask.err = request.Refuse(kerr.DuplicateResource, "One request cannot alter a user twice.")
-		default:
-			ask.err = change.Add(ask.record)
-		}
-		answered[ask.user] = true
-		result := kmsg.AlterUserSCRAMCredentialsResponseResult{User: ask.user}
-		result.ErrorCode, result.ErrorMessage = request.Outcome(ask.err)
-		resp.Results = append(resp.Results, result)
+	distinct, repeated := metadata.Distinct(asks, func(a *scramAsk) string { return a.user })
+	resp.Results = make([]kmsg.AlterUserSCRAMCredentialsResponseResult, len(distinct))
+	items := metadata.NewItems(len(distinct))
+	return func(d *metadata.Draft) bool {
+		return items.DecideChange(d, false, func(change *metadata.Change, i int) {
+			ask, result := distinct[i], &resp.Results[i]
+			result.User = ask.user
+			result.ErrorCode, result.ErrorMessage = request.Outcome(ask.admit(&d.State, change, repeated[ask.user]))
+		})
 	}
-	change.Write(d)
 }
 
-func scramDeletion(s *metadata.State, ask kmsg.AlterUserSCRAMCredentialsRequestDeletion) scramAsk {
-	err := checkScramUser(ask.Name, ask.Mechanism)
-	if err == nil && s.ScramCredential(ask.Name, ask.Mechanism) == nil {
-		err = request.Refuse(kerr.ResourceNotFound, "The user has no %v credential.", credentials.ScramMechanism(ask.Mechanism))
+func (a *scramAsk) admit(s *metadata.State, change *metadata.Change, repeated bool) error {
+	removal, removes := a.record.(*kraft.RemoveUserScramCredential)
+	switch {
+	case a.err != nil:
+		return a.err
+	case removes && s.ScramCredential(a.user, removal.Mechanism) == nil:
+		return request.Refuse(kerr.ResourceNotFound, "The user has no %v credential.", credentials.ScramMechanism(removal.Mechanism))
+	case repeated:
+		return request.Refuse(kerr.DuplicateResource, "One request cannot alter a user twice.")
 	}
-	return scramAsk{ask.Name, &kraft.RemoveUserScramCredential{Name: ask.Name, Mechanism: ask.Mechanism}, err}
+	return change.Add(a.record)
 }
 
 func scramUpsertion(ask kmsg.AlterUserSCRAMCredentialsRequestUpsertion) scramAsk {
@@ -70,13 +73,15 @@ func scramUpsertion(ask kmsg.AlterUserSCRAMCredentialsRequestUpsertion) scramAsk
 	switch {
 	case err != nil:
 	case ask.Iterations < credentials.MinScramIterations || ask.Iterations > credentials.MaxScramIterations:
-		err = request.Refuse(kerr.UnacceptableCredential, "Iterations must be from %d to %d.", credentials.MinScramIterations, credentials.MaxScramIterations)
+		err = request.Refuse(kerr.UnacceptableCredential, "Iterations must be from %d to %d.",
+			credentials.MinScramIterations, credentials.MaxScramIterations)
 	case len(ask.SaltedPassword) == 0:
 		err = request.Refuse(kerr.UnacceptableCredential, "The salted password is empty.")
 	default:
 		mechanism := credentials.ScramMechanism(ask.Mechanism)
 		credential := mechanism.FromSaltedPassword(ask.SaltedPassword, bytes.Clone(ask.Salt), ask.Iterations)
-		return scramAsk{user: ask.Name, record: ScramRecord(credentials.ScramUser{Name: ask.Name, Mechanism: mechanism, Credential: credential})}
+		user := credentials.ScramUser{Name: ask.Name, Mechanism: mechanism, Credential: credential}
+		return scramAsk{user: ask.Name, record: ScramRecord(user)}
 	}
 	return scramAsk{user: ask.Name, err: err}
 }

@@ -8,49 +8,85 @@ import (
 	"github.com/controllerd/controllerd/internal/metadata"
 )
 
-// CreatePartitions decides a request, filling in the response.
-func (r *Rules) CreatePartitions(d *metadata.Draft, caller request.Caller, req *kmsg.CreatePartitionsRequest, resp *kmsg.CreatePartitionsResponse) {
-	type growth struct {
-		name string
-		layout
+// CreatePartitions decides a whole request against one draft.
+func (r *Rules) CreatePartitions(d *metadata.Draft, by request.Caller, req *kmsg.CreatePartitionsRequest, resp *kmsg.CreatePartitionsResponse) {
+	r.atOnce(d, CreatePartitions(by, req, resp))
+}
+
+// CreatePartitions returns the job that decides a request (KIP-195), filling in the response.
+func CreatePartitions(caller request.Caller, req *kmsg.CreatePartitionsRequest, resp *kmsg.CreatePartitionsResponse) Job {
+	asks, repeated := metadata.Distinct(req.Topics, func(t *kmsg.CreatePartitionsRequestTopic) string { return t.Topic })
+	resp.Topics = make([]kmsg.CreatePartitionsResponseTopic, len(asks))
+	items, records := metadata.NewItems(len(asks)), int64(0)
+	for _, ask := range asks {
+		records += max(0, int64(ask.Count))
 	}
-	var (
-		growths []growth
-		taken   allowance
-	)
-	placer := r.placer(&d.State)
-	repeated := request.Repeated(req.Topics, func(t *kmsg.CreatePartitionsRequestTopic) string { return t.Topic })
-	answered := map[string]bool{}
-	for _, ask := range req.Topics {
-		if answered[ask.Topic] {
-			continue
-		}
-		answered[ask.Topic] = true
-		l, err := layout{}, request.Refuse(kerr.InvalidRequest, "The request names this topic more than once.")
-		if !repeated[ask.Topic] {
-			l, err = checkGrowth(&d.State, caller, ask, placer, &taken)
-		}
-		if err == nil && !req.ValidateOnly {
-			growths = append(growths, growth{ask.Topic, l})
-		}
-		result := kmsg.CreatePartitionsResponseTopic{Topic: ask.Topic}
-		result.ErrorCode, result.ErrorMessage = request.Outcome(err)
-		resp.Topics = append(resp.Topics, result)
-	}
-	if len(growths) > 0 {
-		d.Atomically(int(taken.partitions), func() {
-			for _, g := range growths {
-				r.addPartitions(d, d.TopicNamed(g.name), g.layout, placer)
+	items.Expect(records)
+	spenders := map[bool]*spender{false: {Caller: caller}, true: {Caller: caller, dryRun: true}}
+	return func(r *Rules, d *metadata.Draft) bool {
+		return items.Decide(d, func(dryRun bool) metadata.Batch {
+			return &growthBatch{
+				Rules: r, spender: spenders[dryRun], draft: d, placer: r.placer(&d.State),
+				validateOnly: req.ValidateOnly, asks: asks, repeated: repeated, results: resp.Topics,
 			}
 		})
 	}
 }
 
-func checkGrowth(s *metadata.State, caller request.Caller, ask kmsg.CreatePartitionsRequestTopic, p *placer, taken *allowance) (l layout, err error) {
-	t := s.TopicNamed(ask.Topic)
+// growth is more partitions for a topic, which have passed every check.
+type growth struct {
+	name string
+	layout
+}
+
+// growthBatch gathers the topics that grow together. It implements metadata.Batch.
+type growthBatch struct {
+	*Rules
+	*spender
+	draft  *metadata.Draft
+	placer *placer
+
+	validateOnly bool
+	asks         []*kmsg.CreatePartitionsRequestTopic
+	repeated     map[string]bool
+	results      []kmsg.CreatePartitionsResponseTopic
+
+	admitted []growth
+	records  int
+}
+
+func (b *growthBatch) Decide(i int) (records int) {
+	ask, result := b.asks[i], &b.results[i]
+	b.draft.Spend(len(ask.Assignment) * assignmentEffort)
+	l, err := b.admit(ask)
+	result.Topic = ask.Topic
+	result.ErrorCode, result.ErrorMessage = request.Outcome(err)
+	if err != nil {
+		return 0
+	}
+	b.admitted = append(b.admitted, growth{ask.Topic, l})
+	b.records += int(l.count)
+	return int(l.count)
+}
+
+func (b *growthBatch) Write() {
+	if b.validateOnly {
+		return
+	}
+	b.draft.Atomically(b.records, func() {
+		for _, g := range b.admitted {
+			b.addPartitions(b.draft, b.draft.TopicNamed(g.name), g.layout, b.placer)
+		}
+	})
+}
+
+func (b *growthBatch) admit(ask *kmsg.CreatePartitionsRequestTopic) (l layout, err error) {
+	t := b.draft.TopicNamed(ask.Topic)
 	switch {
-	case !caller.May(kmsg.ACLOperationAlter, kmsg.ACLResourceTypeTopic, ask.Topic):
-		return l, request.Refuse(kerr.TopicAuthorizationFailed, "%s may not alter this topic.", caller.Name())
+	case b.repeated[ask.Topic]:
+		return l, errRepeated
+	case !b.May(kmsg.ACLOperationAlter, kmsg.ACLResourceTypeTopic, ask.Topic):
+		return l, request.Refuse(kerr.TopicAuthorizationFailed, "%s may not alter this topic.", b.Name())
 	case t == nil:
 		return l, request.Refuse(kerr.UnknownTopicOrPartition, "Topic %q does not exist.", ask.Topic)
 	case t.Queued != nil:
@@ -61,28 +97,27 @@ func checkGrowth(s *metadata.State, caller request.Caller, ask kmsg.CreatePartit
 	first := t.Partition(0) // in mid-move its target says how wide it is meant to be
 	l = layout{count: ask.Count - t.Size(), width: len(first.Replicas) - first.Count(metadata.Removing)}
 	if ask.Assignment == nil {
-		err = p.check(l.width)
+		err = b.placer.check(l.width)
 	} else {
-		l.manual, err = checkAssignments(s, ask.Assignment, l)
+		l.manual, err = checkAssignments(&b.draft.State, ask.Assignment, l)
 	}
 	if err != nil {
 		return l, err
 	}
-	if err := taken.take(l.count, l.width); err != nil {
-		return l, err
-	}
-	return l, caller.Charge(int(l.count))
+	return l, b.spend(l)
 }
 
-func checkAssignments(s *metadata.State, asked []kmsg.CreatePartitionsRequestTopicAssignment, l layout) (manual [][]metadata.BrokerID, err error) {
+func checkAssignments(s *metadata.State, asked []kmsg.CreatePartitionsRequestTopicAssignment, l layout) ([][]metadata.BrokerID, error) {
 	if len(asked) != int(l.count) {
 		return nil, request.Refuse(kerr.InvalidReplicaAssignment, "The request adds %d partitions, but assigns %d.", l.count, len(asked))
 	}
-	manual = make([][]metadata.BrokerID, len(asked))
+	manual := make([][]metadata.BrokerID, len(asked))
 	for i, assignment := range asked {
-		if manual[i], err = checkNewPartition(s, assignment.Replicas, l.width); err != nil {
+		brokers, err := checkNewPartition(s, assignment.Replicas, l.width)
+		if err != nil {
 			return nil, err
 		}
+		manual[i] = brokers
 	}
 	return manual, nil
 }

@@ -25,50 +25,80 @@ type creation struct {
 	layout
 }
 
-// CreateTopics decides a request, filling in the response but for the topics'
-// configs, which AddConfigs adds outside the writer. The topics that pass are
-// created together or not at all.
+// CreateTopics decides a whole request against one draft.
 func (r *Rules) CreateTopics(d *metadata.Draft, caller request.Caller, req *kmsg.CreateTopicsRequest, resp *kmsg.CreateTopicsResponse) {
-	batch := creationBatch{Rules: r, state: &d.State, caller: caller, placer: r.placer(&d.State), folded: map[string]string{}}
-	repeated := request.Repeated(req.Topics, func(t *kmsg.CreateTopicsRequestTopic) string { return t.Topic })
-	answered := map[string]bool{}
-	for i := range req.Topics {
-		ask := &req.Topics[i]
-		if answered[ask.Topic] {
-			continue
-		}
-		result := kmsg.NewCreateTopicsResponseTopic()
-		result.Topic = ask.Topic
-		if repeated[ask.Topic] {
-			answered[ask.Topic] = true
-			result.ErrorCode, result.ErrorMessage = request.Outcome(request.Refuse(kerr.InvalidRequest, "The request names this topic more than once."))
-		} else if c, err := batch.admit(ask); err != nil {
-			result.ErrorCode, result.ErrorMessage = request.Outcome(err)
-		} else {
-			result.TopicID, result.NumPartitions, result.ReplicationFactor = c.id, c.count, int16(c.width)
-		}
-		resp.Topics = append(resp.Topics, result)
+	r.atOnce(d, CreateTopics(caller, req, resp))
+}
+
+// CreateTopics returns the job that decides a request. It fills in the response
+// but for the topics' configs, which AddConfigs adds outside the writer.
+func CreateTopics(caller request.Caller, req *kmsg.CreateTopicsRequest, resp *kmsg.CreateTopicsResponse) Job {
+	asks, repeated := metadata.Distinct(req.Topics, func(t *kmsg.CreateTopicsRequestTopic) string { return t.Topic })
+	resp.Topics = make([]kmsg.CreateTopicsResponseTopic, len(asks))
+	items, records := metadata.NewItems(len(asks)), int64(0)
+	for _, ask := range asks {
+		records += int64(1 + len(ask.Configs) + len(ask.ReplicaAssignment) + max(0, int(ask.NumPartitions)))
 	}
-	if !req.ValidateOnly {
-		d.Atomically(batch.records, func() { batch.write(d) })
+	items.Expect(records)
+	runs := map[bool]*creationRun{}
+	return func(r *Rules, d *metadata.Draft) bool {
+		return items.Decide(d, func(dryRun bool) metadata.Batch {
+			if runs[dryRun] == nil {
+				runs[dryRun] = &creationRun{
+					spender: spender{Caller: caller, dryRun: dryRun}, validateOnly: req.ValidateOnly,
+					asks: asks, repeated: repeated, results: resp.Topics, folded: map[string]string{},
+				}
+			}
+			return &creationBatch{creationRun: runs[dryRun], Rules: r, draft: d, placer: r.placer(&d.State)}
+		})
 	}
 }
 
-// creationBatch gathers the topics of one request.
+// creationRun is one pass over the topics of a request.
+type creationRun struct {
+	spender
+	validateOnly bool
+	asks         []*kmsg.CreateTopicsRequestTopic
+	repeated     map[string]bool
+	results      []kmsg.CreateTopicsResponseTopic
+	folded       map[string]string // the admitted names, by how Kafka's metrics spell them
+}
+
+// creationBatch gathers the topics that are created together. It implements metadata.Batch.
 type creationBatch struct {
 	*Rules
-	state  *metadata.State
-	caller request.Caller
+	*creationRun
+	draft  *metadata.Draft
 	placer *placer
 
 	admitted []creation
-	folded   map[string]string // the admitted names, by how Kafka's metrics spell them
-	taken    allowance
 	records  int
+}
+
+func (b *creationBatch) Decide(i int) (records int) {
+	result := &b.results[i]
+	*result = kmsg.NewCreateTopicsResponseTopic()
+	result.Topic = b.asks[i].Topic
+	b.draft.Spend(len(b.asks[i].Configs)*metadata.ItemEffort + len(b.asks[i].ReplicaAssignment)*assignmentEffort)
+	c, err := b.admit(b.asks[i])
+	if err != nil {
+		result.ErrorCode, result.ErrorMessage = request.Outcome(err)
+		return 0
+	}
+	c.id = uuid.From(b.Random)
+	result.TopicID, result.NumPartitions, result.ReplicationFactor = c.id, c.count, int16(c.width)
+	records = 1 + len(c.config) + int(c.count)
+	b.admitted = append(b.admitted, c)
+	b.folded[fold(c.name)] = c.name
+	b.records += records
+	return records
 }
 
 func (b *creationBatch) admit(ask *kmsg.CreateTopicsRequestTopic) (c creation, err error) {
 	c.name = ask.Topic
+	if b.repeated[c.name] {
+		return c, errRepeated
+	}
 	if err := b.checkName(c.name); err != nil {
 		return c, err
 	}
@@ -78,16 +108,13 @@ func (b *creationBatch) admit(ask *kmsg.CreateTopicsRequestTopic) (c creation, e
 	if c.layout, err = b.checkLayout(ask); err != nil {
 		return c, err
 	}
-	if err := b.taken.take(c.count, c.width); err != nil {
-		return c, err
+	return c, b.spend(c.layout)
+}
+
+func (b *creationBatch) Write() {
+	if !b.validateOnly {
+		b.draft.Atomically(b.records, func() { b.write(b.draft) })
 	}
-	if err := b.caller.Charge(int(c.count)); err != nil {
-		return c, err
-	}
-	c.id = uuid.From(b.Random)
-	b.admitted, b.folded[fold(c.name)] = append(b.admitted, c), c.name
-	b.records += 1 + len(c.config) + int(c.count)
-	return c, nil
 }
 
 func (b *creationBatch) write(d *metadata.Draft) {
@@ -108,24 +135,26 @@ func (b *creationBatch) checkName(name string) error {
 	if name == metadataTopic {
 		return request.Refuse(kerr.InvalidRequest, "The name %s belongs to the metadata log.", metadataTopic)
 	}
-	if !b.caller.May(kmsg.ACLOperationCreate, kmsg.ACLResourceTypeCluster, request.ClusterResource) &&
-		!b.caller.May(kmsg.ACLOperationCreate, kmsg.ACLResourceTypeTopic, name) {
-		return request.Refuse(kerr.TopicAuthorizationFailed, "%s may not create this topic.", b.caller.Name())
+	if !b.May(kmsg.ACLOperationCreate, kmsg.ACLResourceTypeCluster, request.ClusterResource) &&
+		!b.May(kmsg.ACLOperationCreate, kmsg.ACLResourceTypeTopic, name) {
+		return request.Refuse(kerr.TopicAuthorizationFailed, "%s may not create this topic.", b.Name())
 	}
 	if err := request.CheckTopicName(name); err != nil {
 		return err
 	}
-	if t := b.state.TopicNamed(name); t != nil && t.Queued != nil {
-		return request.Refuse(kerr.TopicAlreadyExists, "Topic '%s' will be deleted when its reassignment ends, and exists until then.", name)
+	if t := b.draft.TopicNamed(name); t != nil && t.Queued != nil {
+		return request.Refuse(kerr.TopicAlreadyExists,
+			"Topic '%s' will be deleted when its reassignment ends, and exists until then.", name)
 	} else if t != nil {
 		return request.Refuse(kerr.TopicAlreadyExists, "Topic '%s' already exists.", name)
 	}
-	other, collides := b.state.Collision(name)
+	other, collides := b.draft.Collision(name)
 	if !collides {
 		other, collides = b.folded[fold(name)]
 	}
 	if collides {
-		return request.Refuse(kerr.InvalidTopicException, "Topic '%s' collides with '%s': metric names take '.' and '_' for the same.", name, other)
+		return request.Refuse(kerr.InvalidTopicException,
+			"Topic '%s' collides with '%s': metric names take '.' and '_' for the same.", name, other)
 	}
 	return nil
 }
@@ -166,7 +195,8 @@ func (b *creationBatch) checkLayout(ask *kmsg.CreateTopicsRequestTopic) (layout,
 
 func (b *creationBatch) checkAssignment(ask *kmsg.CreateTopicsRequestTopic) (l layout, err error) {
 	if ask.NumPartitions != -1 || ask.ReplicationFactor != -1 {
-		return l, request.Refuse(kerr.InvalidRequest, "With a manual assignment, the number of partitions and the replication factor must be -1.")
+		return l, request.Refuse(kerr.InvalidRequest,
+			"With a manual assignment, the number of partitions and the replication factor must be -1.")
 	}
 	partitions := ask.ReplicaAssignment
 	l = layout{count: int32(len(partitions)), width: len(partitions[0].Replicas), manual: make([][]metadata.BrokerID, len(partitions))}
@@ -174,7 +204,7 @@ func (b *creationBatch) checkAssignment(ask *kmsg.CreateTopicsRequestTopic) (l l
 		if p.Partition < 0 || p.Partition >= l.count || l.manual[p.Partition] != nil {
 			return l, request.Refuse(kerr.InvalidReplicaAssignment, "The partitions must be numbered from 0, each once and without a gap.")
 		}
-		if l.manual[p.Partition], err = checkNewPartition(b.state, p.Replicas, l.width); err != nil {
+		if l.manual[p.Partition], err = checkNewPartition(&b.draft.State, p.Replicas, l.width); err != nil {
 			return l, err
 		}
 	}

@@ -11,9 +11,8 @@ import (
 	"github.com/controllerd/controllerd/statemachine"
 )
 
-// ElectLeaders returns a function that decides a request, filling in the
-// response. A request for all partitions works until a draft is full and
-// returns false; call it with later drafts until it returns true.
+// ElectLeaders returns the function that decides a request (KIP-460), a slice
+// at a time, filling in the response. Any goroutine may call it.
 func ElectLeaders(m *statemachine.Machine, req *kmsg.ElectLeadersRequest, resp *kmsg.ElectLeadersResponse) func(*metadata.Draft) bool {
 	kind := statemachine.Preferred
 	if req.ElectionType == 1 {
@@ -22,40 +21,58 @@ func ElectLeaders(m *statemachine.Machine, req *kmsg.ElectLeadersRequest, resp *
 	if req.Topics == nil {
 		return electAll(m, kind, resp)
 	}
-	return func(d *metadata.Draft) bool {
-		for _, ask := range req.Topics {
-			results := kmsg.ElectLeadersResponseTopic{Topic: ask.Topic}
-			for _, index := range ask.Partitions {
-				t, err := findPartition(&d.State, ask.Topic, index)
-				if err == nil {
-					err = elect(m, d, t, index, kind)
-				}
-				reportElection(&results, index, err)
-			}
-			resp.Topics = append(resp.Topics, results)
+	return electListed(m, kind, req, resp)
+}
+
+func electListed(m *statemachine.Machine, kind statemachine.Election,
+	req *kmsg.ElectLeadersRequest, resp *kmsg.ElectLeadersResponse,
+) func(*metadata.Draft) bool {
+	type ask struct {
+		topic  *string
+		result *kmsg.ElectLeadersResponseTopicPartition
+	}
+	var asks []ask
+	for _, topic := range req.Topics {
+		results := make([]kmsg.ElectLeadersResponseTopicPartition, len(topic.Partitions))
+		resp.Topics = append(resp.Topics, kmsg.ElectLeadersResponseTopic{Topic: topic.Topic, Partitions: results})
+		for i, index := range topic.Partitions {
+			results[i].Partition = index
+			asks = append(asks, ask{&topic.Topic, &results[i]})
 		}
-		return true
+	}
+	items := metadata.NewItems(len(asks))
+	return func(d *metadata.Draft) bool {
+		return items.Decide(d, func(dryRun bool) metadata.Batch {
+			return metadata.Immediate(func(i int) (records int) {
+				result, start := asks[i].result, d.End
+				t, err := findPartition(&d.State, *asks[i].topic, result.Partition)
+				switch {
+				case err != nil:
+				case dryRun && needsElection(t.Partition(result.Partition), kind):
+					return 1
+				default:
+					err = elect(m, d, t, result.Partition, kind)
+				}
+				result.ErrorCode, result.ErrorMessage = request.Outcome(err)
+				return int(d.End - start)
+			})
+		})
 	}
 }
 
 // electAll lists every topic, and of its partitions those that needed an election.
 func electAll(m *statemachine.Machine, kind statemachine.Election, resp *kmsg.ElectLeadersResponse) func(*metadata.Draft) bool {
-	var all scan
-	places := map[string]int{}
-	results := func(t *metadata.Topic) *kmsg.ElectLeadersResponseTopic {
-		if _, listed := places[t.Name]; !listed {
-			places[t.Name], resp.Topics = len(resp.Topics), append(resp.Topics, kmsg.ElectLeadersResponseTopic{Topic: t.Name})
+	var listed *metadata.Topic
+	all := scan{enter: func(t *metadata.Topic) {
+		if listed == nil || listed.ID != t.ID {
+			resp.Topics = append(resp.Topics, kmsg.ElectLeadersResponseTopic{Topic: t.Name})
 		}
-		return &resp.Topics[places[t.Name]]
-	}
+		listed = t
+	}}
 	return func(d *metadata.Draft) bool {
-		if !all.run(d, kind, func(t *metadata.Topic, index int32) { reportElection(results(t), index, elect(m, d, t, index, kind)) }) {
-			return false
-		}
-		for _, t := range d.Topics() {
-			results(t)
-		}
-		return true
+		return all.run(d, kind, func(t *metadata.Topic, index int32) {
+			reportElection(&resp.Topics[len(resp.Topics)-1], index, elect(m, d, t, index, kind))
+		})
 	}
 }
 
@@ -87,8 +104,11 @@ func elect(m *statemachine.Machine, d *metadata.Draft, t *metadata.Topic, index 
 	return kerr.EligibleLeadersNotAvailable
 }
 
-// scan is a walk over all partitions that may span drafts.
-type scan struct{ next metadata.PartitionID }
+// scan is a pass over all partitions that may span drafts.
+type scan struct {
+	next  metadata.PartitionID
+	enter func(*metadata.Topic) // if set, is told of each topic, once in each draft
+}
 
 // run visits the partitions that need an election until the draft is full, and
 // reports whether it got to the end.
@@ -97,6 +117,10 @@ func (s *scan) run(d *metadata.Draft, kind statemachine.Election, visit func(*me
 		var t *metadata.Topic
 		if s.next, t = d.NextPartition(s.next); t == nil {
 			return true
+		}
+		d.Spend(30)
+		if s.enter != nil {
+			s.enter(t)
 		}
 		for ; t.Has(s.next.Index); s.next.Index++ {
 			if d.Full() {

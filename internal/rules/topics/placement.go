@@ -10,7 +10,7 @@ import (
 	"github.com/controllerd/controllerd/internal/metadata"
 )
 
-// placer spreads replicas over racks, and within a rack over its brokers.
+// placer spreads replicas over racks, and within a rack over its brokers (KIP-36).
 type placer struct {
 	racks []rack // those that can lead come first
 	// leading counts the racks with an active broker, and brokers all that are usable.
@@ -57,9 +57,12 @@ func newPlacer(s *metadata.State, admit func(*metadata.Broker) bool) *placer {
 		}
 		i, known := byName[name]
 		if !known {
-			i, byName[name], p.racks = len(p.racks), len(p.racks), append(p.racks, rack{})
+			i = len(p.racks)
+			byName[name] = i
+			p.racks = append(p.racks, rack{})
 		}
-		if p.brokers++; b.Active() {
+		p.brokers++
+		if b.Active() {
 			p.racks[i].active = append(p.racks[i].active, b.ID)
 		} else {
 			p.racks[i].fenced = append(p.racks[i].fenced, b.ID)
@@ -77,7 +80,8 @@ func (p *placer) check(width int) error {
 		return request.Refuse(kerr.InvalidReplicationFactor, "No broker is unfenced and open to new replicas.")
 	}
 	if width > p.brokers {
-		return request.Refuse(kerr.InvalidReplicationFactor, "The replication factor is %d, but the number of brokers open to new replicas is %d.", width, p.brokers)
+		return request.Refuse(kerr.InvalidReplicationFactor,
+			"The replication factor is %d, but the number of brokers open to new replicas is %d.", width, p.brokers)
 	}
 	return nil
 }
@@ -138,7 +142,8 @@ func (r rack) pick(turn, round int) (metadata.BrokerID, bool) {
 	if round < len(r.active) {
 		return r.active[(turn+round)%len(r.active)], true
 	}
-	if round -= len(r.active); round < len(r.fenced) {
+	round -= len(r.active)
+	if round < len(r.fenced) {
 		return r.fenced[(turn+round)%len(r.fenced)], true
 	}
 	return 0, false

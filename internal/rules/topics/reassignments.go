@@ -1,6 +1,8 @@
 package topics
 
 import (
+	"slices"
+
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
@@ -8,27 +10,67 @@ import (
 	"github.com/controllerd/controllerd/internal/metadata"
 )
 
-// AlterReassignments decides a request to start or cancel moves, filling in
-// the response.
+// AlterReassignments decides a whole request against one draft.
 func (r *Rules) AlterReassignments(d *metadata.Draft, req *kmsg.AlterPartitionAssignmentsRequest, resp *kmsg.AlterPartitionAssignmentsResponse) {
+	r.atOnce(d, AlterReassignments(req, resp))
+}
+
+// AlterReassignments returns the job that decides a request to start or cancel
+// moves (KIP-455), filling in the response.
+func AlterReassignments(req *kmsg.AlterPartitionAssignmentsRequest, resp *kmsg.AlterPartitionAssignmentsResponse) Job {
 	resp.AllowReplicationFactorChange = req.AllowReplicationFactorChange
+	var moves []move
 	for _, topic := range req.Topics {
-		results := kmsg.AlterPartitionAssignmentsResponseTopic{Topic: topic.Topic}
-		for _, ask := range topic.Partitions {
-			result := kmsg.AlterPartitionAssignmentsResponseTopicPartition{Partition: ask.Partition}
-			t, err := findPartition(&d.State, topic.Topic, ask.Partition)
-			switch {
-			case err != nil:
-			case ask.Replicas == nil:
-				err = r.CancelReassignment(d, t, ask.Partition)
-			default:
-				err = r.Reassign(d, t, ask.Partition, ask.Replicas, req.Version == 0 || req.AllowReplicationFactorChange)
-			}
-			result.ErrorCode, result.ErrorMessage = request.Outcome(err)
-			results.Partitions = append(results.Partitions, result)
+		results := make([]kmsg.AlterPartitionAssignmentsResponseTopicPartition, len(topic.Partitions))
+		resp.Topics = append(resp.Topics, kmsg.AlterPartitionAssignmentsResponseTopic{Topic: topic.Topic, Partitions: results})
+		for i, ask := range topic.Partitions {
+			results[i].Partition = ask.Partition
+			moves = append(moves, move{topic.Topic, ask.Replicas, &results[i]})
 		}
-		resp.Topics = append(resp.Topics, results)
 	}
+	repeated := request.Repeated(moves, (*move).key)
+	items, mayChangeWidth := metadata.NewItems(len(moves)), req.Version == 0 || req.AllowReplicationFactorChange
+	return func(r *Rules, d *metadata.Draft) bool {
+		return items.Decide(d, func(dryRun bool) metadata.Batch {
+			return metadata.Immediate(func(i int) (records int) {
+				m := moves[i]
+				t, err := findPartition(&d.State, m.topic, m.result.Partition)
+				start := d.End
+				switch {
+				case err != nil:
+				case dryRun && (repeated[m.key()] || m.mayChange(t)):
+					return 1
+				case dryRun && m.target != nil: // it is where it should be
+				case m.target == nil:
+					err = r.CancelReassignment(d, t, m.result.Partition)
+				default:
+					err = r.Reassign(d, t, m.result.Partition, m.target, mayChangeWidth)
+				}
+				m.result.ErrorCode, m.result.ErrorMessage = request.Outcome(err)
+				return int(d.End - start)
+			})
+		})
+	}
+}
+
+// move is one partition of a request. Without a target it cancels.
+type move struct {
+	topic  string
+	target []int32
+	result *kmsg.AlterPartitionAssignmentsResponseTopicPartition
+}
+
+type partitionName struct {
+	topic string
+	index int32
+}
+
+func (m *move) key() partitionName { return partitionName{m.topic, m.result.Partition} }
+
+// mayChange is false if the partition is at rest, and is to stay as it is.
+func (m *move) mayChange(t *metadata.Topic) bool {
+	p := t.Partition(m.result.Partition)
+	return p.Reassigning() || m.target != nil && (t.Queued != nil || !slices.Equal(m.target, p.AppendBrokers(nil)))
 }
 
 // Reassign starts moving a partition that the topic has.
@@ -42,7 +84,8 @@ func (r *Rules) Reassign(d *metadata.Draft, t *metadata.Topic, index int32, ids 
 		return err
 	}
 	if width := len(p.Replicas) - p.Count(metadata.Removing); !mayChangeWidth && width != len(target) {
-		return request.Refuse(kerr.InvalidReplicationFactor, "The request forbids changing the replication factor from %d to %d.", width, len(target))
+		return request.Refuse(kerr.InvalidReplicationFactor,
+			"The request forbids changing the replication factor from %d to %d.", width, len(target))
 	}
 	edit := r.Machine.Edit(d, metadata.PartitionID{Topic: t.ID, Index: index})
 	edit.Reassign(target)
@@ -57,7 +100,8 @@ func (r *Rules) CancelReassignment(d *metadata.Draft, t *metadata.Topic, index i
 	}
 	edit := r.Machine.Edit(d, metadata.PartitionID{Topic: t.ID, Index: index})
 	if !edit.Revert() {
-		return request.Refuse(kerr.InvalidReplicaAssignment, "Only replicas that the reassignment adds are in sync, so cancelling it needs an unclean election.")
+		return request.Refuse(kerr.InvalidReplicaAssignment,
+			"Only replicas that the reassignment adds are in sync, so cancelling it needs an unclean election.")
 	}
 	edit.Commit()
 	return nil

@@ -2,7 +2,7 @@
 // partitions, reassignments and the elections that operators and timers call.
 //
 // It writes records to a draft and knows nothing of Raft, sockets or the
-// clock. It imports statemachine, metadata, configdef and protocol.
+// clock.
 package topics
 
 import (
@@ -17,8 +17,8 @@ import (
 	"github.com/controllerd/controllerd/statemachine"
 )
 
-// What one request may create. A request is decided and committed whole, so
-// these bound the memory that it takes and how long others wait for it.
+// What one request may create. A topic's new partitions are committed together,
+// so these bound the memory that they take and how long others wait for them.
 const (
 	MaxNewPartitions = 500_000
 	MaxNewReplicas   = 2_500_000
@@ -36,13 +36,42 @@ type Rules struct {
 	Reserved func(*metadata.State) []metadata.BrokerID
 }
 
+// Job decides a slice of a request, and reports whether it was the last. The
+// functions that return one may be called by any goroutine.
+type Job func(*Rules, *metadata.Draft) (done bool)
+
+func (r *Rules) atOnce(d *metadata.Draft, job Job) {
+	d.AtOnce(func(d *metadata.Draft) bool { return job(r, d) })
+}
+
+// assignmentEffort is what checking the brokers of one partition takes from a slice.
+const assignmentEffort = 10
+
+var errRepeated = request.Refuse(kerr.InvalidRequest, "The request names this topic more than once.")
+
+// spender is a request that creates partitions. A dry run has one of its own.
+type spender struct {
+	request.Caller
+	dryRun bool
+	taken  allowance
+}
+
+// spend takes a layout from the request's allowance and the caller's quota.
+func (s *spender) spend(l layout) error {
+	if err := s.taken.take(l.count, l.width); err != nil || s.dryRun {
+		return err
+	}
+	return s.Charge(int(l.count))
+}
+
 // allowance is what a request may still create.
 type allowance struct{ partitions, replicas int64 }
 
 func (a *allowance) take(partitions int32, width int) error {
 	next := allowance{a.partitions + int64(partitions), a.replicas + int64(partitions)*int64(width)}
 	if next.partitions > MaxNewPartitions || next.replicas > MaxNewReplicas {
-		return request.Refuse(kerr.PolicyViolation, "One request may create at most %d partitions and %d replicas.", MaxNewPartitions, MaxNewReplicas)
+		return request.Refuse(kerr.PolicyViolation,
+			"One request may create at most %d partitions and %d replicas.", MaxNewPartitions, MaxNewReplicas)
 	}
 	*a = next
 	return nil
