@@ -35,14 +35,14 @@ func (m *Machine) Edit(d *metadata.Draft, id metadata.PartitionID) *Edit {
 }
 
 // NewPartition returns a partition on brokers, of which one at least must be
-// active. The active ones form its ISR and the first of those leads.
+// active. The active ones form its ISR, and the first of those leads that is not blind.
 func (m *Machine) NewPartition(d *metadata.Draft, topic string, index int32, brokers []metadata.BrokerID) metadata.Partition {
 	p := metadata.Partition{Replicas: make([]metadata.Replica, len(brokers))}
 	p.Leader = metadata.NoLeader
 	for i, broker := range brokers {
 		r := m.newReplica(d, replicaName{topic, index, broker})
 		r.Set(metadata.InISR, r.State == metadata.ReplicaNew)
-		if r.Is(metadata.InISR) && p.Leader == metadata.NoLeader {
+		if r.Is(metadata.InISR) && (p.Leader == metadata.NoLeader || blind(d, p.Leader) && !blind(d, broker)) {
 			p.Leader = broker
 		}
 		p.Replicas[i] = r
@@ -122,7 +122,8 @@ func (e *Edit) AssignDir(broker metadata.BrokerID, dir metadata.DirRef) {
 	if was := r.Dir; was != dir && was != metadata.DirLost && !e.draft.DirOnline(e.draft.Broker(broker), was) {
 		e.forfeits = broker // its messages stayed behind on the failed directory
 	}
-	if r.Dir = dir; e.draft.DirOnline(e.draft.Broker(broker), dir) {
+	r.Dir = dir
+	if e.draft.DirOnline(e.draft.Broker(broker), dir) {
 		e.election = onlyClean
 	}
 	if !e.draft.CanServe(*r) {

@@ -1,6 +1,7 @@
 package statemachine
 
 import (
+	"slices"
 	"strconv"
 	"strings"
 
@@ -35,7 +36,7 @@ func (e *Edit) elect() {
 		return
 	case unclean:
 		e.clear(metadata.InISR | metadata.InELR)
-		to.Recovering = true
+		to.Recovering = true // KIP-704
 		e.noteUnclean(leader.Broker)
 	}
 	to.Leader = leader.Broker
@@ -64,13 +65,14 @@ func (e *Edit) candidate() (leader *metadata.Replica, unclean bool) {
 	}
 	qualifies := func(r *metadata.Replica) bool { return r != nil && r.Is(safe) && e.draft.CanServe(*r) }
 
-	if first := &to.Replicas[0]; e.election == Preferred && qualifies(first) {
+	if first := &to.Replicas[0]; e.election == Preferred && qualifies(first) && !blind(e.draft, first.Broker) {
 		return first, false
 	}
 	if current := to.Replica(to.Leader); qualifies(current) {
 		return current, false
 	}
-	if leader = e.firstServing(func(r metadata.Replica) bool { return r.Is(safe) }); leader != nil {
+	leader = e.firstServing(func(r metadata.Replica) bool { return r.Is(safe) })
+	if leader != nil {
 		return leader, false
 	}
 	if to.Count(metadata.InISR|metadata.InELR) == 0 {
@@ -82,18 +84,25 @@ func (e *Edit) candidate() (leader *metadata.Replica, unclean bool) {
 	return leader, true
 }
 
-func (e *Edit) firstServing(wanted func(metadata.Replica) bool) *metadata.Replica {
+// firstServing takes a blind broker only if no other will do.
+func (e *Edit) firstServing(wanted func(metadata.Replica) bool) (fallback *metadata.Replica) {
 	for i, r := range e.change.To.Replicas {
-		if wanted(r) && e.draft.CanServe(r) {
+		switch {
+		case !wanted(r) || !e.draft.CanServe(r):
+		case !blind(e.draft, r.Broker):
 			return &e.change.To.Replicas[i]
+		case fallback == nil:
+			fallback = &e.change.To.Replicas[i]
 		}
 	}
-	return nil
+	return fallback
 }
+
+func blind(d *metadata.Draft, broker metadata.BrokerID) bool { return slices.Contains(d.Blind, broker) }
 
 // trackELR keeps the replicas that leave a too small ISR eligible to lead. A
 // leader commits nothing while its ISR is below the minimum, so they cannot
-// fall behind.
+// fall behind (KIP-966).
 func (e *Edit) trackELR() {
 	to := e.change.To
 	if inSync := to.Count(metadata.InISR); !e.draft.ELREnabled() || inSync == len(to.Replicas) || inSync >= e.minISR() {

@@ -3,7 +3,7 @@
 //
 // It writes records to a draft and knows nothing of Raft, sockets or the
 // clock. A draft commits whole or not at all, so when leadership is lost every
-// change in it is abandoned together. It imports internal/metadata.
+// change in it is abandoned together.
 package statemachine
 
 import (
@@ -15,11 +15,16 @@ import (
 	"github.com/controllerd/controllerd/internal/metadata"
 )
 
+// notDeleting are the states of a replica that exists, and that no broker is deleting.
+var notDeleting = []metadata.ReplicaState{
+	metadata.ReplicaNew, metadata.ReplicaOnline, metadata.ReplicaOffline, metadata.ReplicaDeletionIneligible,
+}
+
 // validPrevious lists, for each state, those from which a replica may enter it.
 var validPrevious = [...][]metadata.ReplicaState{
 	metadata.ReplicaNew:                {metadata.ReplicaNonExistent},
-	metadata.ReplicaOnline:             {metadata.ReplicaNew, metadata.ReplicaOnline, metadata.ReplicaOffline, metadata.ReplicaDeletionIneligible},
-	metadata.ReplicaOffline:            {metadata.ReplicaNew, metadata.ReplicaOnline, metadata.ReplicaOffline, metadata.ReplicaDeletionIneligible},
+	metadata.ReplicaOnline:             notDeleting,
+	metadata.ReplicaOffline:            notDeleting,
 	metadata.ReplicaDeletionStarted:    {metadata.ReplicaOffline},
 	metadata.ReplicaDeletionSuccessful: {metadata.ReplicaDeletionStarted},
 	metadata.ReplicaDeletionIneligible: {metadata.ReplicaOffline, metadata.ReplicaDeletionStarted},
@@ -101,8 +106,8 @@ func (m *Machine) Remove(d *metadata.Draft, t *metadata.Topic, request metadata.
 	return d.NextDeletion(offset)
 }
 
-// Advance leads a broker's replicas of a removed topic through states, and returns the one
-// that it reaches. The caller records that.
+// Advance leads a broker's replicas of a removed topic through states, and returns
+// the one that they reach. The caller records that.
 func (m *Machine) Advance(topic string, replicas metadata.BrokerReplicas, path ...metadata.ReplicaState) metadata.ReplicaState {
 	state := replicas.State
 	for _, to := range path {

@@ -43,7 +43,8 @@ func newBench(level hclog.Level) *bench {
 		d.Publish(&kraft.RegisterBroker{BrokerID: int32(id)})
 	}
 	d.Publish(&kraft.Topic{Name: "a", TopicID: topicID})
-	d.Append(&metadata.AddPartitions{Topic: topicID, Partitions: []metadata.Partition{b.NewPartition(d, "a", 0, brokers), b.NewPartition(d, "a", 1, brokers)}})
+	partitions := []metadata.Partition{b.NewPartition(d, "a", 0, brokers), b.NewPartition(d, "a", 1, brokers)}
+	d.Append(&metadata.AddPartitions{Topic: topicID, Partitions: partitions})
 	b.draft = metadata.NewDraft(&d.State, 0, metadata.DefaultLimits())
 	b.out.Reset()
 	return b
@@ -95,7 +96,8 @@ func TestAllPairsOfStates(t *testing.T) {
 			b := newBench(hclog.Trace)
 			got := b.Advance("a", metadata.BrokerReplicas{Broker: 2, State: from, Partitions: []int32{4}}, to)
 			if lines := b.lines(t); got != state || b.InvalidTransitions() != refusals || fmt.Sprint(lines) != fmt.Sprint([]line{want}) {
-				t.Errorf("%s to %s: reached %s with %d refusals and the log %+v, want %s and %+v", from, to, got, b.InvalidTransitions(), lines, state, want)
+				t.Errorf("%s to %s: reached %s with %d refusals and the log %+v, want %s and %+v",
+					from, to, got, b.InvalidTransitions(), lines, state, want)
 			}
 		}
 	}
@@ -123,7 +125,8 @@ func TestALivePartitionKeepsItsReplicas(t *testing.T) {
 
 func TestEmptyInputDoesNothing(t *testing.T) {
 	b := newBench(hclog.Trace)
-	if b.Change(b.draft, nil, metadata.ReplicaOffline); !b.draft.Empty() || b.out.Len() > 0 {
+	b.Change(b.draft, nil, metadata.ReplicaOffline)
+	if !b.draft.Empty() || b.out.Len() > 0 {
 		t.Errorf("records were written, or the log has %q", b.out.String())
 	}
 }
@@ -148,5 +151,42 @@ func TestTracingCostsNothingWhenOff(t *testing.T) {
 	allocations := testing.AllocsPerRun(100, func() { b.step(replicaName{"a", 1000, 1000}, metadata.ReplicaNew, metadata.ReplicaOnline) })
 	if allocations > 0 || b.out.Len() > 0 {
 		t.Errorf("%v allocations, and the log has %q", allocations, b.out.String())
+	}
+}
+
+func TestABlindBrokerLeadsOnlyIfNoOtherCan(t *testing.T) {
+	type brokers = []metadata.BrokerID
+	for _, c := range []struct {
+		blind               brokers
+		ofNew, afterFailure metadata.BrokerID
+	}{{nil, 1, 2}, {brokers{2}, 1, 3}, {brokers{1, 2}, 3, 3}, {brokers{2, 3}, 1, 2}, {brokers{1, 2, 3}, 1, 2}} {
+		b := newBench(hclog.Off)
+		b.draft.Blind = c.blind
+		if got := b.NewPartition(b.draft, "a", 2, brokers{1, 2, 3}).Leader; got != c.ofNew {
+			t.Errorf("with %v blind, a new partition is led by %d, want %d", c.blind, got, c.ofNew)
+		}
+		if b.Edit(b.draft, replicaID(0, 1).PartitionID).Commit() != 0 {
+			t.Errorf("with %v blind, the leader did not stay", c.blind)
+		}
+		b.Change(b.draft, []ReplicaID{replicaID(0, 1)}, metadata.ReplicaOffline)
+		if got := b.draft.Topic(topicID).Partition(0).Leader; got != c.afterFailure {
+			t.Errorf("with %v blind, %d took over, want %d", c.blind, got, c.afterFailure)
+		}
+	}
+}
+
+func TestAPreferredElectionPassesOverABlindBroker(t *testing.T) {
+	b, id := newBench(hclog.Off), replicaID(0, 1).PartitionID
+	reorder := b.Edit(b.draft, id)
+	reorder.Reassign([]metadata.BrokerID{2, 1, 3})
+	reorder.Commit()
+	for _, c := range []struct{ blind, want metadata.BrokerID }{{2, 1}, {3, 2}} {
+		b.draft.Blind = []metadata.BrokerID{c.blind}
+		edit := b.Edit(b.draft, id)
+		edit.Elect(Preferred)
+		edit.Commit()
+		if got := b.draft.Topic(topicID).Partition(0).Leader; got != c.want {
+			t.Errorf("with %d blind, %d leads, want %d", c.blind, got, c.want)
+		}
 	}
 }

@@ -8,7 +8,7 @@ import (
 
 // Reassign starts moving the partition to registered brokers, in place of any
 // move under way. The replicas to be removed follow the target, and stay until
-// the target can do without them.
+// the target can do without them (KIP-455).
 func (e *Edit) Reassign(target []metadata.BrokerID) {
 	to := &e.change.To
 	e.election = onlyClean // or an empty new replica could lead
@@ -82,8 +82,8 @@ func (e *Edit) drop(role metadata.Role) {
 	to := &e.change.To
 	for _, r := range to.Replicas {
 		if r.Is(role) {
-			share := metadata.BrokerReplicas{Broker: r.Broker, State: r.State, Partitions: []int32{e.change.ID.Index}}
-			e.machine.Advance(e.topic.Name, share, metadata.ReplicaOffline, metadata.ReplicaDeletionStarted,
+			dropped := metadata.BrokerReplicas{Broker: r.Broker, State: r.State, Partitions: []int32{e.change.ID.Index}}
+			e.machine.Advance(e.topic.Name, dropped, metadata.ReplicaOffline, metadata.ReplicaDeletionStarted,
 				metadata.ReplicaDeletionSuccessful, metadata.ReplicaNonExistent)
 		}
 	}

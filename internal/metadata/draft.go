@@ -36,6 +36,10 @@ type Part struct {
 // goroutine. The first record that fails aborts it: see Finish and RollBack.
 type Draft struct {
 	State
+	// Blind are the brokers that send heartbeats but have long stopped fetching, and
+	// so would not learn that they lead. It is the leader's soft state, set for each turn.
+	Blind []BrokerID
+
 	base   *State
 	limits Limits
 	parts  []Part
