@@ -89,7 +89,7 @@ func (e Entry) Describe(s *metadata.State, now time.Time) Pending {
 	return describeRemoved(s, e.removed, now)
 }
 
-// Cost returns how many partitions, or brokers' replicas, Describe looks at.
+// Cost returns how many partitions, or brokers' directories, Describe looks at.
 func (e Entry) Cost() int {
 	if e.queued != nil {
 		return int(e.queued.Size())
@@ -100,8 +100,8 @@ func (e Entry) Cost() int {
 // OldestAge returns how long the oldest pending deletion has waited.
 func OldestAge(s *metadata.State, now time.Time) time.Duration {
 	oldest := now.UnixMilli()
-	for t := range s.QueuedTopics() {
-		oldest = min(oldest, t.Queued.At)
+	if at, ok := s.OldestQueuedRequest(); ok {
+		oldest = min(oldest, at)
 	}
 	if at, ok := s.OldestDeleteRequest(); ok {
 		oldest = min(oldest, at)
@@ -169,8 +169,10 @@ func describeRemoved(s *metadata.State, del *metadata.Deletion, now time.Time) P
 			wait.Detail = fmt.Sprintf("broker %d is fenced: start it, or unregister it if it is gone for good", replicas.Broker)
 			wait.Command = fmt.Sprintf(`kafka-cluster.sh unregister --bootstrap-server "$BOOTSTRAP" --id %d`, replicas.Broker)
 		case DirectoryFailed:
-			wait.Detail = fmt.Sprintf("log directory %s has failed: restart broker %d with it repaired, or without it", s.DirID(replicas.Dir), replicas.Broker)
-			wait.Command = fmt.Sprintf("kafka-server-stop.sh --node-id=%d && kafka-server-start.sh -daemon server.properties", replicas.Broker)
+			wait.Detail = fmt.Sprintf("log directory %s has failed: restart broker %d with it repaired, or without it",
+				s.DirID(replicas.Dir), replicas.Broker)
+			wait.Command = fmt.Sprintf("kafka-server-stop.sh --node-id=%d && kafka-server-start.sh -daemon server.properties",
+				replicas.Broker)
 		default:
 			wait.Detail = fmt.Sprintf("broker %d has not yet reported offset %d", replicas.Broker, del.Offset)
 		}

@@ -36,6 +36,26 @@ func Blockers(s *metadata.State, budget int) (blockers []Blocker, partial bool) 
 	return sums.blockers(), false
 }
 
+// Summary is Blockers at a cost that does not grow with the removed topics. It
+// counts all of them, and spends its budget only on the partitions of queued ones.
+func Summary(s *metadata.State, budget int) (blockers []Blocker, partial bool) {
+	var sums tally
+	for _, awaited := range s.Awaited() {
+		sums.addAwaited(s, awaited)
+	}
+	for entry := range Backlog(s, Place{}) {
+		if entry.queued == nil {
+			break
+		}
+		if budget <= 0 {
+			return sums.blockers(), true
+		}
+		budget -= entry.Cost()
+		sums.addQueued(entry)
+	}
+	return sums.blockers(), false
+}
+
 // tally is sorted by broker, then reason.
 type tally []sum
 
@@ -62,7 +82,28 @@ func (t *tally) addQueued(entry Entry) {
 	}
 }
 
+func (t *tally) addAwaited(s *metadata.State, awaited metadata.Awaited) {
+	var reasons []Reason // under each, the topics count once
+	for _, in := range awaited.Dirs {
+		reason := reasonFor(s, metadata.BrokerReplicas{Broker: awaited.Broker, Dir: in.Dir})
+		counted := t.of(awaited.Broker, reason)
+		counted.Replicas += in.Replicas
+		if !slices.Contains(reasons, reason) {
+			reasons = append(reasons, reason)
+			counted.Topics += awaited.Topics
+		}
+	}
+}
+
 func (t *tally) add(topic Place, broker metadata.BrokerID, reason Reason, replicas int) {
+	counted := t.of(broker, reason)
+	if counted.Topics == 0 || counted.last != topic {
+		counted.Topics, counted.last = counted.Topics+1, topic
+	}
+	counted.Replicas += replicas
+}
+
+func (t *tally) of(broker metadata.BrokerID, reason Reason) *sum {
 	key := sum{Blocker: Blocker{Broker: int32(broker), Reason: reason}}
 	i, found := slices.BinarySearchFunc(*t, key, func(a, b sum) int {
 		return cmp.Or(cmp.Compare(a.Broker, b.Broker), cmp.Compare(a.Reason, b.Reason))
@@ -70,11 +111,7 @@ func (t *tally) add(topic Place, broker metadata.BrokerID, reason Reason, replic
 	if !found {
 		*t = slices.Insert(*t, i, key)
 	}
-	counted := &(*t)[i]
-	if !found || counted.last != topic {
-		counted.Topics, counted.last = counted.Topics+1, topic
-	}
-	counted.Replicas += replicas
+	return &(*t)[i]
 }
 
 func reasonFor(s *metadata.State, replicas metadata.BrokerReplicas) Reason {

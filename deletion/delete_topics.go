@@ -133,7 +133,8 @@ func (t *target) resolve(s *metadata.State, caller request.Caller) (*metadata.To
 	}
 	topic, name := s.TopicNamed(t.name), t.name
 	if !t.named {
-		if topic = s.Topic(t.id); topic == nil {
+		topic = s.Topic(t.id)
+		if topic == nil {
 			return nil, request.Refuse(kerr.UnknownTopicID, "No topic has the id %s.", t.id)
 		}
 		name = topic.Name

@@ -3,8 +3,7 @@
 //
 // All progress is replicated, so the gauges read the same on every node and
 // across a failover. The package writes records to a draft and knows nothing
-// of Raft, sockets or the clock. It imports statemachine, internal/metadata
-// and internal/kafka/request.
+// of Raft, sockets or the clock.
 package deletion
 
 import (
@@ -86,7 +85,8 @@ func (r Rules) Acknowledge(d *metadata.Draft, del *metadata.Deletion, b *metadat
 		}
 	}
 	if leftBehind > 0 {
-		r.Log.Warn("the broker opened its logs after it had read of a deletion, so it may keep the topic's directories with the suffix -stray; remove them by hand",
+		r.Log.Warn("the broker opened its logs after it had read of a deletion, "+
+			"so it may keep the topic's directories with the suffix -stray; remove them by hand",
 			"broker", b.ID, "topic", del.Name, "topic_id", del.Topic, "replicas", leftBehind)
 	}
 	r.advance(d, del, leftBehind, func(replicas metadata.BrokerReplicas) metadata.ReplicaState {
@@ -98,7 +98,9 @@ func (r Rules) Acknowledge(d *metadata.Draft, del *metadata.Deletion, b *metadat
 }
 
 // advance takes each broker's replicas to their goal, and records the step if any moved.
-func (r Rules) advance(d *metadata.Draft, del *metadata.Deletion, leftBehind int, goal func(metadata.BrokerReplicas) metadata.ReplicaState) {
+func (r Rules) advance(d *metadata.Draft, del *metadata.Deletion, leftBehind int,
+	goal func(metadata.BrokerReplicas) metadata.ReplicaState,
+) {
 	states, moved := make([]metadata.ReplicaState, len(del.Remaining)), false
 	for i, replicas := range del.Remaining {
 		states[i] = r.Machine.Advance(del.Name, replicas, route(replicas.State, goal(replicas))...)
@@ -110,8 +112,8 @@ func (r Rules) advance(d *metadata.Draft, del *metadata.Deletion, leftBehind int
 	}
 }
 
-// lifeEnd is the way from a suspended deletion to its end.
-var lifeEnd = []metadata.ReplicaState{
+// deletionPath is the way from a suspended deletion to its end.
+var deletionPath = []metadata.ReplicaState{
 	metadata.ReplicaDeletionIneligible,
 	metadata.ReplicaOffline,
 	metadata.ReplicaDeletionStarted,
@@ -122,9 +124,9 @@ var lifeEnd = []metadata.ReplicaState{
 // route returns the states that lead from one state to another.
 func route(from, to metadata.ReplicaState) []metadata.ReplicaState {
 	if to == metadata.ReplicaDeletionIneligible && from != to {
-		return lifeEnd[:1]
+		return deletionPath[:1]
 	}
-	return lifeEnd[slices.Index(lifeEnd, from)+1 : slices.Index(lifeEnd, to)+1]
+	return deletionPath[slices.Index(deletionPath, from)+1 : slices.Index(deletionPath, to)+1]
 }
 
 // obstacle is what keeps a broker from deleting its replicas.

@@ -1,10 +1,6 @@
 package deletion
 
-import (
-	"slices"
-
-	"github.com/controllerd/controllerd/internal/metadata"
-)
+import "github.com/controllerd/controllerd/internal/metadata"
 
 // Hold returns the offset at which a returning broker's feed should pause.
 //
@@ -19,11 +15,11 @@ import (
 // is it before the latest set of voters, without which it finds no controller.
 func Hold(s *metadata.State, broker metadata.BrokerID, seen metadata.Offset) (metadata.Offset, bool) {
 	b := s.Broker(broker)
-	if b == nil || !b.Fenced {
+	if b == nil || !b.Fenced || !s.DeletionAwaits(broker) {
 		return 0, false
 	}
 	for offset, del := range s.Deletions(max(seen, b.FencedAt+1, s.VotersAt+1)) {
-		if slices.ContainsFunc(del.Remaining, func(replicas metadata.BrokerReplicas) bool { return replicas.Broker == broker }) {
+		if del.Awaits(broker) {
 			return offset, true
 		}
 	}

@@ -67,10 +67,16 @@ func (d *Deletion) Has(state ReplicaState) bool {
 	return slices.ContainsFunc(d.Remaining, func(replicas BrokerReplicas) bool { return replicas.State == state })
 }
 
+// Awaits reports whether a broker still has replicas to give up.
+func (d *Deletion) Awaits(broker BrokerID) bool {
+	return slices.ContainsFunc(d.Remaining, func(replicas BrokerReplicas) bool { return replicas.Broker == broker })
+}
+
 type deletionIndex struct {
 	pending   cow.Map[Offset, *Deletion]
 	requested cow.Map[moment, struct{}] // the pending ones, by when they were asked for
 	completed cow.Map[moment, *Deletion]
+	awaited   cow.Map[awaitedKey, awaitedSum] // the pending ones, summed up
 }
 
 // moment orders deletions by a time in their lives.
@@ -113,6 +119,9 @@ func (s *State) addDeletion(d *Deletion) {
 	if len(d.Remaining) > 0 {
 		s.deletions.requested.Set(s.editor, moment{d.Request.At, d.Offset}, struct{}{})
 	}
+	for group := range perBroker(d.Remaining) {
+		s.countAwaited(group, +1)
+	}
 	s.putDeletion(d)
 }
 
@@ -130,8 +139,8 @@ func (s *State) putDeletion(d *Deletion) {
 	}
 }
 
-// AdvanceDeletion sets the states of a deletion's remaining replicas. Those that cease to
-// exist are dropped, and the deletion completes with the last of them.
+// AdvanceDeletion sets the states of a deletion's remaining replicas. Those that
+// cease to exist are dropped, and the deletion completes with the last of them.
 type AdvanceDeletion struct {
 	Offset     Offset
 	States     []ReplicaState // one for each of Remaining
@@ -150,18 +159,20 @@ func (r *AdvanceDeletion) walk(c *codec) {
 func (r *AdvanceDeletion) apply(s *State) error {
 	before, ok := s.deletions.pending.Get(r.Offset)
 	if !ok || len(before.Remaining) != len(r.States) {
-		return faultf("no deletion at offset %d has %d remaining", r.Offset, len(r.States))
+		return faultf("no deletion at offset %d has replicas in %d directories", r.Offset, len(r.States))
 	}
 	after := *before
 	after.Remaining = nil
 	for i, replicas := range before.Remaining {
-		if replicas.State = r.States[i]; !replicas.State.valid() {
+		replicas.State = r.States[i]
+		if !replicas.State.valid() {
 			return faultf("replica state %d does not exist", replicas.State)
 		}
 		if replicas.State != ReplicaNonExistent {
 			after.Remaining = append(slices.Grow(after.Remaining, len(before.Remaining)-i), replicas)
 		}
 	}
+	s.recountAwaited(before.Remaining, after.Remaining)
 	s.Counts.countDeletion(before, -1)
 	s.Counts.ReplicasLeftBehind += int64(r.LeftBehind)
 	if len(after.Remaining) == 0 {
@@ -197,7 +208,7 @@ func (r *RestoreDeletion) walk(c *codec) {
 func (r *RestoreDeletion) apply(s *State) error {
 	for _, replicas := range r.Remaining {
 		if !replicas.State.valid() || !s.declared(replicas.Dir) {
-			return faultf("the deletion of %q has an impossible replicas", r.Name)
+			return faultf("the deletion of %q has an impossible replica", r.Name)
 		}
 	}
 	s.addDeletion(&r.Deletion)

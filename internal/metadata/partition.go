@@ -58,7 +58,7 @@ func (s *ReplicaState) UnmarshalText(text []byte) error {
 func (s ReplicaState) valid() bool { return s >= ReplicaNew && s <= ReplicaNonExistent }
 
 // Role is a set of the lists of a partition that a replica is in. Keeping the
-// lists as marks on the replicas means that none can hold a stranger.
+// lists as marks on the replicas means that none can hold a broker that has no replica.
 type Role uint8
 
 // The lists of a partition.

@@ -56,7 +56,8 @@ func (e *QuotaEntity) Set(entityType string, name *string) error {
 		if part.entityType != entityType {
 			continue
 		}
-		if *part.QuotaName = QuotaDefault(); name != nil {
+		*part.QuotaName = QuotaDefault()
+		if name != nil {
 			*part.QuotaName = QuotaNamed(*name)
 		}
 		return nil

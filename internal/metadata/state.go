@@ -4,8 +4,6 @@
 // copy to which records are appended; it shares all that they leave alone, so
 // a change costs what it touches. Applying a record decides nothing and asks
 // nothing of the outside world: the rules that choose records live elsewhere.
-//
-// It imports acl, cow, kraft, protocol and uuid.
 package metadata
 
 import (
@@ -82,7 +80,8 @@ func (s *State) Features() map[string]int16 { return maps.Clone(s.features) }
 func (s *State) setFeature(name string, level int16) {
 	features := make(map[string]int16, len(s.features)+1)
 	maps.Copy(features, s.features)
-	if features[name] = level; level == 0 {
+	features[name] = level
+	if level == 0 {
 		delete(features, name)
 	}
 	s.features = features

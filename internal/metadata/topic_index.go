@@ -13,11 +13,12 @@ import (
 
 // topicIndex holds the live topics, and the few of them that await something.
 type topicIndex struct {
-	byID   cow.Map[uuid.UUID, *Topic]
-	byName cow.Map[topicName, uuid.UUID]
-	grown  cow.Map[Growth, struct{}]    // topics with a replica in ReplicaNew
-	queued cow.Map[uuid.UUID, struct{}] // topics whose deletion is queued
-	moves  cow.Map[PartitionID, int64]  // when each reassignment began, in Unix ms
+	byID     cow.Map[uuid.UUID, *Topic]
+	byName   cow.Map[topicName, uuid.UUID]
+	grown    cow.Map[Growth, struct{}]      // topics with a replica in ReplicaNew
+	queued   cow.Map[uuid.UUID, struct{}]   // topics whose deletion is queued
+	queuedAt cow.Map[queuedTopic, struct{}] // the same, by when it was asked for
+	moves    cow.Map[PartitionID, int64]    // when each reassignment began, in Unix ms
 
 	hot *Topic // the one changed last, which the next record most often names too
 }
@@ -62,6 +63,15 @@ type Growth struct {
 // Compare orders growths by offset.
 func (g Growth) Compare(other Growth) int {
 	return cmp.Or(g.At.Compare(other.At), g.Topic.Compare(other.Topic))
+}
+
+type queuedTopic struct {
+	at int64
+	id uuid.UUID
+}
+
+func (q queuedTopic) Compare(other queuedTopic) int {
+	return cmp.Or(cmp.Compare(q.at, other.at), q.id.Compare(other.id))
 }
 
 // Topic returns the live topic with an id, or nil.
@@ -139,6 +149,12 @@ func (s *State) QueuedTopicsFrom(start uuid.UUID) iter.Seq[*Topic] {
 	}
 }
 
+// OldestQueuedRequest returns the time of the oldest queued deletion, in Unix ms.
+func (s *State) OldestQueuedRequest() (int64, bool) {
+	oldest, _, ok := s.topics.queuedAt.Next(queuedTopic{})
+	return oldest.at, ok
+}
+
 // Reassignments visits the partitions under reassignment from a position on,
 // with the time at which each began.
 func (s *State) Reassignments(from PartitionID) iter.Seq2[PartitionID, time.Time] {
@@ -183,10 +199,12 @@ func (s *State) reindex(before, after *Topic) {
 	}
 	if before.Queued != nil {
 		s.topics.queued.Delete(s.editor, before.ID)
+		s.topics.queuedAt.Delete(s.editor, queuedTopic{before.Queued.At, before.ID})
 		s.Counts.countQueued(before, -1)
 	}
 	if after.Queued != nil {
 		s.topics.queued.Set(s.editor, after.ID, struct{}{})
+		s.topics.queuedAt.Set(s.editor, queuedTopic{after.Queued.At, after.ID}, struct{}{})
 		s.Counts.countQueued(after, +1)
 	}
 }

@@ -10,6 +10,10 @@ import (
 	"github.com/controllerd/controllerd/internal/metadata"
 )
 
+// maxQueuedPartitions bounds the partitions of queued topics that the blockers
+// are summed over, to about a millisecond.
+const maxQueuedPartitions = 20_000
+
 // Deletions lists the pending deletions.
 func (r *Reader) Deletions(_ context.Context, q adminapi.DeletionQuery) (adminapi.Deletions, error) {
 	s, err := r.state()
@@ -36,7 +40,7 @@ func listDeletions(s *metadata.State, q adminapi.DeletionQuery, now time.Time) (
 		Gauges: deletion.Measure(s), OldestAgeMs: deletion.OldestAge(s, now).Milliseconds(),
 		Completed: s.Counts.DeletionsCompleted, ReplicasLeftBehind: s.Counts.ReplicasLeftBehind, Page: p.Page,
 	}
-	view.Blockers, view.BlockersPartial = deletion.Blockers(s, maxEffort)
+	view.Blockers, view.BlockersPartial = deletion.Summary(s, maxQueuedPartitions)
 	return view, nil
 }
 

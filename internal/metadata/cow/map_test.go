@@ -42,7 +42,8 @@ func TestEveryVersionKeepsItsContents(t *testing.T) {
 		sorted := slices.Sorted(maps.Keys(wants[i]))
 		var got []key
 		for k, v := range m.All() {
-			if got = append(got, k); v != wants[i][k] {
+			got = append(got, k)
+			if v != wants[i][k] {
 				t.Fatalf("version %d has %d for %d, want %d", i, v, k, wants[i][k])
 			}
 		}
@@ -51,6 +52,9 @@ func TestEveryVersionKeepsItsContents(t *testing.T) {
 		}
 		for probe := key(i % 7); probe <= keys; probe += 7 {
 			at, present := slices.BinarySearch(sorted, probe)
+			if below, ok := m.Before(probe); ok != (at > 0) || ok && below != sorted[at-1] {
+				t.Fatalf("version %d, key %d: the one before is %d (%t)", i, probe, below, ok)
+			}
 			next, _, more := m.Next(probe)
 			if _, found := m.Get(probe); found != present || more != (at < len(sorted)) || more && next != sorted[at] {
 				t.Fatalf("version %d, key %d: found %t, and next is %d (%t)", i, probe, found, next, more)

@@ -1,5 +1,4 @@
-// Package metadatatest gives the tests of rules a state to write to. It imports
-// metadata and statemachine.
+// Package metadatatest gives the tests of rules a state to write to.
 package metadatatest
 
 import (
@@ -80,6 +79,19 @@ func (c *Cluster) Do(decide func(*metadata.Draft)) (types []kraft.Type) {
 	}
 	c.State, _ = c.finish(restored)
 	return types
+}
+
+// Turns commits a request's slices, each in a draft of its own, and returns how
+// many records brokers see of each.
+func (c *Cluster) Turns(slice func(*metadata.Draft) (done bool)) (records []int) {
+	c.t.Helper()
+	for done := false; !done; {
+		d, start := c.draft(c.State), c.End
+		done = slice(d)
+		c.State, _ = c.finish(d)
+		records = append(records, int(c.End-start))
+	}
+	return records
 }
 
 func (c *Cluster) draft(base *metadata.State) *metadata.Draft {
