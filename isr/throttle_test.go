@@ -53,10 +53,12 @@ func TestASnapshotReleasesTheDraftInHand(t *testing.T) {
 	throttle := NewThrottle(interval, 10, new(Stats))
 	commit(throttle, 0, of(0, false))
 	throttle.ReleaseForSnapshot(start)
-	if commit(throttle, 0, of(1, false)); throttle.Released() != 12 {
+	commit(throttle, 0, of(1, false))
+	if throttle.Released() != 12 {
 		t.Errorf("released to %d, want 12", throttle.Released())
 	}
-	if commit(throttle, 0, of(2, false)); throttle.Released() != 12 {
+	commit(throttle, 0, of(2, false))
+	if throttle.Released() != 12 {
 		t.Errorf("released to %d, want the next change held", throttle.Released())
 	}
 }

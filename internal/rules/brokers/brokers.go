@@ -1,9 +1,9 @@
 // Package brokers holds the rules of a broker's life: registration,
 // heartbeats, fencing, controlled shutdown and log directories, and how its
-// replicas follow each of these.
+// replicas follow each of these (KIP-631).
 //
 // It writes records to a draft and knows nothing of Raft, sockets or the
-// clock. It imports statemachine, deletion, features, metadata and protocol.
+// clock.
 package brokers
 
 import (
@@ -45,9 +45,9 @@ func New(config Config, s *metadata.State, now time.Time) *Rules {
 type progress struct {
 	of *metadata.Broker
 
-	partition     metadata.PartitionID // the next to settle
+	partition     metadata.PartitionID // the next to reconcile
 	partitionsEnd bool
-	deletion      metadata.Offset // the next to settle
+	deletion      metadata.Offset // the next to reconcile
 
 	ackedGrowths, ackedDeletions metadata.Offset // the next to acknowledge
 }
@@ -78,7 +78,7 @@ func (r *Rules) FenceExpired(d *metadata.Draft, now time.Time) (more bool) {
 // Reconcile carries on making replicas follow the state of their brokers.
 func (r *Rules) Reconcile(d *metadata.Draft, _ time.Time) (more bool) {
 	for _, b := range d.Brokers() {
-		if b.Reconciling && !r.settle(d, b, true) {
+		if b.Reconciling && !r.reconcile(d, b, true) {
 			more = true
 		}
 	}

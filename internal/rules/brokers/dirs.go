@@ -12,14 +12,14 @@ import (
 	"github.com/controllerd/controllerd/internal/metadata"
 )
 
-// failDirs takes the replicas in some of a broker's directories offline.
+// failDirs takes the replicas in some of a broker's directories offline (KIP-858).
 func (r *Rules) failDirs(d *metadata.Draft, b *metadata.Broker, failed []uuid.UUID) {
 	r.Log.Error("log directories of a broker have failed", "broker", b.ID, "directories", failed)
 	// Kafka's record cannot say that none is left, but such a broker stops.
 	if left := slices.DeleteFunc(slices.Clone(b.Dirs), func(dir uuid.UUID) bool { return slices.Contains(failed, dir) }); len(left) > 0 {
 		amend(d, b, kraft.BrokerRegistrationChange{LogDirs: left})
 	}
-	r.unsettle(d, b.ID, func(s *metadata.BrokerStatus) { s.FailedDirs = append(s.FailedDirs, failed...) })
+	r.changeStatus(d, b.ID, func(s *metadata.BrokerStatus) { s.FailedDirs = append(s.FailedDirs, failed...) })
 }
 
 // AssignDirs decides a whole request against one draft.

@@ -17,7 +17,7 @@ import (
 // Hear renews a broker's session, and answers its heartbeat from a committed
 // state. If the heartbeat calls for a change it returns false, and Heartbeat
 // must decide it. Any goroutine may call it.
-func (r *Rules) Hear(s *metadata.State, req *kmsg.BrokerHeartbeatRequest, resp *kmsg.BrokerHeartbeatResponse, now time.Time) (answered bool) {
+func (r *Rules) Hear(s *metadata.State, req *kmsg.BrokerHeartbeatRequest, resp *kmsg.BrokerHeartbeatResponse, now time.Time) bool {
 	h, err := readHeartbeat(s, req)
 	if err != nil {
 		return false // only a commit proves that this node's state is the latest
@@ -48,7 +48,8 @@ func (r *Rules) Heartbeat(d *metadata.Draft, req *kmsg.BrokerHeartbeatRequest, r
 		amend(d, h.Broker, kraft.BrokerRegistrationChange{CordonedLogDirs: ids(req.CordonedLogDirs)})
 	}
 	r.move(d, h.Broker, r.nextMove(&d.State, h))
-	if h.Broker = d.Broker(h.ID); h.Broker == nil {
+	h.Broker = d.Broker(h.ID)
+	if h.Broker == nil {
 		resp.ErrorCode = kerr.StaleBrokerEpoch.Code // its unregistration has just ended
 		return
 	}
@@ -144,11 +145,11 @@ func (r *Rules) move(d *metadata.Draft, b *metadata.Broker, m move) {
 	case unfence:
 		r.Log.Info("unfencing a broker", "broker", b.ID, "epoch", b.Epoch)
 		amend(d, b, kraft.BrokerRegistrationChange{Fenced: kraft.Unfence})
-		r.unsettle(d, b.ID, func(*metadata.BrokerStatus) {})
+		r.changeStatus(d, b.ID, func(*metadata.BrokerStatus) {})
 	case shutDown:
 		r.Log.Info("moving leaders off a broker that is shutting down", "broker", b.ID, "leaders", d.Load(b.ID).Leaders)
 		amend(d, b, kraft.BrokerRegistrationChange{InControlledShutdown: kraft.EnterControlledShutdown})
-		r.unsettle(d, b.ID, func(*metadata.BrokerStatus) {})
+		r.changeStatus(d, b.ID, func(*metadata.BrokerStatus) {})
 	case fence:
 		r.Log.Info("fencing a broker at its own request", "broker", b.ID)
 		r.depart(d, b, metadata.ToFence)

@@ -1,36 +1,38 @@
 package brokers
 
 import (
-	"slices"
-
 	"github.com/controllerd/controllerd/internal/kafka/kraft"
 	"github.com/controllerd/controllerd/internal/metadata"
 	"github.com/controllerd/controllerd/statemachine"
 )
 
-// settleRun is how many partitions are looked at between checks of the draft.
-const settleRun = 64
+const (
+	// partitionsPerCheck is how many partitions are looked at between checks of the draft.
+	partitionsPerCheck = 64
+	// lookupEffort is what finding the next topic or deletion takes from a slice.
+	lookupEffort = 64
+)
 
 // depart takes a broker out of service. Its replicas go offline first, and the
 // record that brokers see comes last, as in KRaft.
 func (r *Rules) depart(d *metadata.Draft, b *metadata.Broker, how metadata.Departure) {
-	r.unsettle(d, b.ID, func(s *metadata.BrokerStatus) { s.Leaving = max(s.Leaving, how) })
+	r.changeStatus(d, b.ID, func(s *metadata.BrokerStatus) { s.Leaving = max(s.Leaving, how) })
 }
 
-// unsettle changes a broker's status, and makes its replicas follow. That ends
+// changeStatus changes a broker's status, and makes its replicas follow. That ends
 // in this draft if they are few; otherwise Reconcile carries on.
-func (r *Rules) unsettle(d *metadata.Draft, id metadata.BrokerID, change func(*metadata.BrokerStatus)) {
-	r.settle(d, mark(d, id, func(s *metadata.BrokerStatus) {
+func (r *Rules) changeStatus(d *metadata.Draft, id metadata.BrokerID, change func(*metadata.BrokerStatus)) {
+	r.reconcile(d, mark(d, id, func(s *metadata.BrokerStatus) {
 		s.Reconciling = true
 		change(s)
 	}), false)
 }
 
-// settle brings a broker's replicas in line with its state, and reports
+// reconcile brings a broker's replicas in line with its state, and reports
 // whether it got to the end. Doing any part of it twice changes nothing.
-func (r *Rules) settle(d *metadata.Draft, b *metadata.Broker, resumed bool) bool {
+func (r *Rules) reconcile(d *metadata.Draft, b *metadata.Broker, resumed bool) bool {
 	p, start := r.progressOf(b), d.End
-	if !r.settlePartitions(d, b, p) || !r.settleDeletions(d, b, p) {
+	if !r.reconcilePartitions(d, b, p) || !r.reconcileDeletions(d, b, p) {
 		return false
 	}
 	awaited := b.Leaving == metadata.Staying && (b.Fenced || b.ShuttingDown)
@@ -56,7 +58,7 @@ func (r *Rules) settle(d *metadata.Draft, b *metadata.Broker, resumed bool) bool
 	return true
 }
 
-func (r *Rules) settlePartitions(d *metadata.Draft, b *metadata.Broker, p *progress) bool {
+func (r *Rules) reconcilePartitions(d *metadata.Draft, b *metadata.Broker, p *progress) bool {
 	var online, offline []statemachine.ReplicaID
 	for !p.partitionsEnd && d.Load(b.ID).Replicas > 0 {
 		if d.Full() {
@@ -67,7 +69,7 @@ func (r *Rules) settlePartitions(d *metadata.Draft, b *metadata.Broker, p *progr
 			break
 		}
 		online, offline = online[:0], offline[:0]
-		for end := min(t.Size(), next.Index+settleRun); next.Index < end; next.Index++ {
+		for end := min(t.Size(), next.Index+partitionsPerCheck); next.Index < end; next.Index++ {
 			partition := t.Partition(next.Index)
 			replica, id := partition.Replica(b.ID), statemachine.ReplicaID{PartitionID: next, Broker: b.ID}
 			switch {
@@ -81,7 +83,7 @@ func (r *Rules) settlePartitions(d *metadata.Draft, b *metadata.Broker, p *progr
 			}
 		}
 		p.partition = next
-		d.Spend(settleRun)
+		d.Spend(partitionsPerCheck)
 		r.Machine.Change(d, offline, metadata.ReplicaOffline)
 		r.Machine.Change(d, online, metadata.ReplicaOnline)
 	}
@@ -89,20 +91,22 @@ func (r *Rules) settlePartitions(d *metadata.Draft, b *metadata.Broker, p *progr
 	return true
 }
 
-func (r *Rules) settleDeletions(d *metadata.Draft, b *metadata.Broker, p *progress) bool {
+func (r *Rules) reconcileDeletions(d *metadata.Draft, b *metadata.Broker, p *progress) bool {
 	return eachDeletion(d, b.ID, &p.deletion, d.End, func(del *metadata.Deletion) { r.Deletion.Review(d, del) })
 }
 
 // eachDeletion visits a broker's deletions from *next up to an offset, until
 // the draft is full. It reports whether it got to the end.
-func eachDeletion(d *metadata.Draft, broker metadata.BrokerID, next *metadata.Offset, upTo metadata.Offset, visit func(*metadata.Deletion)) bool {
+func eachDeletion(d *metadata.Draft, broker metadata.BrokerID, next *metadata.Offset, upTo metadata.Offset,
+	visit func(*metadata.Deletion),
+) bool {
 	for del := d.NextDeletion(*next); del != nil && del.Offset <= upTo; del = d.NextDeletion(*next) {
 		if d.Full() {
 			return false
 		}
 		*next = del.Offset + 1
-		d.Spend(settleRun)
-		if slices.ContainsFunc(del.Remaining, func(replicas metadata.BrokerReplicas) bool { return replicas.Broker == broker }) {
+		d.Spend(lookupEffort)
+		if del.Awaits(broker) {
 			visit(del)
 		}
 	}
@@ -129,8 +133,12 @@ func (r *Rules) acknowledge(d *metadata.Draft, b *metadata.Broker) bool {
 			return false
 		}
 		p.ackedGrowths = g.At + 1
-		d.Spend(settleRun)
+		d.Spend(lookupEffort)
 		r.Machine.Acknowledge(d, d.Topic(g.Topic), b.ID)
 	}
 	return true
+}
+
+func (r *Rules) unsettle(d *metadata.Draft, id metadata.BrokerID, change func(*metadata.BrokerStatus)) {
+	r.changeStatus(d, id, change)
 }

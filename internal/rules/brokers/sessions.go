@@ -83,7 +83,7 @@ func (s *Sessions) TimedOut() int64 {
 func (s *Sessions) expired(state *metadata.State, now time.Time) (silent []metadata.BrokerID) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.forgive(now)
+	s.extendAfterPause(now)
 	for _, b := range state.Brokers() {
 		if b.Live() && !now.Before(s.byBroker[b.ID].Expires) {
 			silent = append(silent, b.ID)
@@ -93,9 +93,9 @@ func (s *Sessions) expired(state *metadata.State, now time.Time) (silent []metad
 	return silent
 }
 
-// forgive gives brokers back the time for which this process stood still, when
-// their heartbeats may be lying unread in its sockets.
-func (s *Sessions) forgive(now time.Time) {
+// extendAfterPause gives brokers back the time for which this process stood still,
+// when their heartbeats may be lying unread in its sockets.
+func (s *Sessions) extendAfterPause(now time.Time) {
 	stalled := now.Sub(s.checkedAt) - 2*s.CheckInterval()
 	if stalled > 0 {
 		for id, session := range s.byBroker {

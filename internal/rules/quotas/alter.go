@@ -52,7 +52,9 @@ func isAddress(name string) bool {
 }
 
 // AlterClientQuotas decides a whole request against one draft.
-func AlterClientQuotas(d *metadata.Draft, resolved map[string]bool, req *kmsg.AlterClientQuotasRequest, resp *kmsg.AlterClientQuotasResponse) {
+func AlterClientQuotas(d *metadata.Draft, resolved map[string]bool,
+	req *kmsg.AlterClientQuotasRequest, resp *kmsg.AlterClientQuotasResponse,
+) {
 	d.AtOnce(Alter(resolved, req, resp))
 }
 

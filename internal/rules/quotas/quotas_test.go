@@ -24,7 +24,8 @@ func set(c *metadatatest.Cluster, entity, key string, value float64) (code int16
 	entry := kmsg.AlterClientQuotasRequestEntry{Ops: []kmsg.AlterClientQuotasRequestEntryOp{{Key: key, Value: value, Remove: value == -1}}}
 	for part := range strings.FieldsFuncSeq(entity, func(r rune) bool { return r == ',' }) {
 		kind, name, named := strings.Cut(part, "=")
-		if entry.Entity = append(entry.Entity, kmsg.AlterClientQuotasRequestEntryEntity{Type: kind}); named {
+		entry.Entity = append(entry.Entity, kmsg.AlterClientQuotasRequestEntryEntity{Type: kind})
+		if named {
 			entry.Entity[len(entry.Entity)-1].Name = &name
 		}
 	}
@@ -89,7 +90,9 @@ func TestTheBucket(t *testing.T) {
 
 func TestTheMostSpecificQuotaApplies(t *testing.T) {
 	c := metadatatest.New(t)
-	for i, entity := range []string{"client-id", "client-id=c", "user", "user,client-id", "user,client-id=c", "user=u", "user=u,client-id", "user=u,client-id=c"} {
+	for i, entity := range []string{
+		"client-id", "client-id=c", "user", "user,client-id", "user,client-id=c", "user=u", "user=u,client-id", "user=u,client-id=c",
+	} {
 		set(c, entity, mutations, float64(i+1))
 		account := quotas.Account{Client: quotas.Client{User: "u", ClientID: "c"}}
 		if err := quotas.NewMutations(time.Second).Charge(c.State, &account, 2*(i+1)); err != nil || account.Throttle != time.Second {

@@ -30,8 +30,8 @@ func TestACLs(t *testing.T) {
 	const topic = kmsg.ACLResourceTypeTopic
 	create := &kmsg.CreateACLsRequest{Creations: []kmsg.CreateACLsRequestCreation{
 		allow(topic, "a", "User:x", "*"), allow(topic, "a", "User:x", "*"), allow(topic, "a", "User:y", "*"), allow(topic, "b", "User:x", "*"),
-		allow(topic, "a", "x", "*"), allow(kmsg.ACLResourceTypeCluster, "other", "User:x", "*"), allow(topic, metadatatest.TooLong(), "User:x", "*"),
-		allow(topic, "a", "User:x", "10.0.0.0/8"),
+		allow(topic, "a", "x", "*"), allow(kmsg.ACLResourceTypeCluster, "other", "User:x", "*"),
+		allow(topic, metadatatest.TooLong(), "User:x", "*"), allow(topic, "a", "User:x", "10.0.0.0/8"),
 	}}
 	random := rand.NewChaCha8([32]byte{})
 	for _, records := range []int{3, 0} {
@@ -46,7 +46,8 @@ func TestACLs(t *testing.T) {
 	}
 
 	var described kmsg.DescribeACLsResponse
-	security.DescribeACLs(c.ACLs, &kmsg.DescribeACLsRequest{ResourceType: 1, ResourcePatternType: 1, Operation: 1, PermissionType: 1}, &described)
+	all := &kmsg.DescribeACLsRequest{ResourceType: 1, ResourcePatternType: 1, Operation: 1, PermissionType: 1}
+	security.DescribeACLs(c.ACLs, all, &described)
 	if r := described.Resources; len(r) != 2 || len(r[0].ACLs) != 2 || r[1].ResourceName != "b" {
 		t.Errorf("described %+v", r)
 	}
@@ -56,7 +57,8 @@ func TestACLs(t *testing.T) {
 	c.Do(func(d *metadata.Draft) {
 		security.DeleteACLs(&kmsg.DeleteACLsRequest{Filters: []kmsg.DeleteACLsRequestFilter{ofX, ofX, {}}}, &deleted)(d)
 	})
-	if r := deleted.Results; c.ACLs.Len() != 1 || len(r[0].MatchingACLs) != 2 || len(r[1].MatchingACLs) != 2 || r[2].ErrorCode != kerr.InvalidRequest.Code {
+	r := deleted.Results
+	if c.ACLs.Len() != 1 || len(r[0].MatchingACLs) != 2 || len(r[1].MatchingACLs) != 2 || r[2].ErrorCode != kerr.InvalidRequest.Code {
 		t.Errorf("%d ACLs are left after %+v", c.ACLs.Len(), r)
 	}
 }
@@ -98,12 +100,13 @@ func TestScramCredentials(t *testing.T) {
 }
 
 func TestTokens(t *testing.T) {
-	const owner, renewer, stranger, hour = request.Trusted("User:o"), request.Trusted("User:r"), request.Trusted("User:s"), 3_600_000
+	const owner, renewer, other, hour = request.Trusted("User:o"), request.Trusted("User:r"), request.Trusted("User:s"), 3_600_000
 	c, random := metadatatest.New(t), rand.NewChaCha8([32]byte{})
 	settings := security.TokenSettings{SecretKey: "key", MaxLifetime: 3 * time.Hour, ExpiryTime: 2 * time.Hour, ExpiryCheckInterval: time.Hour}
 	tokens, start := security.NewTokens(settings, random), c.Now
 	create := func(tokens *security.Tokens, kind, name string, want error) (resp kmsg.CreateDelegationTokenResponse) {
-		req := &kmsg.CreateDelegationTokenRequest{Renewers: []kmsg.CreateDelegationTokenRequestRenewer{{PrincipalType: kind, PrincipalName: name}}}
+		renewers := []kmsg.CreateDelegationTokenRequestRenewer{{PrincipalType: kind, PrincipalName: name}}
+		req := &kmsg.CreateDelegationTokenRequest{Renewers: renewers}
 		c.Do(func(d *metadata.Draft) {
 			metadatatest.Expect(t, "create", request.Code(tokens.Create(d, owner, req, &resp)), want)
 		})
@@ -124,8 +127,8 @@ func TestTokens(t *testing.T) {
 		want       error
 		expiry     int64
 	}{
-		{0, 1, stranger, false, kerr.DelegationTokenOwnerMismatch, 2 * hour},
-		{0, -1, stranger, true, kerr.DelegationTokenOwnerMismatch, 2 * hour},
+		{0, 1, other, false, kerr.DelegationTokenOwnerMismatch, 2 * hour},
+		{0, -1, other, true, kerr.DelegationTokenOwnerMismatch, 2 * hour},
 		{0, hour, renewer, false, nil, hour},
 		{0, math.MaxInt64, owner, false, nil, 2 * hour},
 		{2 * hour, -1, owner, false, nil, 3 * hour},

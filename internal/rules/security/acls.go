@@ -1,5 +1,5 @@
 // Package security holds the rules by which ACLs, SCRAM credentials and
-// delegation tokens change. Requests are judged by them elsewhere, in acl and auth.
+// delegation tokens (KIP-48) change. Requests are judged by them elsewhere, in acl and auth.
 //
 // It writes records to a draft and knows nothing of Raft, sockets or the clock.
 package security

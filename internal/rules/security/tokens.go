@@ -55,7 +55,9 @@ func Owner(req *kmsg.CreateDelegationTokenRequest, requester acl.Principal) acl.
 }
 
 // Create decides a request, and fills in the token's part of the response.
-func (t *Tokens) Create(d *metadata.Draft, caller request.Caller, req *kmsg.CreateDelegationTokenRequest, resp *kmsg.CreateDelegationTokenResponse) error {
+func (t *Tokens) Create(d *metadata.Draft, caller request.Caller,
+	req *kmsg.CreateDelegationTokenRequest, resp *kmsg.CreateDelegationTokenResponse,
+) error {
 	token, err := t.principals(caller, req)
 	if err != nil {
 		return err

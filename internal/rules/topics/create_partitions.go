@@ -9,7 +9,9 @@ import (
 )
 
 // CreatePartitions decides a whole request against one draft.
-func (r *Rules) CreatePartitions(d *metadata.Draft, by request.Caller, req *kmsg.CreatePartitionsRequest, resp *kmsg.CreatePartitionsResponse) {
+func (r *Rules) CreatePartitions(d *metadata.Draft, by request.Caller,
+	req *kmsg.CreatePartitionsRequest, resp *kmsg.CreatePartitionsResponse,
+) {
 	r.atOnce(d, CreatePartitions(by, req, resp))
 }
 

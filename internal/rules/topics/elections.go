@@ -115,7 +115,8 @@ type scan struct {
 func (s *scan) run(d *metadata.Draft, kind statemachine.Election, visit func(*metadata.Topic, int32)) bool {
 	for {
 		var t *metadata.Topic
-		if s.next, t = d.NextPartition(s.next); t == nil {
+		s.next, t = d.NextPartition(s.next)
+		if t == nil {
 			return true
 		}
 		d.Spend(30)

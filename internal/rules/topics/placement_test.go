@@ -27,8 +27,11 @@ func TestPlacementInAnyCluster(t *testing.T) {
 		random := rand.New(rand.NewPCG(seed, 0))
 		brokers, usable, racks, leads := make([]kraft.RegisterBroker, 1+random.IntN(9)), 0, map[string]bool{}, false
 		for i := range brokers {
-			b := kraft.RegisterBroker{Rack: new(strconv.Itoa(random.IntN(4))), Fenced: random.IntN(4) == 0, InControlledShutdown: random.IntN(8) == 0}
-			if brokers[i] = b; !b.InControlledShutdown {
+			b := kraft.RegisterBroker{
+				Rack: new(strconv.Itoa(random.IntN(4))), Fenced: random.IntN(4) == 0, InControlledShutdown: random.IntN(8) == 0,
+			}
+			brokers[i] = b
+			if !b.InControlledShutdown {
 				usable, racks[*b.Rack], leads = usable+1, true, leads || !b.Fenced
 			}
 		}
@@ -67,18 +70,20 @@ func TestPlacementLoadsEqualRacksEvenly(t *testing.T) {
 		}
 		const cycles = 20
 		next := newPlacer(clusterOf(brokers), anyBroker).start(c.width, rand.NewPCG(1, 2))
-		leaders, replicas, heirs := map[metadata.BrokerID]int{}, map[metadata.BrokerID]int{}, map[metadata.BrokerID]bool{}
+		leaders, replicas, successors := map[metadata.BrokerID]int{}, map[metadata.BrokerID]int{}, map[metadata.BrokerID]bool{}
 		for index := range int32(cycles * len(brokers)) {
 			placed := next(index)
-			if leaders[placed[0]]++; placed[0] == 0 {
-				heirs[placed[1]] = true
+			leaders[placed[0]]++
+			if placed[0] == 0 {
+				successors[placed[1]] = true
 			}
 			for _, id := range placed {
 				replicas[id]++
 			}
 		}
-		if slices.Max(slices.Collect(maps.Values(leaders))) != cycles || slices.Max(slices.Collect(maps.Values(replicas))) != cycles*c.width || len(heirs) < 2 {
-			t.Errorf("%+v: leaders %v, replicas %v, and broker 0 fails over to %v", c, leaders, replicas, heirs)
+		if slices.Max(slices.Collect(maps.Values(leaders))) != cycles ||
+			slices.Max(slices.Collect(maps.Values(replicas))) != cycles*c.width || len(successors) < 2 {
+			t.Errorf("%+v: leaders %v, replicas %v, and broker 0 fails over to %v", c, leaders, replicas, successors)
 		}
 	}
 }

@@ -11,7 +11,9 @@ import (
 )
 
 // AlterReassignments decides a whole request against one draft.
-func (r *Rules) AlterReassignments(d *metadata.Draft, req *kmsg.AlterPartitionAssignmentsRequest, resp *kmsg.AlterPartitionAssignmentsResponse) {
+func (r *Rules) AlterReassignments(d *metadata.Draft,
+	req *kmsg.AlterPartitionAssignmentsRequest, resp *kmsg.AlterPartitionAssignmentsResponse,
+) {
 	r.atOnce(d, AlterReassignments(req, resp))
 }
 

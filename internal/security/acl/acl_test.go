@@ -120,7 +120,9 @@ func TestValidate(t *testing.T) {
 	if ranged.Validate(true) != nil || !errors.Is(ranged.Validate(false), ErrCIDRUnsupported) {
 		t.Error("a range must be valid exactly where the cluster allows it")
 	}
-	for _, bad := range []string{"any User:a * read t", "allow a * read t", "allow User:a 10.0.0.0/33 read t", "allow User:a * any t", "allow User:a * read ..."} {
+	for _, bad := range []string{
+		"any User:a * read t", "allow a * read t", "allow User:a 10.0.0.0/33 read t", "allow User:a * any t", "allow User:a * read ...",
+	} {
 		if err := rule(bad).Validate(true); err == nil || errors.Is(err, ErrCIDRUnsupported) {
 			t.Errorf("%s: got %v", bad, err)
 		}
@@ -128,7 +130,8 @@ func TestValidate(t *testing.T) {
 }
 
 func TestFilter(t *testing.T) {
-	acls := setOf(rule("allow User:a * read *"), rule("allow User:a * read orders"), rule("deny User:* * read or..."), rule("allow User:a * read x"))
+	acls := setOf(rule("allow User:a * read *"), rule("allow User:a * read orders"),
+		rule("deny User:* * read or..."), rule("allow User:a * read x"))
 	for pattern, want := range map[kmsg.ACLResourcePatternType][]string{
 		kmsg.ACLResourcePatternTypeMatch: {"*", "orders", "or"},
 		kmsg.ACLResourcePatternTypeAny:   {"orders"},
@@ -152,7 +155,9 @@ func pick[T any](r *rand.Rand, from ...T) T { return from[r.IntN(len(from))] }
 
 var (
 	randomNames = []string{"*", "a", "b", "aa", "ab", "ba", "aab", "aba", "abb", "*a"}
-	randomHosts = []string{"*", "*", "*", "10.1.2.3", "10.1.0.0/16", "010.1.2.9/24", "0.0.0.0/0", "::/0", "::1", "0:0:0:0:0:0:0:1", "2001:db8::/32"}
+	randomHosts = []string{
+		"*", "*", "*", "10.1.2.3", "10.1.0.0/16", "010.1.2.9/24", "0.0.0.0/0", "::/0", "::1", "0:0:0:0:0:0:0:1", "2001:db8::/32",
+	}
 )
 
 func randomBinding(r *rand.Rand) Binding {
@@ -209,6 +214,30 @@ func TestChecksAgreeWithAScan(t *testing.T) {
 		}
 		if got := a.CheckAll(acls, alice, describe, topic); (got == Allowed) != all {
 			t.Fatalf("seed %d: all topics are %v", seed, got)
+		}
+	}
+}
+
+func TestTheIndexAgreesWithAScan(t *testing.T) {
+	r := rand.New(rand.NewPCG(1, 2))
+	for range 2000 {
+		acls, near := setOf(randomBindings(r)...), randomBinding(r)
+		f := Filter{
+			ResourceType: pick(r, near.ResourceType, kmsg.ACLResourceTypeAny), Name: &near.Name,
+			PatternType: pick(r, literal, prefixed, kmsg.ACLResourcePatternTypeAny), Principal: pick(r, &near.Principal, nil),
+			Operation: kmsg.ACLOperationAny, Permission: kmsg.ACLPermissionTypeAny,
+		}
+		var got, want []uuid.UUID
+		for id := range acls.Candidates(f) {
+			got = append(got, id)
+		}
+		for id, b := range acls.All() {
+			if f.Matches(b) {
+				want = append(want, id)
+			}
+		}
+		if !slices.Equal(got, want) {
+			t.Fatalf("a filter like %+v looks at %v, and matches %v", near, got, want)
 		}
 	}
 }

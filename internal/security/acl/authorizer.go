@@ -70,7 +70,8 @@ func NewAuthorizer(properties map[string]string) (Authorizer, error) {
 		allowUnguarded: strings.EqualFold(strings.TrimSpace(properties["allow.everyone.if.no.acl.found"]), "true"),
 	}
 	for text := range strings.SplitSeq(properties["super.users"], ";") {
-		if text = strings.TrimSpace(text); text == "" {
+		text = strings.TrimSpace(text)
+		if text == "" {
 			continue
 		}
 		user, err := ParsePrincipal(text)

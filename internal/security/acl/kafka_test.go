@@ -45,7 +45,8 @@ func TestAgainstKafka(t *testing.T) {
 	}
 	counts := map[string]int{}
 	for i, q := range questions {
-		if counts[answers[i]]++; answers[i] != q.ours {
+		counts[answers[i]]++
+		if answers[i] != q.ours {
 			t.Errorf("line %d, %q: Kafka says %s, we say %s", i, q.text, answers[i], q.ours)
 		}
 	}
@@ -138,6 +139,8 @@ func filterQuestion(r *rand.Rand) question {
 		Permission:   pick(r, anyValue, b.Permission, other.Permission),
 	}
 	orNil := func(text string) *string { return map[bool]*string{false: &text}[text == null] }
-	f := Filter{near.ResourceType, orNil(near.Name), near.PatternType, orNil(near.Principal), orNil(near.Host), near.Operation, near.Permission}
+	f := Filter{
+		near.ResourceType, orNil(near.Name), near.PatternType, orNil(near.Principal), orNil(near.Host), near.Operation, near.Permission,
+	}
 	return question{"match|" + fields(b) + "|" + fields(near), fmt.Sprint(f.Matches(b))}
 }

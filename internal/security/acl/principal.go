@@ -1,6 +1,5 @@
 // Package acl holds Kafka's access control lists and decides requests by them,
-// with the meaning of Kafka's StandardAuthorizer. It does no I/O. Of our
-// packages it imports only uuid, and of kmsg only the enums.
+// with the meaning of Kafka's StandardAuthorizer (KIP-801). It does no I/O.
 package acl
 
 import (
