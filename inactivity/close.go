@@ -17,13 +17,13 @@ func (r *Rules) Close(d *metadata.Draft, name string, survey *Survey) error {
 	if err != nil {
 		return err
 	}
-	c := r.trial(&d.State, settings, t, survey, false, d.Watch().Clock)
+	e := r.evaluate(&d.State, settings, t, survey, false, d.Watch().Clock)
 	group, subscribed := survey.subscriber(t, noSubscriptions)
-	switch stage, doubt := d.Usage(t.ID).Closure.Stage, cmp.Or(survey.blindness(&d.State), c.seen.doubt); {
+	switch stage, doubt := d.Usage(t.ID).Closure.Stage, cmp.Or(survey.blindness(&d.State), e.seen.doubt); {
 	case stage == metadata.StageClosing || stage == metadata.StageClosed:
 		return nil
-	case c.policy.exemption != "":
-		return request.Refuse(kerr.PolicyViolation, "Topic %q is exempt: %s.", name, c.policy.exemption)
+	case e.policy.exemption != "":
+		return request.Refuse(kerr.PolicyViolation, "Topic %q is exempt: %s.", name, e.policy.exemption)
 	case stage == metadata.StageReopening || t.Reassigning():
 		return request.Refuse(kerr.ReassignmentInProgress, "Topic %q is being moved.", name)
 	case subscribed:
@@ -31,10 +31,10 @@ func (r *Rules) Close(d *metadata.Draft, name string, survey *Survey) error {
 	case doubt != "":
 		return request.Refuse(kerr.BrokerNotAvailable, "Whether topic %q is in use is unknown: %s.", name, doubt)
 	}
-	if c.lull.ends != c.seen.ends {
-		c.lull = lull{c.seen.ends, c.clock}
+	if e.period.ends != e.seen.ends {
+		e.period = idlePeriod{e.seen.ends, e.clock}
 	}
-	mark(d, t.ID, c.quiet(metadata.StageIdle, "it was closed by hand"))
+	mark(d, t.ID, e.quiet(metadata.StageIdle, "it was closed by hand"))
 	r.close(d, settings, t, "an operator asked")
 	return nil
 }
@@ -65,9 +65,9 @@ func (r *Rules) find(s *metadata.State, name string) (*metadata.Topic, *Settings
 }
 
 // wake counts a topic as used now, so that it is not closed again at once.
-func (r *Rules) wake(d *metadata.Draft, t *metadata.Topic, reason, mishap string) {
+func (r *Rules) wake(d *metadata.Draft, t *metadata.Topic, reason, lastError string) {
 	delete(r.recent, t.ID)
-	mark(d, t.ID, metadata.Use{Verdict: metadata.StageActive, Reason: reason, LastError: mishap})
+	mark(d, t.ID, metadata.Use{Verdict: metadata.StageActive, Reason: reason, LastError: lastError})
 }
 
 // close queues a topic's move aside. With too few brokers for that, the topic
@@ -126,7 +126,8 @@ func (r *Rules) sendHome(d *metadata.Draft, settings *Settings, t *metadata.Topi
 	for index, home := range route.Home {
 		p := t.Partition(int32(index))
 		kept := slices.DeleteFunc(slices.Clone(home), func(id metadata.BrokerID) bool { return !takes(d.Broker(id), p) || !fit(d.Broker(id)) })
-		if kept = r.fill(&d.State, settings, p, kept, home); len(kept) == len(home) { // a partition never gets narrower
+		kept = r.fill(&d.State, settings, p, kept, home)
+		if len(kept) == len(home) { // a partition never gets narrower
 			back.Home[index] = kept
 		}
 	}

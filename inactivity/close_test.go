@@ -31,7 +31,8 @@ func TestAClosedTopicMovesAsideAndComesBack(t *testing.T) {
 			w.run(2)
 			delete(w.groups["t"], "old")
 			w.run(6)
-			if w.want("t", "closed"); w.aside("t") != 12 || w.state.TopicNamed("t").Replicas() != 12 {
+			w.want("t", "closed")
+			if w.aside("t") != 12 || w.state.TopicNamed("t").Replicas() != 12 {
 				t.Fatalf("the closed topic is on %v", w.placement("t"))
 			}
 			w.failOver()
@@ -39,7 +40,8 @@ func TestAClosedTopicMovesAsideAndComesBack(t *testing.T) {
 			w.want("t", "closed")
 			use(w)
 			w.run(1)
-			if w.wantPlacement("t", home); !w.state.Usage(w.state.TopicNamed("t").ID).Closure.Open() {
+			w.wantPlacement("t", home)
+			if !w.state.Usage(w.state.TopicNamed("t").ID).Closure.Open() {
 				t.Fatalf("the topic is still %+v", w.report("t"))
 			}
 			if watch := w.state.Watch(); watch.Closed != 1 || watch.Reopened != 1 {
@@ -59,7 +61,8 @@ func TestTopicsInUseAreNotClosed(t *testing.T) {
 		w.run(1)
 	}
 	w.want("read", "active")
-	if w.want("written", "active"); w.state.Watch().Closed != 0 {
+	w.want("written", "active")
+	if w.state.Watch().Closed != 0 {
 		t.Error("a topic was closed")
 	}
 }
@@ -94,11 +97,13 @@ func TestWithTooFewCloseBrokersATopicIsClosedInPlace(t *testing.T) {
 	w.fence(9, true)
 	w.run(10)
 	w.want("t", "closed")
-	if w.wantPlacement("t", home); !strings.Contains(w.report("t").Reason, "brokers free nothing") {
+	w.wantPlacement("t", home)
+	if !strings.Contains(w.report("t").Reason, "brokers free nothing") {
 		t.Errorf("the report is %+v", w.report("t"))
 	}
 	w.fence(9, false)
-	if w.run(1); w.aside("t") != 4 || w.state.Watch().Closed != 1 {
+	w.run(1)
+	if w.aside("t") != 4 || w.state.Watch().Closed != 1 {
 		t.Errorf("with enough brokers the topic is on %v, with totals %+v", w.placement("t"), w.state.Watch())
 	}
 }
@@ -126,7 +131,8 @@ func halfClosed(t *testing.T) (w *world, home [][]int32) {
 	w.create("t", 6, 2)
 	home = w.placement("t")
 	w.run(6)
-	if w.want("t", "closing"); w.aside("t") != 8 {
+	w.want("t", "closing")
+	if w.aside("t") != 8 {
 		t.Fatalf("the topic is on %v", w.placement("t"))
 	}
 	return w, home
@@ -145,7 +151,8 @@ func TestClosingGivesWayToAReassignment(t *testing.T) {
 		w.reassign("t", index, 3, 2, 1)
 		w.run(3)
 		home[index] = []int32{3, 2, 1}
-		if w.wantPlacement("t", home); !strings.Contains(w.report("t").Mishap, "operator") {
+		w.wantPlacement("t", home)
+		if !strings.Contains(w.report("t").Mishap, "operator") {
 			t.Errorf("the report is %+v", w.report("t"))
 		}
 	}
@@ -178,7 +185,8 @@ func TestAMoveThatCannotFinishIsUndone(t *testing.T) {
 	w.run(59)
 	w.want("t", "closing")
 	w.run(4)
-	if w.wantPlacement("t", home); !strings.Contains(w.report("t").Mishap, "brokers [9]") || w.state.Watch().MovesUndone != 1 {
+	w.wantPlacement("t", home)
+	if !strings.Contains(w.report("t").Mishap, "brokers [9]") || w.state.Watch().MovesUndone != 1 {
 		t.Errorf("the report is %+v, with totals %+v", w.report("t"), w.state.Watch())
 	}
 }
@@ -197,7 +205,8 @@ func TestReopeningReplacesBrokersThatAreGone(t *testing.T) {
 			w.run(1)
 			w.now += time.Hour
 			w.run(3)
-			if w.want("t", "active"); w.state.Load(1).Replicas != 3 || w.state.Load(3).Replicas != 3 || w.aside("t") != 0 {
+			w.want("t", "active")
+			if w.state.Load(1).Replicas != 3 || w.state.Load(3).Replicas != 3 || w.aside("t") != 0 {
 				t.Errorf("the topic is on %v", w.placement("t"))
 			}
 		})
@@ -232,11 +241,13 @@ func TestClosingByHand(t *testing.T) {
 	}
 	w.run(3)
 	settings, _ := w.config.Settings(w.state)
-	if w.want("t", "closed"); !settings.Watching(w.state, time.Now()) {
+	w.want("t", "closed")
+	if !settings.Watching(w.state, time.Now()) {
 		t.Error("nothing would notice a write to the closed topic")
 	}
 	w.write("t", 0)
-	if w.run(1); w.aside("t") != 0 {
+	w.run(1)
+	if w.aside("t") != 0 {
 		t.Errorf("after a write the topic is on %v", w.placement("t"))
 	}
 }

@@ -23,17 +23,17 @@ func (r *Rules) Delete(d *metadata.Draft, id uuid.UUID, survey *Survey, now time
 	if blind == "" && now-survey.Began > maxEvidenceAge {
 		blind = "the last look took too long"
 	}
-	c := r.trial(&d.State, &settings, t, survey, blind != "", d.Watch().Clock)
-	use := c.verdict()
-	if !c.deletes(use) {
+	e := r.evaluate(&d.State, &settings, t, survey, blind != "", d.Watch().Clock)
+	use := e.verdict()
+	if !e.deletes(use) {
 		delete(r.recent, id)
 		mark(d, id, use)
 		r.Log.Info("a last look spares a topic that was due", "topic", t.Name, "state", use.Verdict, "reason", use.Reason, "unseen", blind)
 		return
 	}
-	r.Log.Warn("deleting an inactive topic", "topic", t.Name, "topic_id", id, "partitions", t.Size(), "records", c.seen.records,
-		"mode", c.policy.mode, "subscriptions", len(survey.Subscriptions[t.Name]),
-		"idle", time.Duration(c.idle())*time.Millisecond, "due_for", time.Duration(c.clock-use.NoticedAt)*time.Millisecond,
+	r.Log.Warn("deleting an inactive topic", "topic", t.Name, "topic_id", id, "partitions", t.Size(), "records", e.seen.records,
+		"mode", e.policy.mode, "subscriptions", len(survey.Subscriptions[t.Name]),
+		"idle", time.Duration(e.idle())*time.Millisecond, "due_for", time.Duration(e.clock-use.NoticedAt)*time.Millisecond,
 		"evidence_age", now-survey.Began, "configs", t.Config)
 	r.Deletions.Delete(d, t, "inactivity")
 	editWatch(d, func(w *metadata.Watch) { w.Deleted++ })

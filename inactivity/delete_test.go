@@ -79,7 +79,7 @@ func TestRecordsWithinRetentionKeepATopic(t *testing.T) {
 func replica(w *world, i int) metadata.BrokerID { return metadata.BrokerID(w.placement("t")[0][i]) }
 
 func TestUnknownIsNotIdle(t *testing.T) {
-	for name, spoil := range map[string]func(*world, *Survey){
+	for name, disturb := range map[string]func(*world, *Survey){
 		"groups unseen":     func(_ *world, v *Survey) { v.Blind = "broker 2 is unreachable" },
 		"topic unanswered":  func(_ *world, v *Survey) { clear(v.Logs) },
 		"one log unknown":   func(w *world, v *Survey) { v.Logs[w.state.TopicNamed("t").ID][1] = Log{} },
@@ -95,17 +95,20 @@ func TestUnknownIsNotIdle(t *testing.T) {
 				w.now += time.Second
 				var expired []uuid.UUID
 				if look == "last look" {
-					if expired = w.judge(w.survey()); len(expired) != 1 {
+					expired = w.judge(w.survey())
+					if len(expired) != 1 {
 						t.Fatal("the topic would not have been deleted anyway")
 					}
 				}
 				v := w.survey()
-				if spoil(w, v); look == "sweep" {
+				disturb(w, v)
+				if look == "sweep" {
 					expired = w.judge(v)
 					w.want("t", "unknown")
 					v = w.survey()
 				}
-				if w.lastLook(expired, v); w.state.TopicNamed("t") == nil {
+				w.lastLook(expired, v)
+				if w.state.TopicNamed("t") == nil {
 					t.Fatal("the topic was deleted")
 				}
 			})
@@ -131,7 +134,8 @@ func TestUseSinceTheVerdictCancelsADeletion(t *testing.T) {
 				w.now += time.Second
 				expired := w.judge(w.survey())
 				w.want("t", "due")
-				if use(w); failOver {
+				use(w)
+				if failOver {
 					w.failOver()
 					w.sweep(3)
 				} else {
@@ -208,12 +212,14 @@ func TestSteadySweepsWriteNothingForEachTopic(t *testing.T) {
 	}
 	for second := range 40 {
 		for i := range 30 { // a third are busy, a third used now and then, a third idle
-			if w.write(fmt.Sprint("t", i), 0); second%4 == 0 {
+			w.write(fmt.Sprint("t", i), 0)
+			if second%4 == 0 {
 				w.write(fmt.Sprint("t", 30+i), 0)
 			}
 		}
 		before := w.bytes
-		if w.sweep(1); second > 5 && w.bytes-before > 40 {
+		w.sweep(1)
+		if second > 5 && w.bytes-before > 40 {
 			t.Fatalf("sweep %d wrote %d bytes", second, w.bytes-before)
 		}
 	}
@@ -226,7 +232,8 @@ func TestDeletionsAreLimitedPerSweep(t *testing.T) {
 	}
 	w.run(5)
 	for _, left := range []int{3, 1, 0} {
-		if w.run(1); w.state.Counts.Topics != left {
+		w.run(1)
+		if w.state.Counts.Topics != left {
 			t.Fatalf("%d topics are left, want %d", w.state.Counts.Topics, left)
 		}
 	}
@@ -275,7 +282,8 @@ func TestANewTopicOfTheSameNameStartsAfresh(t *testing.T) {
 	w.create("t", 1, 1)
 	w.lastLook(expired, w.survey())
 	w.run(2)
-	if w.want("t", "idle"); Counts(w.state)["idle"] != 1 || Counts(w.state)["due"] != 0 {
+	w.want("t", "idle")
+	if Counts(w.state)["idle"] != 1 || Counts(w.state)["due"] != 0 {
 		t.Errorf("the counts are %v", Counts(w.state))
 	}
 }

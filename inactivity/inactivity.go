@@ -3,8 +3,7 @@
 //
 // Someone else asks the brokers, and brings the answers as a Survey. The
 // package writes records to a draft and knows nothing of Raft, sockets or the
-// clock. It imports deletion, statemachine and, of internal, topics, metadata
-// and configdef.
+// clock.
 package inactivity
 
 import (
@@ -29,14 +28,14 @@ type Rules struct {
 	Log       hclog.Logger
 
 	// What dies with the leader. Losing it can only make a topic seem less idle.
-	recent  map[uuid.UUID]lull // of the topics that are marked active
-	watched bool               // the latest sweep saw every group
+	recent  map[uuid.UUID]idlePeriod // of the topics that are marked active
+	watched bool                     // the latest sweep saw every group
 	sweptAt time.Duration
 }
 
-// lull is a time for which a topic has shown no use.
-type lull struct {
-	ends  uint64 // zero if there is no lull
+// idlePeriod is a time for which a topic has shown no use.
+type idlePeriod struct {
+	ends  uint64 // zero if there is none
 	since metadata.WatchTime
 }
 
@@ -50,7 +49,8 @@ func mark(d *metadata.Draft, topic uuid.UUID, use metadata.Use) {
 
 func editWatch(d *metadata.Draft, change func(*metadata.Watch)) {
 	watch := d.Watch()
-	if change(&watch); watch != d.Watch() {
+	change(&watch)
+	if watch != d.Watch() {
 		d.Append(&metadata.MarkWatch{Watch: watch})
 	}
 }

@@ -71,7 +71,8 @@ func (m *mover) advance(t *metadata.Topic, closure metadata.Closure) {
 	case closure.Stage == metadata.StageClosing && m.yieldIfReassigned(m.d, m.Settings, t, closure):
 	case late >= 0:
 		index := flights[late].index
-		m.undo(t, closure, fmt.Errorf("partition %d still waited for brokers %v after %s", index, statemachine.Lagging(t.Partition(index)), moveTimeoutKey))
+		lagging := statemachine.Lagging(t.Partition(index))
+		m.undo(t, closure, fmt.Errorf("partition %d still waited for brokers %v after %s", index, lagging, moveTimeoutKey))
 	default:
 		m.launch(t, closure)
 	}
@@ -88,7 +89,8 @@ func (m *mover) launch(t *metadata.Topic, closure metadata.Closure) {
 		index := next.Started
 		p, target := m.d.Topic(t.ID).Partition(index), closure.Route.Aside[index]
 		if closure.Stage == metadata.StageReopening {
-			if target = closure.Route.Home[index]; !m.isAside(p, closure.Route.Aside[index]) {
+			target = closure.Route.Home[index]
+			if !m.isAside(p, closure.Route.Aside[index]) {
 				continue // it never left, or an operator has placed it
 			}
 		}
@@ -101,7 +103,8 @@ func (m *mover) launch(t *metadata.Topic, closure metadata.Closure) {
 		}
 	}
 	if int(next.Started) == len(closure.Route.Home) && len(m.flights[t.ID]) == 0 {
-		if next.Stage = metadata.StageClosed; closure.Stage == metadata.StageReopening {
+		next.Stage = metadata.StageClosed
+		if closure.Stage == metadata.StageReopening {
 			next = metadata.Closure{}
 		}
 		m.Log.Info("a topic has finished moving", "topic", t.Name, "closed", !next.Open())
@@ -169,12 +172,12 @@ func (m *mover) turnBack(id uuid.UUID, route *metadata.Route) {
 // before it has been idle for the whole time anew. A reopening one tries
 // again, without the brokers that are down.
 func (m *mover) undo(t *metadata.Topic, closure metadata.Closure, cause error) {
-	mishap := fmt.Sprintf("%s was undone: %v", closure.Stage, cause)
-	if closure.Stage == metadata.StageClosing || m.d.Usage(t.ID).LastError != mishap || len(m.flights[t.ID]) > 0 {
+	lastError := fmt.Sprintf("%s was undone: %v", closure.Stage, cause)
+	if closure.Stage == metadata.StageClosing || m.d.Usage(t.ID).LastError != lastError || len(m.flights[t.ID]) > 0 {
 		m.Log.Warn("a move cannot finish, and is undone", "topic", t.Name, "stage", closure.Stage, "cause", cause)
 		editWatch(m.d, func(w *metadata.Watch) { w.MovesUndone++ })
 	}
-	m.wake(m.d, t, "a move of it was undone", mishap)
+	m.wake(m.d, t, "a move of it was undone", lastError)
 	fit := registered
 	if closure.Stage == metadata.StageReopening {
 		m.recall(t.ID)

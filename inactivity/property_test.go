@@ -10,9 +10,9 @@ import (
 	"github.com/controllerd/controllerd/internal/metadata"
 )
 
-// trialRun uses topics at random while leaders change, brokers fail, clocks jump
+// randomRun uses topics at random while leaders change, brokers fail, clocks jump
 // and answers go missing. It keeps its own account of when each was last used.
-type trialRun struct {
+type randomRun struct {
 	*world
 	dice  *rand.Rand
 	names []string
@@ -32,7 +32,7 @@ func TestNoActiveTopicIsDeletedOrLeftClosed(t *testing.T) {
 			if seed%2 == 1 {
 				settings = properties{closeKey: "true", closeBrokersKey: "8,9", maxMovesKey: "3", moveTimeoutKey: "8000"}
 			}
-			r := &trialRun{world: newWorld(t, settings), dice: rand.New(rand.NewPCG(seed, 0)), usedAt: map[string]time.Duration{}}
+			r := &randomRun{world: newWorld(t, settings), dice: rand.New(rand.NewPCG(seed, 0)), usedAt: map[string]time.Duration{}}
 			r.limits.SliceEffort = 2 * effortPerTopic // so that a sweep can be cut short
 			r.names = []string{"a", "b", "c", "d", "e", "f"}
 			for range 300 {
@@ -42,14 +42,15 @@ func TestNoActiveTopicIsDeletedOrLeftClosed(t *testing.T) {
 			deleted, reopened = deleted+r.deleted, reopened+r.state.Watch().Reopened
 		})
 	}
-	if t.Logf("%d deletions, %d reopenings", deleted, reopened); deleted < 100 || reopened < 100 {
+	t.Logf("%d deletions, %d reopenings", deleted, reopened)
+	if deleted < 100 || reopened < 100 {
 		t.Error("the runs did too little to show anything")
 	}
 }
 
-func (r *trialRun) oneIn(n int) bool { return r.dice.IntN(n) == 0 }
+func (r *randomRun) oneIn(n int) bool { return r.dice.IntN(n) == 0 }
 
-func (r *trialRun) step() {
+func (r *randomRun) step() {
 	r.now += time.Second
 	r.traffic()
 	r.faults()
@@ -64,12 +65,13 @@ func (r *trialRun) step() {
 	r.traffic()
 	r.lastLook(expired, r.partialSurvey())
 	r.checkDeletions()
-	if r.commit(r.rules.Move); r.oneIn(2) {
+	r.commit(r.rules.Move)
+	if r.oneIn(2) {
 		r.replicate()
 	}
 }
 
-func (r *trialRun) traffic() {
+func (r *randomRun) traffic() {
 	for _, name := range r.names {
 		switch {
 		case r.logs[name] == nil:
@@ -79,7 +81,8 @@ func (r *trialRun) traffic() {
 			}
 		case r.oneIn(40):
 			r.write(name, r.dice.IntN(len(r.logs[name])))
-			if r.usedAt[name] = r.now; r.oneIn(2) {
+			r.usedAt[name] = r.now
+			if r.oneIn(2) {
 				r.expire(name)
 			}
 		case r.oneIn(60):
@@ -92,7 +95,7 @@ func (r *trialRun) traffic() {
 	}
 }
 
-func (r *trialRun) faults() {
+func (r *randomRun) faults() {
 	if r.oneIn(25) {
 		r.failOver()
 	}
@@ -106,7 +109,7 @@ func (r *trialRun) faults() {
 	}
 }
 
-func (r *trialRun) partialSurvey() *Survey {
+func (r *randomRun) partialSurvey() *Survey {
 	v := r.survey()
 	if r.oneIn(8) {
 		v.Blind, v.Subscriptions = "a coordinator did not answer", nil
@@ -119,7 +122,7 @@ func (r *trialRun) partialSurvey() *Survey {
 	return v
 }
 
-func (r *trialRun) sweepOrFail(v *Survey) (expired []uuid.UUID, finished bool) {
+func (r *randomRun) sweepOrFail(v *Survey) (expired []uuid.UUID, finished bool) {
 	sweep := r.rules.Sweep(v, r.now)
 	for !finished {
 		if r.oneIn(80) {
@@ -131,7 +134,7 @@ func (r *trialRun) sweepOrFail(v *Survey) (expired []uuid.UUID, finished bool) {
 	return sweep.Expired, true
 }
 
-func (r *trialRun) checkDeletions() {
+func (r *randomRun) checkDeletions() {
 	for _, name := range r.names {
 		if r.logs[name] == nil || r.state.TopicNamed(name) != nil {
 			continue
@@ -149,14 +152,14 @@ func (r *trialRun) checkDeletions() {
 	}
 }
 
-func (r *trialRun) wantNotClosed(name string) {
+func (r *randomRun) wantNotClosed(name string) {
 	if state := r.report(name).State; state == "closed" || state == "closing" {
 		r.Fatalf("at %v, %s is in use and %s", r.now, name, state)
 	}
 }
 
 // heal ends the faults. One write must then bring each topic home.
-func (r *trialRun) heal() {
+func (r *randomRun) heal() {
 	for _, b := range r.state.Brokers() {
 		if !b.Live() {
 			r.fence(b.ID, false)

@@ -100,7 +100,10 @@ func (s *Settings) action() string {
 
 func (s *Settings) describe(t *metadata.Topic, usage metadata.Usage, watch metadata.Watch) TopicReport {
 	p, stage := s.policy(t), shown(usage.Stage(), watch)
-	r := TopicReport{Name: t.Name, State: stage.String(), Reason: usage.Reason, Mishap: usage.LastError, Mode: p.mode, MaxInactiveMs: p.limit.Milliseconds()}
+	r := TopicReport{
+		Name: t.Name, State: stage.String(), Reason: usage.Reason, Mishap: usage.LastError, Mode: p.mode,
+		MaxInactiveMs: p.limit.Milliseconds(),
+	}
 	if usage.Ends != 0 {
 		r.IdleMs = int64(max(0, watch.Clock-usage.QuietSince))
 	}

@@ -30,12 +30,12 @@ type Sweep struct {
 	clock  metadata.WatchTime
 	blind  string
 	next   metadata.PartitionID
-	recent map[uuid.UUID]lull
+	recent map[uuid.UUID]idlePeriod
 }
 
 // Sweep starts to judge a survey that has just ended.
 func (r *Rules) Sweep(survey *Survey, now time.Duration) *Sweep {
-	return &Sweep{rules: r, survey: survey, now: now, recent: make(map[uuid.UUID]lull)}
+	return &Sweep{rules: r, survey: survey, now: now, recent: make(map[uuid.UUID]idlePeriod)}
 }
 
 // Step judges topics until the draft is full, and reports whether all are done.
@@ -76,13 +76,13 @@ func (w *Sweep) begin(s *metadata.State, interval time.Duration) {
 
 func (w *Sweep) judge(d *metadata.Draft, settings *Settings, t *metadata.Topic) {
 	r := w.rules
-	c := r.trial(&d.State, settings, t, w.survey, w.blind != "", w.clock)
-	use, closure := c.verdict(), d.Usage(t.ID).Closure
-	if use.Ends == 0 && c.lull.ends != 0 {
-		w.recent[t.ID] = c.lull
+	e := r.evaluate(&d.State, settings, t, w.survey, w.blind != "", w.clock)
+	use, closure := e.verdict(), d.Usage(t.ID).Closure
+	if use.Ends == 0 && e.period.ends != 0 {
+		w.recent[t.ID] = e.period
 	}
-	if closure.Open() && use.Noticed && !c.was.Noticed {
-		r.Log.Info("an inactive topic is due for deletion", "topic", t.Name, "notice", c.policy.notice)
+	if closure.Open() && use.Noticed && !e.was.Noticed {
+		r.Log.Info("an inactive topic is due for deletion", "topic", t.Name, "notice", e.policy.notice)
 	}
 	if !closure.Open() {
 		use.Noticed, use.NoticedAt = false, 0 // closing promised to keep it
@@ -94,9 +94,9 @@ func (w *Sweep) judge(d *metadata.Draft, settings *Settings, t *metadata.Topic) 
 		r.reopen(d, settings, t, use.Reason)
 	case closure.Stage == metadata.StageClosed && closure.Route != nil:
 		r.yieldIfReassigned(d, settings, t, closure)
-	case closure.Route == nil && c.closes(use) && d.StageCounts()[metadata.StageClosing] < maxClosing:
+	case closure.Route == nil && e.closes(use) && d.StageCounts()[metadata.StageClosing] < maxClosing:
 		r.close(d, settings, t, use.Reason)
-	case c.deletes(use) && len(w.Expired) < settings.maxDeletions:
+	case e.deletes(use) && len(w.Expired) < settings.maxDeletions:
 		w.Expired = append(w.Expired, t.ID)
 	}
 }

@@ -6,15 +6,15 @@ import (
 	"github.com/controllerd/controllerd/internal/metadata"
 )
 
-// settlingSweeps is how long a topic stays marked active after its last use,
+// activeSweeps is how long a topic stays marked active after its last use,
 // so that one that is written now and then does not cost a record each time.
 // Only this much of its idle time can be lost with the leader.
-const settlingSweeps = 10
+const activeSweeps = 10
 
 const recentlyUsed = "it was written to, or lost its last subscription, a few sweeps ago or less"
 
-// trial is the judging of one topic on one survey.
-type trial struct {
+// evaluation is the judging of one topic on one survey.
+type evaluation struct {
 	*Settings
 	topic  *metadata.Topic
 	policy policy
@@ -23,105 +23,108 @@ type trial struct {
 	blind  bool
 	clock  metadata.WatchTime
 	was    metadata.Use
-	lull   lull // the verdict updates it
+	period idlePeriod // the verdict updates it
 	// mayDelete is delete.topic.enable.
 	mayDelete bool
 }
 
-func (r *Rules) trial(s *metadata.State, settings *Settings, t *metadata.Topic, survey *Survey, blind bool, clock metadata.WatchTime) *trial {
+func (r *Rules) evaluate(
+	s *metadata.State, settings *Settings, t *metadata.Topic, survey *Survey, blind bool, clock metadata.WatchTime,
+) *evaluation {
 	usage := s.Usage(t.ID)
-	c := &trial{
+	e := &evaluation{
 		Settings: settings, topic: t, policy: settings.policy(t), survey: survey, seen: survey.sight(s, t),
-		blind: blind, clock: clock, was: usage.Use, lull: lull{usage.Ends, usage.QuietSince}, mayDelete: r.Deletions.Enable,
+		blind: blind, clock: clock, was: usage.Use, period: idlePeriod{usage.Ends, usage.QuietSince}, mayDelete: r.Deletions.Enable,
 	}
-	if c.lull.ends == 0 {
-		c.lull = r.recent[t.ID]
+	if e.period.ends == 0 {
+		e.period = r.recent[t.ID]
 	}
 	if !usage.Closure.Open() {
-		c.policy.mode = noSubscriptions // any subscription reopens
+		e.policy.mode = noSubscriptions // any subscription reopens
 	}
-	return c
+	return e
 }
 
 // verdict looks for signs of use first, since those count in any survey. Only
 // a whole one can show that there are none.
-func (c *trial) verdict() metadata.Use {
-	if c.policy.exemption != "" {
-		c.lull = lull{}
-		return c.busy(metadata.StageExempt, c.policy.exemption)
+func (e *evaluation) verdict() metadata.Use {
+	if e.policy.exemption != "" {
+		e.period = idlePeriod{}
+		return e.busy(metadata.StageExempt, e.policy.exemption)
 	}
-	if group, found := c.survey.subscriber(c.topic, c.policy.mode); found {
-		c.lull = lull{}
-		if c.policy.mode == caughtUp {
-			return c.busy(metadata.StageActive, fmt.Sprintf("group %.200q has not caught up", group))
+	if group, found := e.survey.subscriber(e.topic, e.policy.mode); found {
+		e.period = idlePeriod{}
+		if e.policy.mode == caughtUp {
+			return e.busy(metadata.StageActive, fmt.Sprintf("group %.200q has not caught up", group))
 		}
-		return c.busy(metadata.StageActive, fmt.Sprintf("group %.200q subscribes to it", group))
+		return e.busy(metadata.StageActive, fmt.Sprintf("group %.200q subscribes to it", group))
 	}
-	switch active := c.was.Verdict == metadata.StageActive; {
-	case c.seen.ends != 0 && c.lull.ends != 0 && c.seen.ends != c.lull.ends:
-		c.lull = lull{c.seen.ends, c.clock}
-		return c.busy(metadata.StageActive, recentlyUsed)
-	case c.blind:
-		return c.was
-	case c.seen.doubt != "":
-		return c.quiet(metadata.StageUnknown, c.seen.doubt)
-	case c.lull.ends == 0 && !active:
-		c.lull = lull{c.seen.ends, c.clock}
-		return c.quiet(metadata.StageUnknown, "it has been seen once, and the next sweep shows whether it is written to")
-	case c.lull.ends == 0:
-		c.lull = lull{c.seen.ends, c.clock}
-		return c.busy(metadata.StageActive, recentlyUsed)
-	case active && c.idle() < watchTime(min(settlingSweeps*c.Interval, c.policy.limit/settlingSweeps)):
-		return c.was
-	case c.idle() < watchTime(c.policy.limit):
-		return c.quiet(metadata.StageIdle, "it is unused, but not yet for "+limitKey)
+	switch active := e.was.Verdict == metadata.StageActive; {
+	case e.seen.ends != 0 && e.period.ends != 0 && e.seen.ends != e.period.ends:
+		e.period = idlePeriod{e.seen.ends, e.clock}
+		return e.busy(metadata.StageActive, recentlyUsed)
+	case e.blind:
+		return e.was
+	case e.seen.doubt != "":
+		return e.quiet(metadata.StageUnknown, e.seen.doubt)
+	case e.period.ends == 0 && !active:
+		e.period = idlePeriod{e.seen.ends, e.clock}
+		return e.quiet(metadata.StageUnknown, "it has been seen once, and the next sweep shows whether it is written to")
+	case e.period.ends == 0:
+		e.period = idlePeriod{e.seen.ends, e.clock}
+		return e.busy(metadata.StageActive, recentlyUsed)
+	case active && e.idle() < watchTime(min(activeSweeps*e.Interval, e.policy.limit/activeSweeps)):
+		return e.was
+	case e.idle() < watchTime(e.policy.limit):
+		return e.quiet(metadata.StageIdle, "it is unused, but not yet for "+limitKey)
 	}
-	return c.sentence()
+	return e.inactiveVerdict()
 }
 
-// sentence is the verdict on a topic that has been idle for long enough.
-func (c *trial) sentence() metadata.Use {
+// inactiveVerdict is the verdict on a topic that has been idle for long enough.
+func (e *evaluation) inactiveVerdict() metadata.Use {
 	switch {
-	case !c.close && !c.delete:
-		return c.quiet(metadata.StageInactive, "neither closing nor deleting is on")
-	case c.topic.Reassigning():
-		return c.quiet(metadata.StageInactive, "it is being reassigned")
-	case c.close && c.dryRun:
-		return c.quiet(metadata.StageInactive, "it would be closed, but this is a dry run")
-	case c.close:
-		return c.quiet(metadata.StageInactive, "it was unused for "+limitKey)
-	case c.seen.records > 0:
+	case !e.close && !e.delete:
+		return e.quiet(metadata.StageInactive, "neither closing nor deleting is on")
+	case e.topic.Reassigning():
+		return e.quiet(metadata.StageInactive, "it is being reassigned")
+	case e.close && e.dryRun:
+		return e.quiet(metadata.StageInactive, "it would be closed, but this is a dry run")
+	case e.close:
+		return e.quiet(metadata.StageInactive, "it was unused for "+limitKey)
+	case e.seen.records > 0:
 		// The brokers empty a topic whose retention has passed. They alone know
 		// the retention in force, and the timestamps that it applies to.
-		return c.quiet(metadata.StageRetained, "it holds records that retention or compaction has kept")
-	case !c.mayDelete:
-		return c.quiet(metadata.StageInactive, "it would be deleted, but delete.topic.enable is false")
-	case c.dryRun:
-		return c.quiet(metadata.StageDue, "it would be deleted, but this is a dry run")
+		return e.quiet(metadata.StageRetained, "it holds records that retention or compaction has kept")
+	case !e.mayDelete:
+		return e.quiet(metadata.StageInactive, "it would be deleted, but delete.topic.enable is false")
+	case e.dryRun:
+		return e.quiet(metadata.StageDue, "it would be deleted, but this is a dry run")
 	}
-	use := c.quiet(metadata.StageDue, "it is empty and unused, and will be deleted when its notice has run out")
-	if use.Noticed, use.NoticedAt = true, c.clock; c.was.Noticed {
-		use.NoticedAt = c.was.NoticedAt
+	use := e.quiet(metadata.StageDue, "it is empty and unused, and will be deleted when its notice has run out")
+	use.Noticed, use.NoticedAt = true, e.clock
+	if e.was.Noticed {
+		use.NoticedAt = e.was.NoticedAt
 	}
 	return use
 }
 
-func (c *trial) idle() metadata.WatchTime { return c.clock - c.lull.since }
+func (e *evaluation) idle() metadata.WatchTime { return e.clock - e.period.since }
 
-func (c *trial) busy(verdict metadata.Stage, reason string) metadata.Use {
-	return metadata.Use{Verdict: verdict, Reason: reason, LastError: c.was.LastError}
+func (e *evaluation) busy(verdict metadata.Stage, reason string) metadata.Use {
+	return metadata.Use{Verdict: verdict, Reason: reason, LastError: e.was.LastError}
 }
 
-func (c *trial) quiet(verdict metadata.Stage, reason string) metadata.Use {
-	return metadata.Use{Verdict: verdict, Reason: reason, Ends: c.lull.ends, QuietSince: c.lull.since, LastError: c.was.LastError}
+func (e *evaluation) quiet(verdict metadata.Stage, reason string) metadata.Use {
+	return metadata.Use{Verdict: verdict, Reason: reason, Ends: e.period.ends, QuietSince: e.period.since, LastError: e.was.LastError}
 }
 
 // closes reports whether the verdict calls for closing the topic now.
-func (c *trial) closes(use metadata.Use) bool {
-	return use.Verdict == metadata.StageInactive && !c.blind && c.close && !c.dryRun && !c.topic.Reassigning()
+func (e *evaluation) closes(use metadata.Use) bool {
+	return use.Verdict == metadata.StageInactive && !e.blind && e.close && !e.dryRun && !e.topic.Reassigning()
 }
 
 // deletes reports whether the verdict calls for deleting the topic now.
-func (c *trial) deletes(use metadata.Use) bool {
-	return use.Noticed && !c.blind && c.clock-use.NoticedAt >= watchTime(c.policy.notice)
+func (e *evaluation) deletes(use metadata.Use) bool {
+	return use.Noticed && !e.blind && e.clock-use.NoticedAt >= watchTime(e.policy.notice)
 }

@@ -43,7 +43,8 @@ type world struct {
 func newWorld(t *testing.T, settings properties) *world {
 	static := properties{intervalKey: "1000", limitKey: "5000", noticeKey: "0"}
 	for key, value := range settings {
-		if static[key] = value; value == "" {
+		static[key] = value
+		if value == "" {
 			delete(static, key)
 		}
 	}
@@ -112,7 +113,9 @@ func (w *world) create(name string, partitions int32, replicas int16) {
 	w.Helper()
 	var resp kmsg.CreateTopicsResponse
 	w.commit(func(d *metadata.Draft) {
-		req := kmsg.CreateTopicsRequest{Topics: []kmsg.CreateTopicsRequestTopic{{Topic: name, NumPartitions: partitions, ReplicationFactor: replicas}}}
+		req := kmsg.CreateTopicsRequest{
+			Topics: []kmsg.CreateTopicsRequestTopic{{Topic: name, NumPartitions: partitions, ReplicationFactor: replicas}},
+		}
 		w.rules.Topics.CreateTopics(d, request.Trusted("test"), &req, &resp)
 	})
 	if resp.Topics[0].ErrorCode != 0 {

@@ -35,7 +35,8 @@ func (r *MarkUse) walk(c *codec) {
 	number(c, &r.Verdict)
 	c.text(&r.Reason)
 	ends := int64(r.Ends)
-	if number(c, &ends); c.reading {
+	number(c, &ends)
+	if c.reading {
 		r.Ends = uint64(ends)
 	}
 	number(c, &r.QuietSince)

@@ -10,6 +10,7 @@ import (
 	"github.com/controllerd/controllerd/internal/adminapi"
 	"github.com/controllerd/controllerd/internal/kafka/request"
 	"github.com/controllerd/controllerd/internal/metadata"
+	"github.com/controllerd/controllerd/internal/sweeper/plan"
 	"github.com/controllerd/controllerd/internal/writer"
 )
 
@@ -22,7 +23,7 @@ func (s *Sweeper) Commands() []adminapi.Handler {
 }
 
 func (s *Sweeper) serveReport(ctx context.Context, caller request.Caller, page inactivity.Page) (inactivity.Report, error) {
-	if s.term.Load() == nil {
+	if s.leadership.Load() == nil {
 		return inactivity.Report{}, writer.ErrMoved
 	}
 	report, err := s.Report(ctx, page, true)
@@ -33,31 +34,31 @@ func (s *Sweeper) serveReport(ctx context.Context, caller request.Caller, page i
 }
 
 func (s *Sweeper) want() error {
-	t := s.term.Load()
-	if t == nil {
+	l := s.leadership.Load()
+	if l == nil {
 		return writer.ErrMoved
 	}
-	err := t.decide((*inactivity.Rules).Want)
+	err := l.leader.Do(plan.Job((*inactivity.Rules).Want))
 	select {
-	case t.wake <- struct{}{}:
+	case l.wake <- struct{}{}:
 	default:
 	}
 	return err
 }
 
 func (s *Sweeper) close(ctx context.Context, _ request.Caller, name string) (inactivity.TopicReport, error) {
-	return s.change(ctx, name, func(t *term) decision {
+	return s.change(ctx, name, func(l *leadership) decision {
 		state := s.state()
 		v := &inactivity.Survey{Base: state}
 		if topic := state.TopicNamed(name); topic != nil {
-			v = t.take(ctx, state, []*metadata.Topic{topic})
+			v = l.take(ctx, state, []*metadata.Topic{topic})
 		}
 		return func(r *inactivity.Rules, d *metadata.Draft) error { return r.Close(d, name, v) }
 	})
 }
 
 func (s *Sweeper) reopen(ctx context.Context, _ request.Caller, name string) (inactivity.TopicReport, error) {
-	return s.change(ctx, name, func(t *term) decision {
+	return s.change(ctx, name, func(l *leadership) decision {
 		return func(r *inactivity.Rules, d *metadata.Draft) error { return r.Reopen(d, name) }
 	})
 }
@@ -65,20 +66,20 @@ func (s *Sweeper) reopen(ctx context.Context, _ request.Caller, name string) (in
 type decision func(*inactivity.Rules, *metadata.Draft) error
 
 // change prepares a decision about one topic, commits it, and describes the result.
-func (s *Sweeper) change(ctx context.Context, name string, prepare func(*term) decision) (report inactivity.TopicReport, err error) {
-	t := s.term.Load()
-	if t == nil {
+func (s *Sweeper) change(ctx context.Context, name string, prepare func(*leadership) decision) (report inactivity.TopicReport, err error) {
+	l := s.leadership.Load()
+	if l == nil {
 		return report, writer.ErrMoved
 	}
 	var refusal error
-	err = t.exclusively(ctx, func() error {
-		decide := prepare(t)
-		return t.decide(func(r *inactivity.Rules, d *metadata.Draft) {
+	err = l.exclusively(ctx, func() error {
+		decide := prepare(l)
+		return l.leader.Do(plan.Job(func(r *inactivity.Rules, d *metadata.Draft) {
 			refusal = decide(r, d)
 			if refusal == nil {
 				report = s.Config.Report(&d.State, inactivity.Page{From: name, Limit: 1}).Topics[0]
 			}
-		})
+		}))
 	})
 	if err != nil {
 		return inactivity.TopicReport{}, err

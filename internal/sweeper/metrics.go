@@ -24,13 +24,17 @@ func (s *Sweeper) Collect(out chan<- prometheus.Metric) {
 	for name, count := range inactivity.Counts(state) {
 		topics(float64(count), name)
 	}
-	actions := family(out, prometheus.CounterValue, "inactive_actions_total", "Actions on inactive topics since the cluster was created.", "action")
-	for name, count := range map[string]int64{"close": watch.Closed, "reopen": watch.Reopened, "delete": watch.Deleted, "undo_move": watch.MovesUndone} {
+	actions := family(out, prometheus.CounterValue, "inactive_actions_total",
+		"Actions on inactive topics since the cluster was created.", "action")
+	counts := map[string]int64{"close": watch.Closed, "reopen": watch.Reopened, "delete": watch.Deleted, "undo_move": watch.MovesUndone}
+	for name, count := range counts {
 		actions(float64(count), name)
 	}
-	family(out, prometheus.CounterValue, "inactive_requests_total", "Requests that this node's sweeps have sent to brokers.")(float64(s.Client.Requests()))
+	family(out, prometheus.CounterValue, "inactive_requests_total",
+		"Requests that this node's sweeps have sent to brokers.")(float64(s.Client.Requests()))
 	if watch.WholeAt != 0 {
-		family(out, prometheus.GaugeValue, "inactive_last_whole_sweep_timestamp_seconds", "When a sweep last saw every group.")(float64(watch.WholeAt) / 1000)
+		family(out, prometheus.GaugeValue, "inactive_last_whole_sweep_timestamp_seconds",
+			"When a sweep last saw every group.")(float64(watch.WholeAt) / 1000)
 	}
 	collectTopics(out, state, s.settings(state).MetricTopics)
 }
@@ -59,7 +63,8 @@ func collectTopics(out chan<- prometheus.Metric, state *metadata.State, most int
 		}
 	}
 	open := state.Counts.Topics - state.StageCounts()[metadata.StageClosed]
-	family(out, prometheus.GaugeValue, "topics_without_metrics", "Open topics beyond inactive.topics.metrics.max.topics.")(float64(open - shown))
+	family(out, prometheus.GaugeValue, "topics_without_metrics",
+		"Open topics beyond inactive.topics.metrics.max.topics.")(float64(open - shown))
 }
 
 // family returns a function that emits the series of one metric.

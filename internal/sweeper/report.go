@@ -30,7 +30,8 @@ const (
 // that the leader sweeps, which with no action on it does only on demand.
 func (s *Sweeper) Report(ctx context.Context, page inactivity.Page, watch bool) (inactivity.Report, error) {
 	state := s.state()
-	if page.Limit = cmp.Or(page.Limit, defaultPage); page.Limit < 1 || page.Limit > largestPage {
+	page.Limit = cmp.Or(page.Limit, defaultPage)
+	if page.Limit < 1 || page.Limit > largestPage {
 		return inactivity.Report{}, request.Refuse(kerr.InvalidRequest, "The limit must be from 1 to %d.", largestPage)
 	}
 	states := slices.Sorted(maps.Keys(inactivity.Counts(state)))

@@ -12,19 +12,11 @@ import (
 	"github.com/controllerd/controllerd/fsm"
 	"github.com/controllerd/controllerd/inactivity"
 	"github.com/controllerd/controllerd/internal/kafka/client"
-	"github.com/controllerd/controllerd/internal/kafka/uuid"
 	"github.com/controllerd/controllerd/internal/metadata"
-	"github.com/controllerd/controllerd/internal/rules/core"
+	"github.com/controllerd/controllerd/internal/sweeper/plan"
 	"github.com/controllerd/controllerd/internal/sweeper/survey"
 	"github.com/controllerd/controllerd/internal/writer"
 	"github.com/controllerd/controllerd/raftnode"
-)
-
-const (
-	// pollPeriod is how soon a change of settings is noticed.
-	pollPeriod = time.Second
-	// movePeriod is how soon a move that has ended gives its place to another.
-	movePeriod = 250 * time.Millisecond
 )
 
 // Sweeper belongs to one node.
@@ -35,11 +27,11 @@ type Sweeper struct {
 	FSM    *fsm.FSM
 	Peers  client.Dialer // reaches the leader
 
-	term atomic.Pointer[term]
+	leadership atomic.Pointer[leadership]
 }
 
-// term is the sweeper's part in one leadership.
-type term struct {
+// leadership is the sweeper's part in one leadership.
+type leadership struct {
 	*Sweeper
 	leader *writer.Leader
 	began  time.Time
@@ -59,111 +51,64 @@ func (s *Sweeper) settings(state *metadata.State) *inactivity.Settings {
 
 // Lead is the leader's task. It returns when the context ends.
 func (s *Sweeper) Lead(ctx context.Context, leader *writer.Leader) {
-	t := &term{
+	l := &leadership{
 		Sweeper: s, leader: leader, began: time.Now(), wake: make(chan struct{}, 1), looking: make(chan struct{}, 1),
 	}
-	s.term.Store(t)
-	defer s.term.Store(nil)
+	s.leadership.Store(l)
+	defer s.leadership.Store(nil)
 	var moves sync.WaitGroup
 	defer moves.Wait()
-	moves.Go(func() { t.keepMoving(ctx) })
-	t.keepSweeping(ctx)
+	moves.Go(func() { l.follow(ctx, plan.NextMove, nil) })
+	schedule := plan.Schedule{Config: s.Config}
+	l.follow(ctx, schedule.Next, l.wake)
 }
 
 // now reads the monotonic clock.
-func (t *term) now() time.Duration { return time.Since(t.began) }
+func (l *leadership) now() time.Duration { return time.Since(l.began) }
 
-// decide runs one of the rules on the writer's goroutine.
-func (t *term) decide(rule func(*inactivity.Rules, *metadata.Draft)) error {
-	return t.leader.Do(core.Once(func(c *core.Core, d *metadata.Draft) { rule(c.Inactivity, d) }))
-}
-
-// The loops ignore what decide returns: it fails only as the context ends.
-
-func (t *term) keepSweeping(ctx context.Context) {
-	var last time.Time
+// follow takes the steps that next gives, until the context ends. A step that
+// fails is not repeated: the next one starts from the committed state.
+func (l *leadership) follow(ctx context.Context, next func(*metadata.State, time.Time) plan.Step, wake <-chan struct{}) {
 	for ctx.Err() == nil {
-		state := t.state()
-		settings, pause := t.settings(state), pollPeriod
-		switch left := settings.Interval - time.Since(last); {
-		case !settings.Watching(state, time.Now()):
-			if last = (time.Time{}); state.Watch().SweptAt != 0 {
-				_ = t.decide((*inactivity.Rules).Rest)
-			}
-		case left <= 0:
-			last = time.Now()
-			_ = t.exclusively(ctx, func() error { return t.sweep(ctx) })
-			pause = min(pause, settings.Interval/10) // brokers get a rest even if sweeps overrun
-		default:
-			pause = min(pause, left)
+		step := next(l.state(), time.Now())
+		switch {
+		case step.Job != nil:
+			_ = l.leader.Do(step.Job)
+		case step.Sweep != nil:
+			_ = l.exclusively(ctx, func() error { return l.sweep(ctx, step.Sweep) })
 		}
 		select {
-		case <-time.After(pause):
-		case <-t.wake:
+		case <-time.After(step.Pause):
+		case <-wake:
 		case <-ctx.Done():
 		}
 	}
 }
 
-func (t *term) keepMoving(ctx context.Context) {
-	for ctx.Err() == nil {
-		pause := pollPeriod
-		if counts := t.state().StageCounts(); counts[metadata.StageClosing]+counts[metadata.StageReopening] > 0 {
-			_ = t.decide((*inactivity.Rules).Move)
-			pause = movePeriod
-		}
-		select {
-		case <-time.After(pause):
-		case <-ctx.Done():
-		}
-	}
-}
-
-func (t *term) exclusively(ctx context.Context, look func() error) error {
+func (l *leadership) exclusively(ctx context.Context, look func() error) error {
 	select {
-	case t.looking <- struct{}{}:
-		defer func() { <-t.looking }()
+	case l.looking <- struct{}{}:
+		defer func() { <-l.looking }()
 		return look()
 	case <-ctx.Done():
 		return ctx.Err()
 	}
 }
 
-func (t *term) take(ctx context.Context, s *metadata.State, topics []*metadata.Topic) *inactivity.Survey {
-	began := t.now()
-	v := t.Client.Take(ctx, t.Raft.ClusterID(), s, topics)
+func (l *leadership) take(ctx context.Context, s *metadata.State, topics []*metadata.Topic) *inactivity.Survey {
+	began := l.now()
+	v := l.Client.Take(ctx, l.Raft.ClusterID(), s, topics)
 	v.Began = began
 	return v
 }
 
-func (t *term) sweep(ctx context.Context) error {
-	state := t.state()
-	v := t.take(ctx, state, t.settings(state).Subjects(state))
-	var sweep *inactivity.Sweep
-	err := t.leader.Do(core.Sliced(func(c *core.Core) func(*metadata.Draft) bool {
-		sweep = c.Inactivity.Sweep(v, t.now())
-		return sweep.Step
-	}))
-	if err != nil || len(sweep.Expired) == 0 {
-		return err
-	}
-	return t.delete(ctx, sweep.Expired)
-}
-
-// delete looks once more at topics whose notice has run out.
-func (t *term) delete(ctx context.Context, expired []uuid.UUID) error {
-	state := t.state()
-	var topics []*metadata.Topic
-	for _, id := range expired {
-		if topic := state.Topic(id); topic != nil {
-			topics = append(topics, topic)
+func (l *leadership) sweep(ctx context.Context, sweep *plan.Sweep) error {
+	for !sweep.Done() {
+		state := l.state()
+		v := l.take(ctx, state, sweep.Subjects(state))
+		if err := l.leader.Do(sweep.Judge(v, l.now)); err != nil {
+			return err
 		}
 	}
-	v := t.take(ctx, state, topics)
-	return t.leader.Do(func(c *core.Core, d *metadata.Draft) bool {
-		for ; len(topics) > 0 && !d.Full(); topics = topics[1:] {
-			c.Inactivity.Delete(d, topics[0].ID, v, t.now())
-		}
-		return len(topics) == 0
-	})
+	return nil
 }

@@ -40,9 +40,9 @@ type Client struct {
 	authorizer acl.Authorizer
 	principal  acl.Principal // zero if it cannot be told
 
-	// settle is the wait before groups that were rebalancing are asked again.
-	settle   time.Duration
-	requests atomic.Int64
+	// retryBackoff is the wait before groups that were rebalancing are asked again.
+	retryBackoff time.Duration
+	requests     atomic.Int64
 }
 
 // New reads a node's properties: the authorizer's, and inactive.topics.client.*.
@@ -59,7 +59,7 @@ func New(properties map[string]string, log hclog.Logger) (*Client, error) {
 	}
 	get := func(key string) string { return strings.TrimSpace(own[key]) }
 	c := &Client{
-		dial: secure.Dial, listener: get(listenerKey), settle: time.Second,
+		dial: secure.Dial, listener: get(listenerKey), retryBackoff: time.Second,
 		protocol: strings.ToUpper(cmp.Or(get("security.protocol"), "PLAINTEXT")),
 	}
 	switch {
@@ -97,7 +97,8 @@ func (c *Client) checkRights(s *metadata.State, from netip.Addr) error {
 	}
 	for _, kind := range []kmsg.ACLResourceType{kmsg.ACLResourceTypeGroup, kmsg.ACLResourceTypeTopic} {
 		if c.authorizer.CheckAll(&s.ACLs, acl.Caller{Principal: c.principal, Addr: from}, kmsg.ACLOperationDescribe, kind) != acl.Allowed {
-			return fmt.Errorf("ACLs do not let %s from %s describe every %s, so some could be hidden", c.principal, from, strings.ToLower(kind.String()))
+			return fmt.Errorf("ACLs do not let %s from %s describe every %s, so some could be hidden",
+				c.principal, from, strings.ToLower(kind.String()))
 		}
 	}
 	return nil

@@ -87,29 +87,29 @@ func (v *visit) askGroups(ctx context.Context, probes []string) error {
 	if err := v.checkCoordinators(ctx, probes); err != nil {
 		return err
 	}
-	settled := make(map[string]bool)
+	described := make(map[string]bool)
 	for attempt := 1; ; attempt++ {
-		unsettled, err := v.askUnsettled(ctx, settled)
-		if err != nil || unsettled == nil || attempt == attempts {
-			return cmp.Or(err, unsettled)
+		missing, err := v.askRemaining(ctx, described)
+		if err != nil || missing == nil || attempt == attempts {
+			return cmp.Or(err, missing)
 		}
 		select {
-		case <-time.After(v.settle):
+		case <-time.After(v.retryBackoff):
 		case <-ctx.Done():
 			return ctx.Err()
 		}
 	}
 }
 
-// askUnsettled returns what is missing of a group that remains unsettled.
-func (v *visit) askUnsettled(ctx context.Context, settled map[string]bool) (unsettled, err error) {
-	byType, err := v.listGroups(ctx, settled)
+// askRemaining returns what is missing of a group that could not be described.
+func (v *visit) askRemaining(ctx context.Context, described map[string]bool) (missing, err error) {
+	byType, err := v.listGroups(ctx, described)
 	if err != nil {
 		return nil, err
 	}
 	for groupType, names := range byType {
 		if inquiries(groupType) == nil {
-			unsettled = fmt.Errorf("group %.200q is of the unknown type %.50q", names[0], groupType)
+			missing = fmt.Errorf("group %.200q is of the unknown type %.50q", names[0], groupType)
 			continue
 		}
 		for batch := range slices.Chunk(names, groupsPerRequest) {
@@ -119,10 +119,10 @@ func (v *visit) askUnsettled(ctx context.Context, settled map[string]bool) (unse
 					return nil, err
 				}
 			}
-			unsettled = cmp.Or(v.keep(gs, settled), unsettled)
+			missing = cmp.Or(v.keep(gs, described), missing)
 		}
 	}
-	return unsettled, nil
+	return missing, nil
 }
 
 func (v *visit) listGroups(ctx context.Context, except map[string]bool) (byType map[string][]string, err error) {
@@ -143,7 +143,7 @@ func (v *visit) listGroups(ctx context.Context, except map[string]bool) (byType 
 }
 
 // keep adds groups to the survey, in part if need be: any sign of use counts.
-func (t *taking) keep(gs groups, settled map[string]bool) (unsettled error) {
+func (t *taking) keep(gs groups, described map[string]bool) (missing error) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	for _, name := range gs.names() {
@@ -152,12 +152,12 @@ func (t *taking) keep(gs groups, settled map[string]bool) (unsettled error) {
 			t.survey.Subscriptions[topic] = append(t.survey.Subscriptions[topic], inactivity.Subscription{Group: name, Committed: committed})
 		}
 		if err := cmp.Or(g.members, g.offsets); err == nil {
-			settled[name] = true
-		} else if unsettled == nil {
-			unsettled = fmt.Errorf("group %.200q: %w", name, err)
+			described[name] = true
+		} else if missing == nil {
+			missing = fmt.Errorf("group %.200q: %w", name, err)
 		}
 	}
-	return unsettled
+	return missing
 }
 
 // fetchOffsets stops at version 9, the last that names topics.

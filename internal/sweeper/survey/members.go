@@ -41,7 +41,8 @@ func (g *group) readClassic(members []kmsg.DescribeGroupsResponseGroupMember) er
 	for _, member := range members {
 		const versionBytes = 2
 		var subscription kmsg.ConsumerMemberMetadata
-		if len(member.ProtocolMetadata) < versionBytes || subscription.ReadFrom(append([]byte{0, 0}, member.ProtocolMetadata[versionBytes:]...)) != nil {
+		raw := member.ProtocolMetadata
+		if len(raw) < versionBytes || subscription.ReadFrom(append([]byte{0, 0}, raw[versionBytes:]...)) != nil {
 			return errUnreadable
 		}
 		g.uses(subscription.Topics...)

@@ -3,8 +3,7 @@
 //
 // It knows from the metadata whom to ask, and sends each broker a few large
 // requests. Whatever fails is left out of the answer, or makes it blind: it is
-// never taken for an absence of use. It imports inactivity and, of internal,
-// metadata, acl, auth, wire and uuid.
+// never taken for an absence of use.
 package survey
 
 import (
@@ -131,7 +130,7 @@ func (t *taking) connect(ctx context.Context, b *metadata.Broker) (*visit, error
 	return v, nil
 }
 
-// checkCluster keeps a stranger at the broker's address from vouching for our topics.
+// checkCluster keeps a foreign broker at the broker's address from vouching for our topics.
 func (v *visit) checkCluster(ctx context.Context) error {
 	resp, err := ask[*kmsg.MetadataResponse](ctx, v, &kmsg.MetadataRequest{Topics: []kmsg.MetadataRequestTopic{}}, 2, 12)
 	if err == nil && (resp.ClusterID == nil || *resp.ClusterID != v.clusterID) {

@@ -27,7 +27,7 @@ const clusterID = "cluster"
 // member on the topic "member-GROUP", and an offset on "offset-GROUP".
 type mock struct {
 	groups map[string]string                 // types by name
-	spoil  func(kmsg.Response) kmsg.Response // nil closes the connection
+	alter  func(kmsg.Response) kmsg.Response // nil closes the connection
 }
 
 func (m *mock) listen(t testing.TB) uint16 {
@@ -58,8 +58,8 @@ func (m *mock) serve(conn net.Conn) {
 			return
 		}
 		resp := m.answer(req)
-		if m.spoil != nil {
-			resp = m.spoil(resp)
+		if m.alter != nil {
+			resp = m.alter(resp)
 		}
 		if resp == nil {
 			return
@@ -93,7 +93,9 @@ func (m *mock) answer(request kmsg.Request) kmsg.Response {
 		return &kmsg.MetadataResponse{ClusterID: new(clusterID)}
 	case *kmsg.ListOffsetsRequest:
 		return &kmsg.ListOffsetsResponse{Topics: each(req.Topics, func(t kmsg.ListOffsetsRequestTopic) kmsg.ListOffsetsResponseTopic {
-			return kmsg.ListOffsetsResponseTopic{Topic: t.Topic, Partitions: each(t.Partitions, func(p kmsg.ListOffsetsRequestTopicPartition) kmsg.ListOffsetsResponseTopicPartition {
+			return kmsg.ListOffsetsResponseTopic{Topic: t.Topic, Partitions: each(t.Partitions, func(
+				p kmsg.ListOffsetsRequestTopicPartition,
+			) kmsg.ListOffsetsResponseTopicPartition {
 				return kmsg.ListOffsetsResponseTopicPartition{Partition: p.Partition, Offset: 11 + 4*p.Timestamp}
 			})}
 		})}
@@ -108,7 +110,9 @@ func (m *mock) answer(request kmsg.Request) kmsg.Response {
 			}}
 		})}
 	case *kmsg.DescribeShareGroupOffsetsRequest:
-		return &kmsg.DescribeShareGroupOffsetsResponse{Groups: each(req.Groups, func(g kmsg.DescribeShareGroupOffsetsRequestGroup) kmsg.DescribeShareGroupOffsetsResponseGroup {
+		return &kmsg.DescribeShareGroupOffsetsResponse{Groups: each(req.Groups, func(
+			g kmsg.DescribeShareGroupOffsetsRequestGroup,
+		) kmsg.DescribeShareGroupOffsetsResponseGroup {
 			return kmsg.DescribeShareGroupOffsetsResponseGroup{GroupID: g.GroupID, Topics: []kmsg.DescribeShareGroupOffsetsResponseGroupTopic{
 				{Topic: "offset-" + g.GroupID, Partitions: []kmsg.DescribeShareGroupOffsetsResponseGroupTopicPartition{{Partition: 1, StartOffset: 5}}},
 			}}
@@ -128,11 +132,15 @@ func describeMembers(request kmsg.Request) kmsg.Response {
 	case *kmsg.ConsumerGroupDescribeRequest:
 		return &kmsg.ConsumerGroupDescribeResponse{Groups: each(req.Groups, func(g string) kmsg.ConsumerGroupDescribeResponseGroup {
 			byRegexp := kmsg.Assignment{TopicPartitions: []kmsg.AssignmentTopicPartition{{Topic: member(g)[0]}}}
-			return kmsg.ConsumerGroupDescribeResponseGroup{Group: g, Members: []kmsg.ConsumerGroupDescribeResponseGroupMember{{TargetAssignment: byRegexp}}}
+			return kmsg.ConsumerGroupDescribeResponseGroup{
+				Group: g, Members: []kmsg.ConsumerGroupDescribeResponseGroupMember{{TargetAssignment: byRegexp}},
+			}
 		})}
 	case *kmsg.ShareGroupDescribeRequest:
 		return &kmsg.ShareGroupDescribeResponse{Groups: each(req.GroupIDs, func(g string) kmsg.ShareGroupDescribeResponseGroup {
-			return kmsg.ShareGroupDescribeResponseGroup{GroupID: g, Members: []kmsg.ShareGroupDescribeResponseGroupMember{{SubscribedTopicNames: member(g)}}}
+			return kmsg.ShareGroupDescribeResponseGroup{
+				GroupID: g, Members: []kmsg.ShareGroupDescribeResponseGroupMember{{SubscribedTopicNames: member(g)}},
+			}
 		})}
 	case *kmsg.StreamsGroupDescribeRequest:
 		return &kmsg.StreamsGroupDescribeResponse{Groups: each(req.Groups, func(g string) kmsg.StreamsGroupDescribeResponseGroup {
@@ -155,7 +163,9 @@ func cluster(t testing.TB, topics, partitions int, mocks ...*mock) *metadata.Sta
 	d := metadata.NewDraft(metadata.Empty(), 0, metadata.DefaultLimits())
 	d.Publish(&kraft.FeatureLevel{Name: kraft.MetadataVersion, Level: int16(kraft.MinLevel)})
 	for id, m := range mocks {
-		d.Publish(&kraft.RegisterBroker{BrokerID: int32(id), Endpoints: []kraft.Endpoint{{Name: "PLAINTEXT", Host: "127.0.0.1", Port: m.listen(t)}}})
+		d.Publish(&kraft.RegisterBroker{
+			BrokerID: int32(id), Endpoints: []kraft.Endpoint{{Name: "PLAINTEXT", Host: "127.0.0.1", Port: m.listen(t)}},
+		})
 	}
 	add := func(name string, size, first int) {
 		record := &metadata.AddPartitions{Topic: uuid.New(), Partitions: make([]metadata.Partition, size)}
@@ -179,7 +189,7 @@ func cluster(t testing.TB, topics, partitions int, mocks ...*mock) *metadata.Sta
 func take(t *testing.T, s *metadata.State, properties map[string]string) *inactivity.Survey {
 	client, err := New(properties, hclog.NewNullLogger())
 	check(t, err)
-	client.settle = 0
+	client.retryBackoff = 0
 	return client.Take(t.Context(), clusterID, s, []*metadata.Topic{s.TopicNamed("t0")})
 }
 
@@ -188,17 +198,19 @@ var everyType = map[string]string{"classic": "Classic", "consumer": "Consumer", 
 func TestGroupsOfEveryTypeAreSeen(t *testing.T) {
 	s := cluster(t, 1, 2, &mock{groups: everyType}, new(mock))
 	v := take(t, s, nil)
-	if logs := v.Logs[s.TopicNamed("t0").ID]; v.Blind != "" || !slices.Equal(logs, slices.Repeat([]inactivity.Log{{Start: 3, End: 7, Known: true}}, 2)) {
+	logs := v.Logs[s.TopicNamed("t0").ID]
+	if v.Blind != "" || !slices.Equal(logs, slices.Repeat([]inactivity.Log{{Start: 3, End: 7, Known: true}}, 2)) {
 		t.Errorf("the logs are %v, and the blindness %q", logs, v.Blind)
 	}
 	for group := range everyType {
-		if got := fmt.Sprint(v.Subscriptions["member-"+group], v.Subscriptions["offset-"+group]); got != fmt.Sprintf("[{%s map[]}] [{%[1]s map[1:5]}]", group) {
+		got := fmt.Sprint(v.Subscriptions["member-"+group], v.Subscriptions["offset-"+group])
+		if got != fmt.Sprintf("[{%s map[]}] [{%[1]s map[1:5]}]", group) {
 			t.Errorf("group %s gives %s", group, got)
 		}
 	}
 }
 
-func spoiling[R kmsg.Response](change func(R)) func(kmsg.Response) kmsg.Response {
+func altering[R kmsg.Response](change func(R)) func(kmsg.Response) kmsg.Response {
 	return func(resp kmsg.Response) kmsg.Response {
 		if typed, ok := resp.(R); ok {
 			change(typed)
@@ -209,26 +221,26 @@ func spoiling[R kmsg.Response](change func(R)) func(kmsg.Response) kmsg.Response
 
 func TestAPartialAnswerAboutGroupsBlindsTheSurvey(t *testing.T) {
 	loading := kerr.CoordinatorLoadInProgress.Code
-	for name, spoil := range map[string]func(kmsg.Response) kmsg.Response{
+	for name, alter := range map[string]func(kmsg.Response) kmsg.Response{
 		"hangs up":        func(kmsg.Response) kmsg.Response { return nil },
-		"another cluster": spoiling(func(r *kmsg.MetadataResponse) { r.ClusterID = new("other") }),
-		"lacks an API":    spoiling(func(r *kmsg.ApiVersionsResponse) { r.ApiKeys = r.ApiKeys[:kmsg.ShareGroupDescribe] }),
-		"list fails":      spoiling(func(r *kmsg.ListGroupsResponse) { r.ErrorCode = loading }),
-		"unknown type":    spoiling(func(r *kmsg.ListGroupsResponse) { r.Groups[0].GroupType = "novel" }),
-		"rebalancing":     spoiling(func(r *kmsg.DescribeGroupsResponse) { r.Groups[0].State = "PreparingRebalance" }),
-		"garbled member":  spoiling(func(r *kmsg.DescribeGroupsResponse) { r.Groups[0].Members[0].ProtocolMetadata = []byte{0, 1, 2} }),
-		"group left out":  spoiling(func(r *kmsg.ConsumerGroupDescribeResponse) { r.Groups = nil }),
-		"group refused":   spoiling(func(r *kmsg.ShareGroupDescribeResponse) { r.Groups[0].ErrorCode = loading }),
-		"offset refused": spoiling(func(r *kmsg.DescribeShareGroupOffsetsResponse) {
+		"another cluster": altering(func(r *kmsg.MetadataResponse) { r.ClusterID = new("other") }),
+		"lacks an API":    altering(func(r *kmsg.ApiVersionsResponse) { r.ApiKeys = r.ApiKeys[:kmsg.ShareGroupDescribe] }),
+		"list fails":      altering(func(r *kmsg.ListGroupsResponse) { r.ErrorCode = loading }),
+		"unknown type":    altering(func(r *kmsg.ListGroupsResponse) { r.Groups[0].GroupType = "novel" }),
+		"rebalancing":     altering(func(r *kmsg.DescribeGroupsResponse) { r.Groups[0].State = "PreparingRebalance" }),
+		"garbled member":  altering(func(r *kmsg.DescribeGroupsResponse) { r.Groups[0].Members[0].ProtocolMetadata = []byte{0, 1, 2} }),
+		"group left out":  altering(func(r *kmsg.ConsumerGroupDescribeResponse) { r.Groups = nil }),
+		"group refused":   altering(func(r *kmsg.ShareGroupDescribeResponse) { r.Groups[0].ErrorCode = loading }),
+		"offset refused": altering(func(r *kmsg.DescribeShareGroupOffsetsResponse) {
 			r.Groups[0].Topics[0].Partitions[0].ErrorCode = loading
 		}),
-		"not yet a coordinator": spoiling(func(r *kmsg.OffsetFetchResponse) {
+		"not yet a coordinator": altering(func(r *kmsg.OffsetFetchResponse) {
 			if last := &r.Groups[len(r.Groups)-1]; strings.Contains(last.Group, "probe") {
 				last.ErrorCode = kerr.NotCoordinator.Code
 			}
 		}),
 	} {
-		if v := take(t, cluster(t, 1, 2, new(mock), &mock{groups: everyType, spoil: spoil}), nil); !strings.HasPrefix(v.Blind, "broker 1: ") {
+		if v := take(t, cluster(t, 1, 2, new(mock), &mock{groups: everyType, alter: alter}), nil); !strings.HasPrefix(v.Blind, "broker 1: ") {
 			t.Errorf("%s: the blindness is %q", name, v.Blind)
 		}
 	}
@@ -236,18 +248,20 @@ func TestAPartialAnswerAboutGroupsBlindsTheSurvey(t *testing.T) {
 
 func TestARebalanceIsWaitedOut(t *testing.T) {
 	left := 2
-	spoil := spoiling(func(r *kmsg.DescribeGroupsResponse) {
-		if left--; left >= 0 {
+	alter := altering(func(r *kmsg.DescribeGroupsResponse) {
+		left--
+		if left >= 0 {
 			r.Groups[0].State, r.Groups[0].Members = "CompletingRebalance", nil
 		}
 	})
-	if v := take(t, cluster(t, 1, 1, &mock{groups: everyType, spoil: spoil}), nil); v.Blind != "" || len(v.Subscriptions["member-classic"]) != 1 {
+	v := take(t, cluster(t, 1, 1, &mock{groups: everyType, alter: alter}), nil)
+	if v.Blind != "" || len(v.Subscriptions["member-classic"]) != 1 {
 		t.Errorf("the survey is %+v", v)
 	}
 }
 
 func TestARefusedOrMissingPartitionIsUnknown(t *testing.T) {
-	s := cluster(t, 1, 3, &mock{spoil: spoiling(func(r *kmsg.ListOffsetsResponse) {
+	s := cluster(t, 1, 3, &mock{alter: altering(func(r *kmsg.ListOffsetsResponse) {
 		r.Topics[0].Partitions = r.Topics[0].Partitions[:2]
 		r.Topics[0].Partitions[0].ErrorCode = kerr.FencedLeaderEpoch.Code
 	})})
@@ -313,7 +327,8 @@ func BenchmarkSweep(b *testing.B) {
 			for b.Loop() {
 				sweepOnce()
 			}
-			if b.ReportMetric(float64(client.Requests())/float64(b.N+1), "requests/op"); inactivity.Counts(s)["idle"] != topics {
+			b.ReportMetric(float64(client.Requests())/float64(b.N+1), "requests/op")
+			if inactivity.Counts(s)["idle"] != topics {
 				b.Fatalf("the topics are %v", inactivity.Counts(s))
 			}
 		})
