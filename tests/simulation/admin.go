@@ -70,9 +70,10 @@ func (w *world) createPartitions(asks ...kmsg.CreatePartitionsRequestTopic) {
 
 // reassign moves a partition, or with no target cancels its move.
 func (w *world) reassign(topic string, index int32, target []int32, mayChangeWidth bool) {
-	req := &kmsg.AlterPartitionAssignmentsRequest{Version: 1, AllowReplicationFactorChange: mayChangeWidth, Topics: []kmsg.AlterPartitionAssignmentsRequestTopic{
+	req := &kmsg.AlterPartitionAssignmentsRequest{Version: 1, AllowReplicationFactorChange: mayChangeWidth}
+	req.Topics = []kmsg.AlterPartitionAssignmentsRequestTopic{
 		{Topic: topic, Partitions: []kmsg.AlterPartitionAssignmentsRequestTopicPartition{{Partition: index, Replicas: target}}},
-	}}
+	}
 	l, resp := w.quorum.leader, new(kmsg.AlterPartitionAssignmentsResponse)
 	w.request(once(func(d *metadata.Draft) { l.Topics.AlterReassignments(d, req, resp) }), func() {
 		w.logf("reassign %s-%d: %s", topic, index, codeName(resp.Topics[0].Partitions[0].ErrorCode))

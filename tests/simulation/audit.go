@@ -58,10 +58,12 @@ func (a *audit) check() {
 	}
 	a.checkWrites(s)
 	a.checkCounts(s)
+	a.w.clients.forgetReopened(s)
 	if n := a.w.quorum.leader.Machine.InvalidTransitions(); n > 0 {
 		a.w.violate(ValidTransitions, "%d transitions were refused", n)
 	}
 	a.w.report.Records, a.w.report.Deletions = len(a.sums), int(s.Counts.DeletionsCompleted)
+	a.w.report.Closed, a.w.report.Reopened, a.w.report.Swept = int(s.Watch().Closed), int(s.Watch().Reopened), int(s.Watch().Deleted)
 }
 
 func (a *audit) read() {
@@ -95,6 +97,10 @@ func (a *audit) observe(offset metadata.Offset, record kraft.Record) {
 	switch r := record.(type) {
 	case *kraft.BeginTransaction, *kraft.EndTransaction:
 		return
+	case *kraft.Topic:
+		if r.Name == faultyTopic {
+			a.w.violate(FaultsConfined, "what a rule wrote before it met a bug is committed")
+		}
 	case *kraft.RemoveTopic:
 		a.observeRemoval(offset, r.TopicID)
 	case *kraft.UnregisterBroker:
@@ -193,7 +199,8 @@ func (a *audit) observeFencing(r *kraft.BrokerRegistrationChange) {
 func (a *audit) checkDeadFenced() {
 	w := a.w
 	for _, b := range w.brokers {
-		if silence := min(w.now.Sub(b.heardAt), w.now.Sub(w.quorum.leader.since)); silence > sessionTimeout+tickLength && w.state().Broker(metadata.BrokerID(b.id)).Live() {
+		silence := min(w.now.Sub(b.heardAt), w.now.Sub(w.quorum.leader.since))
+		if silence > sessionTimeout+tickLength && w.state().Broker(metadata.BrokerID(b.id)).Live() {
 			w.violate(DeadFenced, "broker %d is live after %s of silence", b.id, silence)
 		}
 	}
@@ -204,13 +211,13 @@ func (a *audit) unfinished() (Guarantee, string) {
 	s := a.w.state()
 	for _, b := range a.w.brokers {
 		if !b.serving() || b.stopping || !a.truth.Active(b.id) || a.truth.Brokers[b.id].BrokerEpoch != b.epoch {
-			return Settles, fmt.Sprintf("broker %d is not in service", b.id)
+			return Heals, fmt.Sprintf("broker %d is not in service", b.id)
 		}
 	}
 	for id, t := range s.Topics() {
 		for index, p := range a.truth.TopicsByID[id].Partitions {
 			if p.Leader == kraft.NoLeader || len(p.ISR) < len(p.Replicas) || p.LeaderRecoveryState != kraft.Recovered {
-				return Settles, fmt.Sprintf("%s-%d is %s", t.Name, index, describePartition(&p))
+				return Heals, fmt.Sprintf("%s-%d is %s", t.Name, index, describePartition(&p))
 			}
 		}
 	}
@@ -218,7 +225,7 @@ func (a *audit) unfinished() (Guarantee, string) {
 	case c.RemovedTopics+c.QueuedTopics > 0:
 		return DeletionsEnd, fmt.Sprintf("%d deletions are pending", c.RemovedTopics+c.QueuedTopics)
 	case c.Reassignments+c.Replicas[metadata.ReplicaNew]+c.Replicas[metadata.ReplicaOffline] > 0:
-		return Settles, fmt.Sprintf("the counts are %+v", c)
+		return Heals, fmt.Sprintf("the counts are %+v", c)
 	}
-	return "", ""
+	return a.w.clients.unfinished(s)
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/controllerd/controllerd/internal/kafka/request"
 	"github.com/controllerd/controllerd/internal/kafka/uuid"
 	"github.com/controllerd/controllerd/internal/metadata"
+	"github.com/controllerd/controllerd/internal/rules/core"
 )
 
 // broker models a Kafka broker: its disk, and the process that may be running on it.
@@ -41,7 +42,10 @@ type process struct {
 }
 
 func newBroker(w *world, id int32) *broker {
-	b := &broker{w: w, id: id, cleanEpoch: -1, metadataCopy: newMetadataCopy(), logs: map[metadata.PartitionID]*replica{}, cordoned: []uuid.UUID{}}
+	b := &broker{
+		w: w, id: id, cleanEpoch: -1, metadataCopy: newMetadataCopy(), logs: map[metadata.PartitionID]*replica{},
+		cordoned: []uuid.UUID{},
+	}
 	for range w.dirs {
 		b.dirs = append(b.dirs, uuid.From(w.source))
 	}
@@ -97,10 +101,13 @@ func rawIDs(ids []uuid.UUID) [][16]byte {
 
 func (b *broker) register() {
 	req := &kmsg.BrokerRegistrationRequest{
-		Version: 4, BrokerID: b.id, ClusterID: clusterID, IncarnationID: b.incarnation, LogDirs: rawIDs(b.dirs), PreviousBrokerEpoch: b.cleanEpoch,
+		Version: 4, BrokerID: b.id, ClusterID: clusterID, IncarnationID: b.incarnation,
+		LogDirs: rawIDs(b.dirs), PreviousBrokerEpoch: b.cleanEpoch,
 	}
 	for _, f := range releases[b.w.release] {
-		req.Features = append(req.Features, kmsg.BrokerRegistrationRequestFeature{Name: f.Name, MinSupportedVersion: f.MinVersion, MaxSupportedVersion: f.MaxVersion})
+		req.Features = append(req.Features, kmsg.BrokerRegistrationRequestFeature{
+			Name: f.Name, MinSupportedVersion: f.MinVersion, MaxSupportedVersion: f.MaxVersion,
+		})
 	}
 	var (
 		epoch int64
@@ -138,7 +145,8 @@ func (b *broker) beat() {
 		b.obey(resp)
 		return
 	}
-	l.urgent = append(l.urgent, l.newJob(once(func(d *metadata.Draft) { l.Brokers.Heartbeat(d, req, resp) }), func(ok bool) {
+	decide := core.Once(func(c *core.Core, d *metadata.Draft) { c.Brokers.Heartbeat(d, req, resp) })
+	l.urgent = append(l.urgent, l.newJob(decide, func(ok bool) {
 		if ok && b.process == sender {
 			b.obey(resp)
 		}

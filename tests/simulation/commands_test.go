@@ -1,6 +1,7 @@
 package simulation
 
 import (
+	"fmt"
 	"maps"
 	"slices"
 	"strconv"
@@ -22,14 +23,18 @@ var commands = map[string]func(*script){
 	"cluster": func(s *script) { s.boot(); s.heal() },
 	"heal":    func(s *script) { s.heal() },
 	"wait":    (*script).wait,
+	"run":     (*script).runFor,
 	"stall":   func(s *script) { s.stall(s.duration("for", 0)) },
 	"deliver": func(*script) {},
 	"turn":    func(s *script) { s.quorum.turn(committed) },
 	"restore": (*script).restoreAll,
 	"fail-over": func(s *script) {
-		s.quorum.turn(map[string]fate{"lost": lost, "committed": committedLate, "half-staged": halfStaged, "overtaken": overtaken}[s.text("entries", "lost")])
+		fates := map[string]fate{"lost": lost, "committed": committedLate, "half-staged": halfStaged, "overtaken": overtaken}
+		s.quorum.turn(fates[s.text("entries", "lost")])
 	},
-	"plant": func(s *script) { s.bug = bugs[s.text("bug", "")].sabotage() },
+	"plant":          func(s *script) { s.bug = bugs[s.text("bug", "")].sabotage() },
+	"faulty-request": func(s *script) { s.submitFault(s.fault()) },
+	"faulty-task":    (*script).addFaultyTask,
 
 	"create": (*script).create,
 	"delete": (*script).delete,
@@ -53,6 +58,9 @@ var commands = map[string]func(*script){
 	"replace-dir": each(func(s *script, b *broker) { b.replaceDir(s.number("dir", 0)) }),
 	"cordon":      each(func(s *script, b *broker) { b.cordoned = slices.Clone(b.dirs[:s.number("dirs", 1)]); b.beat() }),
 
+	"subscribe":   func(s *script) { s.clients.subscribe(s.text("topic", "")) },
+	"unsubscribe": func(s *script) { delete(s.clients.subscribed, s.text("topic", "")) },
+	"expire":      func(s *script) { s.clients.expire(s.text("topic", "")) },
 	"produce":     (*script).produce,
 	"shrink":      func(s *script) { s.leader().shrink(int32(s.number("drop", 0))) },
 	"expand":      (*script).expand,
@@ -64,9 +72,11 @@ var commands = map[string]func(*script){
 	"show-gauges":  (*script).showGauges,
 	"show-backlog": (*script).showBacklog,
 	"show-isr":     (*script).showISR,
+	"show-use":     (*script).showUse,
 	"show-moves":   (*script).showMoves,
 	"show-disk": each(func(s *script, b *broker) {
-		s.printf("broker %d: %d logs, %d deleted, %d stray; read to offset %d of %d", b.id, len(b.logs), b.deleted, b.strays, b.end-1, s.state().End-1)
+		s.printf("broker %d: %d logs, %d deleted, %d stray; read to offset %d of %d",
+			b.id, len(b.logs), b.deleted, b.strays, b.end-1, s.state().End-1)
 	}),
 	"show-totals": func(s *script) {
 		s.printf("offline partitions %d, %+v", s.state().Counts.OfflinePartitions, s.state().Counts.Totals)
@@ -91,6 +101,24 @@ func (s *script) wait() {
 	}
 }
 
+// runFor is wait with a network that delivers, and brokers that start, fetch and replicate.
+func (s *script) runFor() {
+	for end := s.now.Add(s.duration("for", 0)); s.now.Before(end); {
+		s.tick(tickLength)
+		s.healBrokers()
+	}
+}
+
+func (s *script) fault() fault {
+	return fault{w: s.world, panics: s.d.HasArg("panics"), victim: s.text("deletes", "")}
+}
+
+// addFaultyTask makes the first periodic task of this leadership fail in every turn.
+func (s *script) addFaultyTask() {
+	l, f := s.quorum.leader, s.fault()
+	l.Periodic = slices.Insert(l.Periodic, 0, func(d *metadata.Draft, _ time.Time) bool { return f.Decide(l.Core, d) })
+}
+
 // restoreAll restarts the followers from a snapshot, and hands one of them the lead.
 func (s *script) restoreAll() {
 	for _, n := range s.quorum.nodes {
@@ -104,9 +132,13 @@ func (s *script) restoreAll() {
 func (s *script) create() {
 	req := &kmsg.CreateTopicsRequest{ValidateOnly: s.d.HasArg("validate-only")}
 	for _, name := range s.names() {
-		ask := kmsg.CreateTopicsRequestTopic{Topic: name, NumPartitions: int32(s.number("partitions", -1)), ReplicationFactor: int16(s.number("replicas", -1))}
+		ask := kmsg.CreateTopicsRequestTopic{
+			Topic: name, NumPartitions: int32(s.number("partitions", -1)), ReplicationFactor: int16(s.number("replicas", -1)),
+		}
 		for i, replicas := range s.texts("on") {
-			ask.ReplicaAssignment = append(ask.ReplicaAssignment, kmsg.CreateTopicsRequestTopicReplicaAssignment{Partition: int32(i), Replicas: digits(replicas)})
+			ask.ReplicaAssignment = append(ask.ReplicaAssignment, kmsg.CreateTopicsRequestTopicReplicaAssignment{
+				Partition: int32(i), Replicas: digits(replicas),
+			})
 		}
 		for _, setting := range s.texts("config") {
 			key, value, _ := strings.Cut(setting, ":")
@@ -152,7 +184,9 @@ func (s *script) electLeaders() {
 }
 
 func (s *script) configure() {
-	record := &kraft.Config{ResourceType: kraft.ConfigTopic, ResourceName: s.text("topic", ""), Name: s.text("key", ""), Value: new(s.text("value", ""))}
+	record := &kraft.Config{
+		ResourceType: kraft.ConfigTopic, ResourceName: s.text("topic", ""), Name: s.text("key", ""), Value: new(s.text("value", "")),
+	}
 	s.request(once(func(d *metadata.Draft) { d.Publish(record) }), func() {})
 }
 
@@ -187,7 +221,9 @@ func (s *script) alter() {
 		LeaderEpoch: p.LeaderEpoch + int32(s.number("leader-epoch", 0)), PartitionEpoch: p.PartitionEpoch + int32(s.number("partition-epoch", 0)),
 	}
 	for _, member := range digits(s.text("isr", "")) {
-		ask.NewEpochISR = append(ask.NewEpochISR, kmsg.AlterPartitionRequestTopicPartitionNewEpochISR{BrokerID: member, BrokerEpoch: int64(s.number("member-epoch", -1))})
+		ask.NewEpochISR = append(ask.NewEpochISR, kmsg.AlterPartitionRequestTopicPartitionNewEpochISR{
+			BrokerID: member, BrokerEpoch: int64(s.number("member-epoch", -1)),
+		})
 	}
 	id.Topic[0] += byte(count(s.d.HasArg("unknown-id")))
 	req := alterRequest(s.brokers[s.number("from", int(p.Leader))-1], id.Topic, ask)
@@ -244,7 +280,8 @@ func (s *script) massDelete() {
 		s.tick(tickLength)
 		s.trace = out
 		c := s.state().Counts
-		s.printf("turn %d: %d removed, %d others created, %d partitions offline", turn, c.RemovedTopics, len(s.audit.created), c.OfflinePartitions)
+		s.printf("turn %d: %d removed, %d others created, %d partitions offline",
+			turn, c.RemovedTopics, len(s.audit.created), c.OfflinePartitions)
 	}
 }
 
@@ -265,6 +302,17 @@ func (s *script) showTopics() {
 	}
 }
 
+func (s *script) showUse() {
+	for _, name := range s.names() {
+		if t := s.state().TopicNamed(name); t != nil {
+			usage := s.state().Usage(t.ID)
+			s.printf("%s is %s: %s", name, usage.Stage(), usage.Reason)
+		} else {
+			s.printf("%s does not exist", name)
+		}
+	}
+}
+
 // showGauges prints topics / replicas / ineligible topics / ineligible replicas.
 func (s *script) showGauges() {
 	g := deletion.Measure(s.state())
@@ -279,7 +327,8 @@ func (s *script) showBacklog() {
 		p := entry.Describe(s.state(), s.now)
 		s.printf("%s: %d replicas, queued=%t, age %d ms", entry.Name, p.Replicas, p.Queued, p.AgeMs)
 		for _, wait := range p.Waits {
-			s.printf("%s", strings.TrimRight("  "+strconv.Itoa(wait.Replicas)+" on broker "+strconv.Itoa(int(wait.Broker))+", "+string(wait.Reason)+" "+wait.Command, " "))
+			line := fmt.Sprintf("  %d on broker %d, %s %s", wait.Replicas, wait.Broker, wait.Reason, wait.Command)
+			s.printf("%s", strings.TrimRight(line, " "))
 		}
 	}
 }

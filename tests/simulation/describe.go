@@ -40,7 +40,8 @@ func (a *audit) describe(record kraft.Record) string {
 	case *kraft.UnregisterBroker:
 		return fmt.Sprintf("UnregisterBroker %d", r.BrokerID)
 	case *kraft.BrokerRegistrationChange:
-		return fmt.Sprintf("BrokerChange %d", r.BrokerID) + when(r.Fenced == kraft.Fence, " fenced") + when(r.Fenced == kraft.Unfence, " unfenced") +
+		return fmt.Sprintf("BrokerChange %d", r.BrokerID) +
+			when(r.Fenced == kraft.Fence, " fenced") + when(r.Fenced == kraft.Unfence, " unfenced") +
 			when(r.InControlledShutdown != 0, " shutting-down") + when(len(r.LogDirs) > 0, fmt.Sprintf(" dirs=%d", len(r.LogDirs))) +
 			when(r.CordonedLogDirs != nil, fmt.Sprintf(" cordoned=%d", len(r.CordonedLogDirs)))
 	}
@@ -66,13 +67,15 @@ func describeLists(stated func([]int32) bool, lists ...[]int32) string {
 
 func describePartition(p *kraft.Partition) string {
 	return fmt.Sprintf("leader=%d epochs=%d/%d", p.Leader, p.LeaderEpoch, p.PartitionEpoch) +
-		describeLists(func(ids []int32) bool { return len(ids) > 0 }, p.Replicas, p.ISR, p.ELR, p.LastKnownELR, p.AddingReplicas, p.RemovingReplicas) +
+		describeLists(func(ids []int32) bool { return len(ids) > 0 },
+			p.Replicas, p.ISR, p.ELR, p.LastKnownELR, p.AddingReplicas, p.RemovingReplicas) +
 		when(p.LeaderRecoveryState == kraft.Recovering, " recovering")
 }
 
 func describeChange(c *kraft.PartitionChange) string {
 	return when(c.Leader != kraft.NoLeaderChange, fmt.Sprintf(" leader=%d", c.Leader)) +
-		describeLists(func(ids []int32) bool { return ids != nil }, c.Replicas, c.ISR, c.ELR, c.LastKnownELR, c.AddingReplicas, c.RemovingReplicas) +
+		describeLists(func(ids []int32) bool { return ids != nil },
+			c.Replicas, c.ISR, c.ELR, c.LastKnownELR, c.AddingReplicas, c.RemovingReplicas) +
 		when(c.Directories != nil && c.Replicas == nil, " dirs") +
 		when(c.LeaderRecoveryState == kraft.Recovering, " recovering") + when(c.LeaderRecoveryState == kraft.Recovered, " recovered")
 }

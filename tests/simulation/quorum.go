@@ -14,6 +14,7 @@ import (
 
 	"github.com/controllerd/controllerd/deletion"
 	"github.com/controllerd/controllerd/fsm"
+	"github.com/controllerd/controllerd/inactivity"
 	"github.com/controllerd/controllerd/internal/feed"
 	"github.com/controllerd/controllerd/internal/kafka/configdef"
 	"github.com/controllerd/controllerd/internal/kafka/kraft"
@@ -41,12 +42,14 @@ type node struct {
 type leader struct {
 	*node
 	*core.Core
-	quorum *quorum
-	feed   *feed.Server
-	since  time.Time
+	quorum  *quorum
+	feed    *feed.Server
+	since   time.Time
+	sweeper []*sweeperLoop
 
 	urgent, jobs []core.Request
 	unanswered   int
+	faults       int      // that were planted in the draft in hand
 	fate         fate     // of the draft in hand
 	proposed     [][]byte // its entries, unless they commit
 }
@@ -79,18 +82,22 @@ func (f fate) String() string {
 
 func newQuorum(w *world) *quorum {
 	q := &quorum{world: w}
-	schema, err := configdef.New(map[string]string{"min.insync.replicas": strconv.Itoa(w.minISR)})
+	inactive, err := inactivity.NewConfig(w.inactivityProperties())
+	w.must(err)
+	schema, err := configdef.New(map[string]string{"min.insync.replicas": strconv.Itoa(w.minISR)}, inactive.Extension())
 	w.must(err)
 	for id := int32(101); id <= 103; id++ {
 		settings := core.Settings{
 			NodeID: id, Schema: schema, Limits: w.limits, DefaultPartitions: 1, DefaultReplicationFactor: 1,
 			Deletion:       deletion.Settings{Enable: w.deleteEnabled, WaitForReassignment: w.deletionWaits},
 			SessionTimeout: sessionTimeout, ISRReportInterval: w.isrInterval, MaxIdleInterval: tickLength,
-			RebalanceInterval: w.electionTimer, UncleanInterval: w.electionTimer,
+			RebalanceInterval: w.electionTimer, UncleanInterval: w.electionTimer, InactivityConfig: inactive,
 		}
 		shared := core.NewShared(settings, func(string) hclog.Logger { return hclog.NewNullLogger() })
 		q.nodes = append(q.nodes, &node{shared: shared, fsm: fsm.New(w.retention, w.must)})
-		q.voters = append(q.voters, kraft.Voter{ID: id, MaxKRaftVersion: 1, Endpoints: []kraft.VoterEndpoint{{Name: "CONTROLLER", Host: "localhost", Port: 9093}}})
+		q.voters = append(q.voters, kraft.Voter{
+			ID: id, MaxKRaftVersion: 1, Endpoints: []kraft.VoterEndpoint{{Name: "CONTROLLER", Host: "localhost", Port: 9093}},
+		})
 	}
 	return q
 }
@@ -101,13 +108,17 @@ func (q *quorum) submit(decide func(*metadata.Draft), reply func(ok bool)) {
 }
 
 func (q *quorum) submitSliced(decide func(*metadata.Draft) bool, reply func(ok bool)) {
-	q.leader.jobs = append(q.leader.jobs, q.leader.newJob(decide, reply))
+	q.leader.enqueue(func(_ *core.Core, d *metadata.Draft) bool { return decide(d) }, reply)
 }
 
-func (l *leader) newJob(decide func(*metadata.Draft) bool, reply func(ok bool)) *job {
+func (l *leader) enqueue(decide core.Job, reply func(ok bool)) {
+	l.jobs = append(l.jobs, l.newJob(decide, reply))
+}
+
+func (l *leader) newJob(decide core.Job, reply func(ok bool)) *job {
 	l.unanswered++
 	return &job{
-		decide: func(_ *core.Core, d *metadata.Draft) bool { return decide(d) },
+		decide: decide,
 		reply: func(ok bool) {
 			l.unanswered--
 			reply(ok)
@@ -154,6 +165,7 @@ func (q *quorum) elect() {
 		Snapshots: feed.Snapshots{Create: newMemoryFile},
 	}
 	l.Periodic = append(l.Periodic, q.tamper)
+	l.sweeper = newSweeperLoops(l)
 	q.leader = l
 	q.must(l.Open(l, q.term, core.Quorum{Voters: q.voters, Format: metadata.NewestFormat}, q.clock))
 }
@@ -172,7 +184,7 @@ func (q *quorum) turn(f fate) (more bool) {
 	l := q.leader
 	l.fate = f
 	batch, _ := l.Turn(l, l, q.clock) // it fails by its fate alone
-	q.must(errors.Join(batch.Faults...))
+	l.checkFaults(batch.Faults)
 	if f != committed {
 		q.failOver(f, l.proposed, slices.Concat(batch.Decided, l.jobs, l.Close()))
 		return true

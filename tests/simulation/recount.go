@@ -25,6 +25,11 @@ type place struct {
 
 func (a *audit) observeRemoval(offset metadata.Offset, id uuid.UUID) {
 	t := a.truth.TopicsByID[id]
+	if clients := a.w.clients; !a.doomed[id] && clients.deleted < a.w.state().Watch().Deleted {
+		clients.checkUnused(id)
+		clients.deleted++
+		a.doomed[id] = true
+	}
 	if !a.doomed[id] {
 		a.w.violate(WritesSurvive, "topic %q is removed, and nobody asked for that", t.Name)
 	}
@@ -70,7 +75,8 @@ func (a *audit) checkCounts(s *metadata.State) {
 		a.w.violate(TrueGauges, "the controller has %+v and %+v, and a recount gives %+v and %+v", s.Counts, deletion.Measure(s), want, gauges)
 	}
 	for id, load := range loads {
-		if load.Broker = metadata.BrokerID(id); load != s.Load(load.Broker) {
+		load.Broker = metadata.BrokerID(id)
+		if load != s.Load(load.Broker) {
 			a.w.violate(TrueGauges, "the controller has %+v, and a recount gives %+v", s.Load(load.Broker), load)
 		}
 	}
@@ -127,7 +133,8 @@ func (a *audit) checkLetGo(r *removal, p place, known *metadata.Broker) {
 	b := a.w.brokers[p.broker-1]
 	unregistered := known == nil || known.Leaving == metadata.ToUnregister || slices.Contains(a.unregistered, b.id)
 	if !unregistered && b.actedOn <= r.offset && (p.dir.Reserved() || slices.Contains(b.dirs, p.dir)) {
-		a.w.violate(DeletionsEnd, "the replica of %q on broker %d counts as deleted, but the broker has not acted on offset %d", r.name, b.id, r.offset)
+		a.w.violate(DeletionsEnd, "the replica of %q on broker %d counts as deleted, but the broker has not acted on offset %d",
+			r.name, b.id, r.offset)
 	}
 }
 

@@ -92,7 +92,7 @@ func (r *replica) produce(fetches func(broker int32) bool) bool {
 	if !r.b.sync() || !r.leads() || r.recovering || r.inFlight != nil && r.asked == nil || len(r.isr) < r.minISR() {
 		return false
 	}
-	r.last = r.last.next()
+	r.last = r.last.next(r.b.w.report.Surveys)
 	members := r.isr
 	if r.asked != nil {
 		members = slices.Concat(members, r.asked.isr)
@@ -186,7 +186,8 @@ func (r *replica) send(a *ask) {
 }
 
 func (r *replica) answered(a *ask, resp *kmsg.AlterPartitionResponse) {
-	if r.inFlight = nil; r.asked != a || resp.ErrorCode != 0 {
+	r.inFlight = nil
+	if r.asked != a || resp.ErrorCode != 0 {
 		return
 	}
 	// After any other answer the leader waits for the record.

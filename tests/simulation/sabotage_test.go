@@ -2,7 +2,6 @@ package simulation
 
 import (
 	"errors"
-	"maps"
 	"math"
 	"slices"
 	"testing"
@@ -10,15 +9,18 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/controllerd/controllerd/inactivity"
 	"github.com/controllerd/controllerd/internal/kafka/kraft"
 	"github.com/controllerd/controllerd/internal/metadata"
+	"github.com/controllerd/controllerd/internal/rules/core"
 	"github.com/controllerd/controllerd/statemachine"
 )
 
 type plantedBug struct {
 	breaks   Guarantee
 	sabotage func() sabotage
-	scripted bool // too rare for a short run to meet, so a script plants it
+	inactive string // the action on inactive topics that it needs, if any
+	scripted bool   // too rare for a short run to meet, so a script plants it
 }
 
 func onStep(step func(*world)) func() sabotage {
@@ -50,12 +52,34 @@ func onPartition(tamper func(*world, *metadata.Draft, *metadata.ChangePartition)
 
 // promoteOutsider makes a replica that is out of sync the leader, and tells brokers of some fields.
 func promoteOutsider(fields metadata.Field) func() sabotage {
-	return onPartition(func(_ *world, d *metadata.Draft, c *metadata.ChangePartition) {
-		for i, r := range c.To.Replicas {
-			if r.Roles == 0 && d.CanServe(r) {
-				c.To.Replicas[i].Roles, c.To.Leader, c.Fields = metadata.InISR, r.Broker, fields
-				d.Append(c)
-				return
+	return onPartition(func(_ *world, d *metadata.Draft, c *metadata.ChangePartition) { promote(d, c.ID, 0, fields) })
+}
+
+// promote makes the first replica that has just these roles the leader, and reports whether there is one.
+func promote(d *metadata.Draft, id metadata.PartitionID, roles metadata.Role, fields metadata.Field) bool {
+	p := d.Topic(id.Topic).Partition(id.Index)
+	i := slices.IndexFunc(p.Replicas, func(r metadata.Replica) bool { return r.Roles == roles && d.CanServe(r) })
+	if i < 0 {
+		return false
+	}
+	p.Replicas = slices.Clone(p.Replicas)
+	p.Replicas[i].Roles, p.Leader = roles|metadata.InISR, p.Replicas[i].Broker
+	d.Append(&metadata.ChangePartition{ID: id, To: p, Fields: fields})
+	return true
+}
+
+func onSurvey(tamper func(*inactivity.Survey)) func() sabotage {
+	return func() sabotage { return sabotage{survey: tamper} }
+}
+
+func hideGroups(v *inactivity.Survey) { clear(v.Subscriptions) }
+
+// onLog tampers with every log of every survey.
+func onLog(tamper func(*inactivity.Log)) func() sabotage {
+	return onSurvey(func(v *inactivity.Survey) {
+		for _, logs := range v.Logs {
+			for i := range logs {
+				tamper(&logs[i])
 			}
 		}
 	})
@@ -71,7 +95,8 @@ var bugs = map[string]plantedBug{
 	})},
 	"dropped-election": {breaks: OneLeader, sabotage: func() sabotage {
 		return sabotage{record: func(b *broker, r kraft.Record) kraft.Record {
-			if c, ok := r.(*kraft.PartitionChange); ok && b.id == 1 && c.Leader > 1 && partitionIn(b.image, metadata.PartitionID{Topic: c.TopicID, Index: c.PartitionID}) != nil {
+			c, ok := r.(*kraft.PartitionChange)
+			if ok && b.id == 1 && c.Leader > 1 && partitionIn(b.image, metadata.PartitionID{Topic: c.TopicID, Index: c.PartitionID}) != nil {
 				c.Leader = kraft.NoLeaderChange
 			}
 			return r
@@ -91,12 +116,13 @@ var bugs = map[string]plantedBug{
 	})},
 	"early-reply": {breaks: WritesSurvive, sabotage: onStep(func(w *world) {
 		for _, r := range w.quorum.leader.jobs { // each is answered as if its entry had committed
-			j := r.(*job)
-			reply := j.reply
-			j.reply = func(bool) { reply(true) }
+			if j, ok := r.(*job); ok {
+				reply := j.reply
+				j.reply = func(bool) { reply(true) }
+			}
 		}
 	})},
-	"deaf-leader": {breaks: LiveNotFenced, sabotage: onDraft(func(w *world, d *metadata.Draft) {
+	"unread-heartbeats": {breaks: LiveNotFenced, sabotage: onDraft(func(w *world, d *metadata.Draft) {
 		// Its clock runs on while heartbeats go unread.
 		for ahead := time.Duration(0); ahead <= sessionTimeout; ahead += tickLength {
 			w.quorum.leader.Brokers.FenceExpired(d, w.now.Add(ahead))
@@ -118,7 +144,7 @@ var bugs = map[string]plantedBug{
 	"skipped-state": {breaks: ValidTransitions, sabotage: onPartition(func(w *world, d *metadata.Draft, c *metadata.ChangePartition) {
 		w.quorum.leader.Machine.Change(d, []statemachine.ReplicaID{{PartitionID: c.ID, Broker: c.To.Leader}}, metadata.ReplicaDeletionStarted)
 	})},
-	"endless-wait": {breaks: Settles, sabotage: onDraft(func(_ *world, d *metadata.Draft) {
+	"endless-wait": {breaks: Heals, sabotage: onDraft(func(_ *world, d *metadata.Draft) {
 		if b := d.Broker(1); b != nil && b.Fenced && b.ReconciledAt != math.MaxInt64 {
 			status := b.BrokerStatus
 			status.ReconciledAt = math.MaxInt64
@@ -127,6 +153,28 @@ var bugs = map[string]plantedBug{
 	})},
 	"second-creation": {breaks: NoFault, sabotage: onPartition(func(_ *world, d *metadata.Draft, c *metadata.ChangePartition) {
 		d.Publish(&kraft.Topic{Name: "again", TopicID: c.ID.Topic})
+	})},
+	"unseen-groups":   {breaks: UsedTopicsStay, inactive: "delete", sabotage: onSurvey(hideGroups)},
+	"unseen-messages": {breaks: UsedTopicsStay, inactive: "delete", sabotage: onLog(func(log *inactivity.Log) { log.Start = log.End })},
+	"unseen-writes":   {breaks: UsedTopicsReopen, inactive: "close", sabotage: onLog(func(log *inactivity.Log) { log.Start, log.End = 0, 0 })},
+	"unseen-readers":  {breaks: UsedTopicsReopen, inactive: "close", sabotage: onSurvey(hideGroups)},
+	"close-without-copying": {breaks: ClosingKeeps, inactive: "close", sabotage: onDraft(func(_ *world, d *metadata.Draft) {
+		for id := range d.MovingTopics() {
+			if promote(d, metadata.PartitionID{Topic: id}, metadata.Adding, metadata.FieldLeader|metadata.FieldISR) {
+				return
+			}
+		}
+	})},
+	"unconfined-fault": {breaks: FaultsConfined, sabotage: onStep(func(w *world) {
+		l := w.quorum.leader
+		for i, r := range l.jobs {
+			if f, ok := r.(fault); ok && f.panics {
+				l.jobs[i] = l.newJob(func(c *core.Core, d *metadata.Draft) bool {
+					defer func() { _, l.faults = recover(), l.faults-1 }() // and nothing is taken back
+					return f.Decide(c, d)
+				}, func(bool) {})
+			}
+		}
 	})},
 
 	"hold-expansions": {breaks: MessagesSurvive, scripted: true, sabotage: func() sabotage {
@@ -153,28 +201,33 @@ var bugs = map[string]plantedBug{
 }
 
 func TestEachCheckerFindsItsBug(t *testing.T) {
+	t.Parallel()
 	unproven := Guarantees()
-	for _, name := range slices.Sorted(maps.Keys(bugs)) {
-		if bugs[name].scripted {
-			continue
-		}
-		var others []string
-		for seed := uint64(1); ; seed++ {
-			_, err := run(Options{Seed: seed, Steps: 3000}, bugs[name].sabotage())
-			if v, ok := errors.AsType[*Violation](err); ok && v.Guarantee == bugs[name].breaks {
-				t.Logf("%s: %.200s", name, v)
-				unproven = slices.DeleteFunc(unproven, func(g Guarantee) bool { return g == v.Guarantee })
-				break
-			} else if ok {
-				others = append(others, v.Detail)
-			}
-			if seed == 100 {
-				t.Errorf("%s did not break %q, but gave %.150q", name, bugs[name].breaks, others)
-				break
-			}
+	for name, bug := range bugs {
+		if !bug.scripted {
+			unproven = slices.DeleteFunc(unproven, func(g Guarantee) bool { return g == bug.breaks })
+			t.Run(name, bug.mustBeFound)
 		}
 	}
 	if len(unproven) > 0 {
-		t.Errorf("no planted bug broke %q", unproven)
+		t.Errorf("no planted bug breaks %q", unproven)
 	}
+}
+
+func (bug plantedBug) mustBeFound(t *testing.T) {
+	t.Parallel()
+	var others []string
+	for seed := uint64(1); seed <= 300; seed++ {
+		if bug.inactive != "" && bug.inactive != randomShape(seed).inactive {
+			continue
+		}
+		_, err := run(Options{Seed: seed, Steps: 3000}, bug.sabotage())
+		if v, ok := errors.AsType[*Violation](err); ok && v.Guarantee == bug.breaks {
+			t.Logf("%.200s", v)
+			return
+		} else if ok {
+			others = append(others, v.Detail)
+		}
+	}
+	t.Errorf("it did not break %q, but gave %.150q", bug.breaks, others)
 }

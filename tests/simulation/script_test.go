@@ -16,6 +16,7 @@ import (
 // argument quiet mutes it. Epochs read leader/partition, and a list of brokers
 // such as 123 has a digit for each. Add -rewrite to record new output.
 func TestScripts(t *testing.T) {
+	t.Parallel()
 	datadriven.Walk(t, "testdata", func(t *testing.T, path string) {
 		s := &script{t: t}
 		datadriven.RunTest(t, path, func(_ *testing.T, d *datadriven.TestData) string { return s.run(d) })
@@ -29,7 +30,8 @@ type script struct {
 }
 
 func (s *script) run(d *datadriven.TestData) string {
-	if s.d = d; d.Cmd == "cluster" {
+	s.d = d
+	if d.Cmd == "cluster" {
 		s.world = newWorld(1, s.readShape())
 	}
 	command := commands[d.Cmd]
@@ -37,11 +39,13 @@ func (s *script) run(d *datadriven.TestData) string {
 		d.Fatalf(s.t, "unknown command %q", d.Cmd)
 	}
 	var out strings.Builder
-	if s.trace = &out; d.HasArg("quiet") || d.Cmd == "cluster" && !d.HasArg("verbose") {
+	s.trace = &out
+	if d.HasArg("quiet") || d.Cmd == "cluster" && !d.HasArg("verbose") {
 		s.trace = nil
 	}
 	violation := s.guard(func() {
-		if command(s); !d.HasArg("pending") && !strings.HasPrefix(d.Cmd, "show") {
+		command(s)
+		if !d.HasArg("pending") && !strings.HasPrefix(d.Cmd, "show") {
 			s.flush()
 		}
 	})
@@ -64,6 +68,7 @@ func (s *script) readShape() shape {
 	shape.release, shape.retention = s.text("release", "4.4"), s.number("retention", shape.retention)
 	shape.isrInterval, shape.electionTimer = s.duration("interval", shape.isrInterval), s.duration("timers", shape.electionTimer)
 	shape.deleteEnabled, shape.deletionWaits = !s.d.HasArg("delete-disabled"), !s.d.HasArg("delete-at-once")
+	shape.inactive = s.text("inactive", "")
 	if s.d.HasArg("tiny") {
 		shape.limits = tinyLimits
 	}

@@ -1,9 +1,10 @@
 // Package simulation runs the controller's pure core under seeded faults, with
 // no Raft, socket or real clock, and checks its guarantees after every commit.
 //
-// The rules, the FSM and the feed are the real ones. The Raft log is a slice,
-// and brokers are models that know only what Kafka's bytes and the replies tell
-// them. A seed fixes the cluster's shape and every step, so a run replays exactly.
+// The rules, the writer's turn, the FSM, the feed and the sweeper's plan are
+// the real ones. The Raft log is a slice, and brokers are models that know only
+// what Kafka's bytes and the replies tell them. A seed fixes the cluster's shape
+// and every step, so a run replays exactly.
 package simulation
 
 import (
@@ -35,7 +36,11 @@ const (
 	DeletionsEnd     Guarantee = "a deletion completes when its brokers have let go, and no sooner"
 	ValidTransitions Guarantee = "no replica makes an invalid transition"
 	MessagesSurvive  Guarantee = "no acknowledged message is lost without an unclean election"
-	Settles          Guarantee = "the cluster heals once faults stop"
+	UsedTopicsStay   Guarantee = "a topic that is in use, or holds messages, is never deleted for inactivity"
+	UsedTopicsReopen Guarantee = "a closed topic that is used comes back"
+	ClosingKeeps     Guarantee = "closing and reopening a topic lose no acknowledged message"
+	FaultsConfined   Guarantee = "a rule that meets a bug fails its own request, and commits nothing"
+	Heals            Guarantee = "the cluster heals once faults stop"
 	NoFault          Guarantee = "no rule panics or writes a record that does not apply"
 )
 
@@ -43,7 +48,8 @@ const (
 func Guarantees() []Guarantee {
 	return []Guarantee{
 		TrueGauges, LeaderInISR, EpochsAgree, OneLeader, NodesAgree, OneLog, Restores, UniqueProducers,
-		WritesSurvive, LiveNotFenced, DeadFenced, DeletionsEnd, ValidTransitions, MessagesSurvive, Settles, NoFault,
+		WritesSurvive, LiveNotFenced, DeadFenced, DeletionsEnd, ValidTransitions, MessagesSurvive,
+		UsedTopicsStay, UsedTopicsReopen, ClosingKeeps, FaultsConfined, Heals, NoFault,
 	}
 }
 
@@ -73,6 +79,8 @@ type Report struct {
 	Failovers, Restores, Crashes int
 	Deletions, Messages          int // completed, and acknowledged
 	Holds, BrokerSnapshots       int // fetches cut short before a removal, and answered by a snapshot
+	Surveys, Faults              int // begun, and planted in rules
+	Closed, Reopened, Swept      int // topics; the last were deleted for inactivity
 	// Digest is a hash of the whole Raft log.
 	Digest uint32
 }
@@ -82,7 +90,7 @@ type Report struct {
 func Run(o Options) (Report, error) { return run(o, sabotage{}) }
 
 func run(o Options, bug sabotage) (Report, error) {
-	w := newWorld(o.Seed, randomShape(rand.New(rand.NewPCG(o.Seed, 0))))
+	w := newWorld(o.Seed, randomShape(o.Seed))
 	w.trace, w.bug = o.Trace, bug
 	violation := w.guard(func() {
 		w.boot()
@@ -123,21 +131,24 @@ type shape struct {
 	isrInterval   time.Duration
 	electionTimer time.Duration
 	deleteEnabled bool
-	deletionWaits bool // for a reassignment
+	deletionWaits bool   // for a reassignment
+	inactive      string // what is done to inactive topics: close, delete, or nothing
+	sweepInterval time.Duration
 }
 
 func defaultShape() shape {
 	return shape{
 		brokers: 3, dirs: 1, release: "4.4", minISR: 1, limits: metadata.DefaultLimits(), retention: 64 << 20,
 		isrInterval: 5 * time.Second, electionTimer: 5 * time.Minute, deleteEnabled: true, deletionWaits: true,
+		sweepInterval: time.Second,
 	}
 }
 
 // tinyLimits make every operation span slices, parts and transactions.
 var tinyLimits = metadata.Limits{PartBytes: 48, SliceBytes: 40, SliceEffort: 130, BatchRecords: 3}
 
-func randomShape(random *rand.Rand) shape {
-	s := defaultShape()
+func randomShape(seed uint64) shape {
+	s, random := defaultShape(), rand.New(rand.NewPCG(seed, 0))
 	s.brokers, s.dirs, s.minISR = 3+random.IntN(3), 1+random.IntN(2), 1+random.IntN(2)
 	s.calm = pick(random, []int{1, 3, 8})
 	s.release = pick(random, []string{"3.9", "4.0", "4.4", "4.4", "4.4"})
@@ -145,6 +156,10 @@ func randomShape(random *rand.Rand) shape {
 	s.retention = pick(random, []int{2 << 10, 32 << 10})
 	s.isrInterval = pick(random, []time.Duration{0, s.isrInterval, s.isrInterval, time.Minute})
 	s.electionTimer, s.deletionWaits = 20*time.Second, random.IntN(4) > 0
+	s.inactive, s.sweepInterval = pick(random, []string{"", "close", "delete"}), 200*time.Millisecond
+	if s.inactive == "close" {
+		s.brokers = 5 // two are set aside
+	}
 	return s
 }
 

@@ -15,6 +15,7 @@ var (
 )
 
 func TestSeeds(t *testing.T) {
+	t.Parallel()
 	var out io.Writer
 	if *trace {
 		out = os.Stdout
@@ -28,6 +29,7 @@ func TestSeeds(t *testing.T) {
 		for name, n := range map[string]int{
 			"steps": r.Steps, "failovers": r.Failovers, "restores": r.Restores, "crashes": r.Crashes,
 			"deletions": r.Deletions, "messages": r.Messages, "holds": r.Holds, "broker snapshots": r.BrokerSnapshots,
+			"faulty rules": r.Faults, "closed topics": r.Closed, "reopened topics": r.Reopened, "deletions for inactivity": r.Swept,
 		} {
 			reached[name] += n
 		}
@@ -41,6 +43,7 @@ func TestSeeds(t *testing.T) {
 }
 
 func TestASeedReplaysExactly(t *testing.T) {
+	t.Parallel()
 	for seed := range uint64(4) {
 		first, _ := Run(Options{Seed: seed, Steps: 3000})
 		again, _ := Run(Options{Seed: seed, Steps: 3000, Trace: io.Discard})

@@ -31,6 +31,8 @@ var moves = []struct {
 	{4, (*world).deleteSome},
 	{12, (*world).reshape},
 	{6, func(w *world, _ *broker) { w.quorum.turn(lost + fate(w.random.IntN(int(overtaken)))) }},
+	{10, (*world).changeUse},
+	{3, func(w *world, _ *broker) { w.submitFault(fault{w: w, panics: w.oneIn(2), victim: w.anyName()}) }},
 	{2, (*world).disturbNode},
 	{8, (*world).disturbBroker},
 }
@@ -47,7 +49,8 @@ func (w *world) step() {
 	}
 	roll := w.random.IntN(total)
 	for _, m := range moves {
-		if roll -= m.weight; roll < 0 {
+		roll -= m.weight
+		if roll < 0 {
 			m.do(w, pick(w.random, w.brokers))
 			return
 		}
@@ -72,6 +75,7 @@ func (w *world) exerciseReplica(b *broker) {
 		r.shrink(pick(w.random, r.isr))
 	case w.oneIn(2):
 		r.expand()
+	case w.clients.quiet[b.image.TopicsByID[r.id.Topic].Name]:
 	default:
 		if t := w.state().Topic(r.id.Topic); t != nil && len(t.Config) > 0 && t.Config[0].Key == uncleanKey {
 			w.audit.messages.excuse(r.id)
@@ -84,8 +88,29 @@ const uncleanKey = "unclean.leader.election.enable"
 
 func (w *world) anyName() string { return "t" + strconv.Itoa(w.random.IntN(topicNames)) }
 
+// changeUse matters only to inactive topics, and leaves the producers of other runs at work.
+func (w *world) changeUse(*broker) {
+	if w.inactive == "" {
+		return
+	}
+	switch name, c := w.anyName(), w.clients; w.random.IntN(8) {
+	case 0:
+		c.subscribe(name)
+	case 1:
+		c.quiet[name] = false
+	case 2, 3:
+		delete(c.subscribed, name)
+	case 4, 5:
+		c.quiet[name] = true
+	default:
+		c.expire(name)
+	}
+}
+
 func (w *world) createOne(*broker) {
-	ask := kmsg.CreateTopicsRequestTopic{Topic: w.anyName(), NumPartitions: 1 + w.random.Int32N(3), ReplicationFactor: int16(1 + w.random.IntN(3))}
+	ask := kmsg.CreateTopicsRequestTopic{
+		Topic: w.anyName(), NumPartitions: 1 + w.random.Int32N(3), ReplicationFactor: int16(1 + w.random.IntN(3)),
+	}
 	if w.oneIn(6) {
 		ask.Configs = []kmsg.CreateTopicsRequestTopicConfig{{Name: uncleanKey, Value: new("true")}}
 	} else if w.oneIn(3) {
@@ -156,7 +181,8 @@ func (w *world) disturbBroker(b *broker) {
 		b.metadataCopy = newMetadataCopy()
 	case 8:
 		failed := b.failed
-		if b.crash(); len(failed) > 0 {
+		b.crash()
+		if len(failed) > 0 {
 			b.replaceDir(slices.Index(b.dirs, failed[0]))
 		}
 	default:

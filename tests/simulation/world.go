@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/controllerd/controllerd/inactivity"
 	"github.com/controllerd/controllerd/internal/kafka/kraft"
 	"github.com/controllerd/controllerd/internal/metadata"
 )
@@ -23,15 +24,16 @@ const (
 // world is a whole cluster: a clock, a network, controllers and brokers.
 type world struct {
 	shape
-	seed    uint64
-	source  *rand.ChaCha8
-	random  *rand.Rand
-	now     time.Time
-	network []func() // requests and replies on their way
-	lossy   bool     // replies may be lost
+	seed       uint64
+	source     *rand.ChaCha8
+	random     *rand.Rand
+	began, now time.Time
+	network    []func() // requests and replies on their way
+	lossy      bool     // replies may be lost
 
 	quorum      *quorum
 	brokers     []*broker // broker i+1 is at i
+	clients     *clients
 	audit       *audit
 	snapshotted map[kraft.SnapshotID]*metadata.State // what each snapshot for brokers was made of
 
@@ -48,6 +50,7 @@ type sabotage struct {
 	highWatermark func(*broker, metadata.Offset) metadata.Offset
 	record        func(*broker, kraft.Record) kraft.Record // after its bytes were checked
 	snapshot      func([]byte) []byte
+	survey        func(*inactivity.Survey)
 }
 
 func newWorld(seed uint64, s shape) *world {
@@ -55,6 +58,7 @@ func newWorld(seed uint64, s shape) *world {
 	binary.LittleEndian.PutUint64(key[:], seed)
 	w := &world{shape: s, seed: seed, source: rand.NewChaCha8(key), now: time.Date(2026, time.January, 1, 0, 0, 0, 0, time.UTC)}
 	w.snapshotted = map[kraft.SnapshotID]*metadata.State{}
+	w.began, w.clients = w.now, newClients(w)
 	w.random = rand.New(w.source)
 	for id := range int32(s.brokers) {
 		w.brokers = append(w.brokers, newBroker(w, id+1))
@@ -115,16 +119,19 @@ func (w *world) flush() {
 			return
 		}
 	}
-	w.violate(Settles, "the writer still has work after %d turns", patience)
+	w.violate(Heals, "the writer still has work after %d turns", patience)
 }
 
-// tick moves the clock, sends the heartbeats that are due, and wakes the writer.
+// tick moves the clock, sends the heartbeats that are due, and wakes the sweeper and the writer.
 func (w *world) tick(d time.Duration) {
 	w.now = w.now.Add(d)
 	for _, b := range w.brokers {
 		if w.now.Sub(b.heardAt) >= heartbeatInterval {
 			b.beat()
 		}
+	}
+	for _, loop := range w.quorum.leader.sweeper {
+		loop.wake()
 	}
 	w.audit.noteLapses()
 	w.quorum.turn(committed)
@@ -152,15 +159,19 @@ func (w *world) stall(d time.Duration) {
 	}
 }
 
+func (w *world) healBrokers() {
+	for _, b := range w.brokers {
+		b.heal()
+		w.flush()
+	}
+}
+
 // heal ends every fault, and runs until nothing is left to do.
 func (w *world) heal() {
 	const patience = 5 * time.Minute
 	w.lossy = false
 	for deadline := w.now.Add(patience); ; w.tick(tickLength) {
-		for _, b := range w.brokers {
-			b.heal()
-			w.flush()
-		}
+		w.healBrokers()
 		broken, detail := w.audit.unfinished()
 		if broken == "" {
 			break
