@@ -32,7 +32,11 @@ import (
 	"github.com/controllerd/controllerd/tests/harness"
 )
 
-const nodeID = 100
+const (
+	nodeID = 100
+	// headerFields is the number of varints before an entry's records.
+	headerFields = 6
+)
 
 var clusterID = uuid.UUID{0: 7, 15: 7}
 
@@ -157,15 +161,23 @@ func serve(t *testing.T, dir string) {
 	}
 }
 
+// smallLimits make a topic of some size span entries. The stored directories were written with them.
+func smallLimits() metadata.Limits {
+	limits := metadata.DefaultLimits()
+	limits.PartBytes, limits.BatchRecords = 256, 16
+	return limits
+}
+
 func start(t *testing.T, dir string, tune func(*raftnode.Config)) (*node.Node, *client.Quorum) {
 	cfg, err := settings.Load(settings.Sources{Standalone: true, Overrides: []string{
-		fmt.Sprint("node.id=", nodeID), "cluster.id=" + clusterID.String(), "log.dirs=" + dir, "listeners=CONTROLLER://127.0.0.1:0", "http.listener=",
+		fmt.Sprint("node.id=", nodeID), "cluster.id=" + clusterID.String(), "log.dirs=" + dir,
+		"listeners=CONTROLLER://127.0.0.1:0", "http.listener=",
 		"broker.session.timeout.ms=600000", "isr.change.report.interval.ms=0",
 	}})
 	harness.Check(t, err)
-	limits := metadata.DefaultLimits()
-	limits.PartBytes, limits.BatchRecords = 256, 16 // so that a topic of some size spans entries
-	n, err := node.Start(cfg, node.Options{Release: "test", Loggers: logging.New(io.Discard, hclog.Off, false), Limits: limits, TuneRaft: tune})
+	n, err := node.Start(cfg, node.Options{
+		Release: "test", Loggers: logging.New(io.Discard, hclog.Off, false), Limits: smallLimits(), TuneRaft: tune,
+	})
 	harness.Check(t, err)
 	client := client.NewQuorum(client.Dialer{}, []string{n.Address()})
 	t.Cleanup(client.Close)

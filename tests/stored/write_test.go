@@ -77,7 +77,9 @@ func live(t *testing.T, dir, prefix string, firstBroker int32) {
 		topic := kmsg.CreateTopicsRequestTopic{Topic: prefix + name, NumPartitions: -1, ReplicationFactor: -1}
 		topic.Configs = []kmsg.CreateTopicsRequestTopicConfig{{Name: "retention.ms", Value: new("3600000")}}
 		for i := range partitions {
-			topic.ReplicaAssignment = append(topic.ReplicaAssignment, kmsg.CreateTopicsRequestTopicReplicaAssignment{Partition: i, Replicas: []int32{firstBroker, firstBroker + 1}})
+			topic.ReplicaAssignment = append(topic.ReplicaAssignment, kmsg.CreateTopicsRequestTopicReplicaAssignment{
+				Partition: i, Replicas: []int32{firstBroker, firstBroker + 1},
+			})
 		}
 		send(&kmsg.CreateTopicsRequest{Topics: []kmsg.CreateTopicsRequestTopic{topic}})
 	}
@@ -94,7 +96,9 @@ func live(t *testing.T, dir, prefix string, firstBroker int32) {
 	})
 	send(&kmsg.AllocateProducerIDsRequest{BrokerID: firstBroker, BrokerEpoch: brokers[0].Status().Epoch})
 	send(&kmsg.AlterPartitionAssignmentsRequest{Topics: []kmsg.AlterPartitionAssignmentsRequestTopic{
-		{Topic: prefix + "-queued", Partitions: []kmsg.AlterPartitionAssignmentsRequestTopicPartition{{Replicas: []int32{firstBroker, firstBroker + 2}}}},
+		{Topic: prefix + "-queued", Partitions: []kmsg.AlterPartitionAssignmentsRequestTopicPartition{
+			{Replicas: []int32{firstBroker, firstBroker + 2}},
+		}},
 	}})
 	for _, b := range brokers {
 		harness.Check(t, b.Shutdown(ctx))
@@ -108,7 +112,9 @@ func live(t *testing.T, dir, prefix string, firstBroker int32) {
 func writeTheRest(d *metadata.Draft, prefix string, firstBroker int32) {
 	topic, broker := d.TopicNamed(prefix+"-kept").ID, metadata.BrokerID(firstBroker)
 	d.Append(&metadata.MarkWatch{Watch: metadata.Watch{Clock: 5000, SweptAt: d.Time, WholeAt: d.Time, Closed: 1}})
-	d.Append(&metadata.MarkUse{Topic: topic, Use: metadata.Use{Verdict: metadata.StageInactive, Reason: "it is unused", Ends: 42, QuietSince: 1000}})
+	d.Append(&metadata.MarkUse{
+		Topic: topic, Use: metadata.Use{Verdict: metadata.StageInactive, Reason: "it is unused", Ends: 42, QuietSince: 1000},
+	})
 	route := &metadata.Route{Home: [][]metadata.BrokerID{{broker + 2}, {broker + 2}}, Aside: [][]metadata.BrokerID{{broker}, {broker + 1}}}
 	d.Append(&metadata.MarkClosure{Topic: topic, Closure: metadata.Closure{Stage: metadata.StageClosed, Route: route}})
 
@@ -118,8 +124,13 @@ func writeTheRest(d *metadata.Draft, prefix string, firstBroker int32) {
 			ID: id, ResourceType: int8(kmsg.ACLResourceTypeTopic), ResourceName: name, PatternType: int8(kmsg.ACLResourcePatternTypeLiteral),
 			Principal: "User:reader", Host: "*", Operation: int8(kmsg.ACLOperationRead), PermissionType: int8(kmsg.ACLPermissionTypeAllow),
 		})
-		d.Publish(&kraft.UserScramCredential{Name: name, Mechanism: kraft.ScramSHA256, Salt: key, StoredKey: key, ServerKey: key, Iterations: 4096})
-		d.Publish(&kraft.DelegationToken{TokenID: name, Owner: "User:reader", Requester: "User:admin", IssueTimestamp: d.Time, MaxTimestamp: 1 << 50, ExpirationTimestamp: 1 << 50})
+		d.Publish(&kraft.UserScramCredential{
+			Name: name, Mechanism: kraft.ScramSHA256, Salt: key, StoredKey: key, ServerKey: key, Iterations: 4096,
+		})
+		d.Publish(&kraft.DelegationToken{
+			TokenID: name, Owner: "User:reader", Requester: "User:admin", IssueTimestamp: d.Time, MaxTimestamp: 1 << 50,
+			ExpirationTimestamp: 1 << 50,
+		})
 		d.Publish(&kraft.ClientQuota{Entity: []kraft.QuotaEntity{{Type: "user", Name: &name}}, Key: "producer_byte_rate", Value: 1024})
 		d.Publish(&kraft.RegisterController{ControllerID: controllerID, IncarnationID: id})
 		if i > 0 {
@@ -163,7 +174,6 @@ type census struct {
 }
 
 func (c *census) Apply(log *raft.Log) any {
-	const headerFields = 6
 	records := log.Data
 	for range headerFields {
 		_, n := binary.Uvarint(records)
