@@ -116,7 +116,7 @@ func (w *world) create(name string, partitions int32, replicas int16) {
 		req := kmsg.CreateTopicsRequest{
 			Topics: []kmsg.CreateTopicsRequestTopic{{Topic: name, NumPartitions: partitions, ReplicationFactor: replicas}},
 		}
-		w.rules.Topics.CreateTopics(d, request.Trusted("test"), &req, &resp)
+		topics.CreateTopics(request.Trusted("test"), &req, &resp)(w.rules.Topics, d)
 	})
 	if resp.Topics[0].ErrorCode != 0 {
 		w.Fatalf("create %s: %s", name, *resp.Topics[0].ErrorMessage)

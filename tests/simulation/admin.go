@@ -29,9 +29,14 @@ func once(decide func(*metadata.Draft)) func(*metadata.Draft) bool {
 	}
 }
 
+// with gives a decision the rules that it needs.
+func with[Rules any](rules Rules, decide func(Rules, *metadata.Draft) bool) func(*metadata.Draft) bool {
+	return func(d *metadata.Draft) bool { return decide(rules, d) }
+}
+
 func (w *world) createTopics(req *kmsg.CreateTopicsRequest) {
 	l, resp := w.quorum.leader, new(kmsg.CreateTopicsResponse)
-	w.request(once(func(d *metadata.Draft) { l.Topics.CreateTopics(d, operator, req, resp) }), func() {
+	w.request(with(l.Topics, topics.CreateTopics(operator, req, resp)), func() {
 		for _, t := range resp.Topics {
 			w.logf("create %.40s: %s", t.Topic, codeName(t.ErrorCode))
 			if t.ErrorCode == 0 && !req.ValidateOnly {
@@ -61,7 +66,7 @@ func (w *world) deleteTopics(req *kmsg.DeleteTopicsRequest) {
 
 func (w *world) createPartitions(asks ...kmsg.CreatePartitionsRequestTopic) {
 	l, req, resp := w.quorum.leader, &kmsg.CreatePartitionsRequest{Topics: asks}, new(kmsg.CreatePartitionsResponse)
-	w.request(once(func(d *metadata.Draft) { l.Topics.CreatePartitions(d, operator, req, resp) }), func() {
+	w.request(with(l.Topics, topics.CreatePartitions(operator, req, resp)), func() {
 		for _, t := range resp.Topics {
 			w.logf("grow %s: %s", t.Topic, codeName(t.ErrorCode))
 		}
@@ -75,7 +80,7 @@ func (w *world) reassign(topic string, index int32, target []int32, mayChangeWid
 		{Topic: topic, Partitions: []kmsg.AlterPartitionAssignmentsRequestTopicPartition{{Partition: index, Replicas: target}}},
 	}
 	l, resp := w.quorum.leader, new(kmsg.AlterPartitionAssignmentsResponse)
-	w.request(once(func(d *metadata.Draft) { l.Topics.AlterReassignments(d, req, resp) }), func() {
+	w.request(with(l.Topics, topics.AlterReassignments(req, resp)), func() {
 		w.logf("reassign %s-%d: %s", topic, index, codeName(resp.Topics[0].Partitions[0].ErrorCode))
 	})
 }

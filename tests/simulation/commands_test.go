@@ -15,6 +15,7 @@ import (
 	"github.com/controllerd/controllerd/internal/kafka/uuid"
 	"github.com/controllerd/controllerd/internal/metadata"
 	"github.com/controllerd/controllerd/internal/rules/topics"
+	"github.com/controllerd/controllerd/isr"
 )
 
 // commands are what a script may say. Brokers fetch only when told to, and the
@@ -229,7 +230,7 @@ func (s *script) alter() {
 	req := alterRequest(s.brokers[s.number("from", int(p.Leader))-1], id.Topic, ask)
 	req.BrokerEpoch += int64(s.number("broker-epoch", 0))
 	resp := new(kmsg.AlterPartitionResponse)
-	s.request(once(func(d *metadata.Draft) { s.quorum.leader.ISR.AlterPartition(d, req, resp) }), func() {
+	s.request(with(s.quorum.leader.ISR, isr.AlterPartition(req, resp)), func() {
 		if resp.ErrorCode != 0 {
 			s.logf("whole request: %s", codeName(resp.ErrorCode))
 		} else if r := resp.Topics[0].Partitions[0]; r.ErrorCode != 0 {
@@ -255,7 +256,7 @@ func (s *script) rejoin() {
 		}
 		for _, leader := range slices.Sorted(maps.Keys(byLeader)) {
 			req := alterRequest(s.brokers[leader-1], t.ID, byLeader[leader]...)
-			s.request(once(func(d *metadata.Draft) { s.quorum.leader.ISR.AlterPartition(d, req, new(kmsg.AlterPartitionResponse)) }), func() {})
+			s.request(with(s.quorum.leader.ISR, isr.AlterPartition(req, new(kmsg.AlterPartitionResponse))), func() {})
 		}
 		s.tick(s.duration("over", 0) / time.Duration(requests))
 		moves += count(s.brokers[0].fetch(1 << 30))

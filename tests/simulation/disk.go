@@ -9,6 +9,7 @@ import (
 	"github.com/controllerd/controllerd/internal/kafka/kraft"
 	"github.com/controllerd/controllerd/internal/kafka/uuid"
 	"github.com/controllerd/controllerd/internal/metadata"
+	"github.com/controllerd/controllerd/internal/rules/brokers"
 )
 
 // replicas returns the broker's logs in a fixed order.
@@ -98,6 +99,6 @@ func (b *broker) assignDirs() {
 		}
 	}
 	if l := b.w.quorum.leader; len(req.Directories) > 0 {
-		b.w.quorum.submit(func(d *metadata.Draft) { l.Brokers.AssignDirs(d, req, new(kmsg.AssignReplicasToDirsResponse)) }, func(bool) {})
+		b.w.quorum.submitSliced(with(l.Brokers, brokers.AssignDirs(req, new(kmsg.AssignReplicasToDirsResponse))), func(bool) {})
 	}
 }

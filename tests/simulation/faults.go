@@ -8,6 +8,7 @@ import (
 	"github.com/controllerd/controllerd/internal/kafka/kraft"
 	"github.com/controllerd/controllerd/internal/metadata"
 	"github.com/controllerd/controllerd/internal/rules/core"
+	"github.com/controllerd/controllerd/internal/rules/topics"
 )
 
 // faultyTopic is what a faulty rule creates before it fails. It must never be committed.
@@ -26,7 +27,7 @@ func (f fault) Decide(c *core.Core, d *metadata.Draft) bool {
 	f.w.report.Faults++
 	create := kmsg.CreateTopicsRequestTopic{Topic: faultyTopic, NumPartitions: 2, ReplicationFactor: 1}
 	req := &kmsg.CreateTopicsRequest{Topics: []kmsg.CreateTopicsRequestTopic{create}}
-	c.Topics.CreateTopics(d, operator, req, new(kmsg.CreateTopicsResponse))
+	topics.CreateTopics(operator, req, new(kmsg.CreateTopicsResponse))(c.Topics, d)
 	if t := d.TopicNamed(f.victim); t != nil {
 		c.Deletions.Delete(d, t, "a bug")
 	}

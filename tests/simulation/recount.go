@@ -2,6 +2,7 @@ package simulation
 
 import (
 	"fmt"
+	"math"
 	"slices"
 
 	"github.com/controllerd/controllerd/deletion"
@@ -73,6 +74,10 @@ func (a *audit) checkCounts(s *metadata.State) {
 	})
 	if want != s.Counts || gauges != deletion.Measure(s) {
 		a.w.violate(TrueGauges, "the controller has %+v and %+v, and a recount gives %+v and %+v", s.Counts, deletion.Measure(s), want, gauges)
+	}
+	summary, _ := deletion.Summary(s, math.MaxInt)
+	if blockers, _ := deletion.Blockers(s, math.MaxInt); !slices.Equal(summary, blockers) {
+		a.w.violate(TrueGauges, "the controller's index gives the blockers %+v, and a recount gives %+v", summary, blockers)
 	}
 	for id, load := range loads {
 		load.Broker = metadata.BrokerID(id)

@@ -11,6 +11,7 @@ import (
 	"github.com/controllerd/controllerd/internal/kafka/kraft"
 	"github.com/controllerd/controllerd/internal/kafka/uuid"
 	"github.com/controllerd/controllerd/internal/metadata"
+	"github.com/controllerd/controllerd/isr"
 )
 
 // replica is one log on a broker's disk.
@@ -171,7 +172,7 @@ func (r *replica) send(a *ask) {
 	w := r.b.w
 	w.send(func() {
 		l, resp := w.quorum.leader, new(kmsg.AlterPartitionResponse)
-		w.quorum.submit(func(d *metadata.Draft) { l.ISR.AlterPartition(d, a.req, resp) }, func(ok bool) {
+		w.quorum.submitSliced(with(l.ISR, isr.AlterPartition(a.req, resp)), func(ok bool) {
 			w.send(func() {
 				switch {
 				case r.inFlight != a:
