@@ -61,7 +61,7 @@ type creationRun struct {
 	asks         []*kmsg.CreateTopicsRequestTopic
 	repeated     map[string]bool
 	results      []kmsg.CreateTopicsResponseTopic
-	folded       map[string]string // the admitted names, by how Kafka's metrics spell them
+	folded       map[string]string // the admitted names that could collide, by how Kafka's metrics spell them
 }
 
 // creationBatch gathers the topics that are created together. It implements metadata.Batch.
@@ -89,7 +89,9 @@ func (b *creationBatch) Decide(i int) (records int) {
 	result.TopicID, result.NumPartitions, result.ReplicationFactor = c.id, c.count, int16(c.width)
 	records = 1 + len(c.config) + int(c.count)
 	b.admitted = append(b.admitted, c)
-	b.folded[fold(c.name)] = c.name
+	if strings.ContainsAny(c.name, "._") {
+		b.folded[fold(c.name)] = c.name
+	}
 	b.records += records
 	return records
 }
