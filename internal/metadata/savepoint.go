@@ -17,7 +17,7 @@ func (d *Draft) Savepoint() Savepoint {
 // savepoint, so it trusts nothing that the failed decision has touched.
 func (d *Draft) RollBack(to Savepoint) {
 	kept := NewDraft(d.base, d.Time, d.limits)
-	kept.Format = to.format
+	kept.Format, kept.Blind = to.format, d.Blind
 	for _, part := range d.parts[:to.parts] {
 		kept.Replay(part.Data)
 	}

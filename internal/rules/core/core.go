@@ -39,8 +39,11 @@ type Core struct {
 
 	// Periodic is the work that no request waits on. Each turn runs all of it.
 	Periodic []Task
+	// Blind, if set, returns the brokers that have long stopped fetching.
+	Blind func(*metadata.State, time.Time) []metadata.BrokerID
 
 	unfinished []Request       // to be run again, in turn
+	overran    bool            // their latest slice took several times its allowance
 	end        metadata.Offset // of the committed log
 	grewAt     time.Time       // when the log last did
 }

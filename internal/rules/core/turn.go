@@ -43,6 +43,9 @@ type Batch struct {
 func (c *Core) Turn(log Log, queue Queue, clock func() time.Time) (Batch, error) {
 	now := clock()
 	t := turn{Core: c, draft: metadata.NewDraft(log.State(), now.UnixMilli(), c.Limits)}
+	if c.Blind != nil {
+		t.draft.Blind = c.Blind(&t.draft.State, now)
+	}
 	t.decideRequests(queue)
 	if !t.draft.Retired {
 		t.runPeriodic(now)
@@ -73,6 +76,7 @@ type turn struct {
 
 // decideRequests runs the heartbeats, then other requests until the slice is
 // full, and then gives a slice of its own to the large jobs that are under way.
+// After one of those has overrun it, the requests that waited get a turn to themselves.
 func (t *turn) decideRequests(queue Queue) {
 	resumed := t.unfinished
 	t.unfinished = nil
@@ -87,10 +91,11 @@ func (t *turn) decideRequests(queue Queue) {
 		t.decide(r)
 	}
 	t.draft.NewSlice()
-	for len(resumed) > 0 && !t.draft.Full() {
+	for len(resumed) > 0 && !t.draft.Full() && !t.overran {
 		t.decide(resumed[0])
 		resumed = resumed[1:]
 	}
+	t.overran = t.draft.Overran()
 	t.unfinished = append(resumed, t.unfinished...)
 }
 
