@@ -1,6 +1,8 @@
 package deletion
 
 import (
+	"slices"
+
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
@@ -23,19 +25,23 @@ func (r Rules) DeleteTopics(by request.Caller, req *kmsg.DeleteTopicsRequest, re
 func DeleteTopics(by request.Caller, req *kmsg.DeleteTopicsRequest, resp *kmsg.DeleteTopicsResponse) func(Rules, *metadata.Draft) bool {
 	targets, repeated := metadata.Distinct(targetsOf(req), func(t *target) target { return *t })
 	resp.Topics = make([]kmsg.DeleteTopicsResponseTopic, 0, len(targets))
+	mixed := slices.ContainsFunc(targets, func(t *target) bool { return t.named != targets[0].named })
 	answered := map[target]bool{} // along with the topic's name or id
 	return func(r Rules, d *metadata.Draft) bool {
 		for len(targets) > 0 {
 			t := *targets[0]
 			targets = targets[1:]
-			name, id, both := t.givenBothWays(&d.State, by, repeated)
+			var twice *metadata.Topic
+			if mixed {
+				twice = t.givenBothWays(&d.State, by, repeated)
+			}
 			switch {
 			case answered[t]:
-			case both:
-				answered[name], answered[id] = true, true
-				resp.Topics = append(resp.Topics, r.deleteOne(d, by, target{named: true, name: name.name, id: id.id}, req.Version))
+			case twice != nil:
+				answered[target{named: true, name: twice.Name}], answered[target{id: twice.ID}] = true, true
+				resp.Topics = append(resp.Topics, r.deleteOne(d, by, target{named: true, name: twice.Name, id: twice.ID}, req.Version))
 			case repeated[t]:
-				resp.Topics = append(resp.Topics, t.result(request.Refuse(kerr.InvalidRequest, "The request names this topic more than once.")))
+				resp.Topics = append(resp.Topics, t.result(errRepeated))
 			default:
 				resp.Topics = append(resp.Topics, r.deleteOne(d, by, t, req.Version))
 			}
@@ -47,6 +53,8 @@ func DeleteTopics(by request.Caller, req *kmsg.DeleteTopicsRequest, resp *kmsg.D
 		return len(targets) == 0
 	}
 }
+
+var errRepeated = request.Refuse(kerr.InvalidRequest, "The request names this topic more than once.")
 
 // targetEffort is what looking up a topic takes from a slice.
 const targetEffort = 50
@@ -75,20 +83,22 @@ func targetsOf(req *kmsg.DeleteTopicsRequest) (targets []target) {
 	return targets
 }
 
-// givenBothWays reports whether the keys of given have the target's topic both
+// givenBothWays returns the target's topic if the keys of given have it both
 // by name and by id. It is then refused once, for having both.
-func (t target) givenBothWays(s *metadata.State, caller request.Caller, given map[target]bool) (name, id target, both bool) {
+func (t target) givenBothWays(s *metadata.State, caller request.Caller, given map[target]bool) *metadata.Topic {
 	topic := s.Topic(t.id)
 	if t.named {
 		topic = s.TopicNamed(t.name)
 	}
 	if topic == nil {
-		return name, id, false
+		return nil
 	}
-	name, id = target{named: true, name: topic.Name}, target{id: topic.ID}
-	_, byName := given[name]
-	_, byID := given[id]
-	return name, id, byName && byID && mayDelete(caller, topic.Name)
+	_, byName := given[target{named: true, name: topic.Name}]
+	_, byID := given[target{id: topic.ID}]
+	if !byName || !byID || !mayDelete(caller, topic.Name) {
+		return nil
+	}
+	return topic
 }
 
 func mayDelete(caller request.Caller, topic string) bool {
