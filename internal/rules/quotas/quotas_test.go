@@ -3,6 +3,7 @@ package quotas_test
 import (
 	"errors"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -99,4 +100,20 @@ func TestTheMostSpecificQuotaApplies(t *testing.T) {
 			t.Errorf("%s does not apply: %v, and a throttle of %v", entity, err, account.Throttle)
 		}
 	}
+}
+
+func TestALargeRequestIsSliced(t *testing.T) {
+	const users = 15_000
+	c, req, resp := metadatatest.New(t), new(kmsg.AlterClientQuotasRequest), new(kmsg.AlterClientQuotasResponse)
+	for i := range users + 1 {
+		req.Entries = append(req.Entries, kmsg.AlterClientQuotasRequestEntry{
+			Entity: []kmsg.AlterClientQuotasRequestEntryEntity{{Type: "user", Name: new(strconv.Itoa(i % users))}},
+			Ops:    []kmsg.AlterClientQuotasRequestEntryOp{{Key: mutations, Value: 1}},
+		})
+	}
+	turns := c.Turns(quotas.Alter(nil, req, resp))
+	if len(resp.Entries) != users || c.End != users-1 || slices.Max(turns) > metadata.AtomicRecords {
+		t.Errorf("%d entries were answered, and the turns wrote %v", len(resp.Entries), turns)
+	}
+	metadatatest.Expect(t, "the user who is first and last", resp.Entries[0].ErrorCode, kerr.InvalidRequest)
 }

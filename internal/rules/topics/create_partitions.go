@@ -8,13 +8,6 @@ import (
 	"github.com/controllerd/controllerd/internal/metadata"
 )
 
-// CreatePartitions decides a whole request against one draft.
-func (r *Rules) CreatePartitions(d *metadata.Draft, by request.Caller,
-	req *kmsg.CreatePartitionsRequest, resp *kmsg.CreatePartitionsResponse,
-) {
-	r.atOnce(d, CreatePartitions(by, req, resp))
-}
-
 // CreatePartitions returns the job that decides a request (KIP-195), filling in the response.
 func CreatePartitions(caller request.Caller, req *kmsg.CreatePartitionsRequest, resp *kmsg.CreatePartitionsResponse) Job {
 	asks, repeated := metadata.Distinct(req.Topics, func(t *kmsg.CreatePartitionsRequestTopic) string { return t.Topic })

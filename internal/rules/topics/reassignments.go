@@ -10,13 +10,6 @@ import (
 	"github.com/controllerd/controllerd/internal/metadata"
 )
 
-// AlterReassignments decides a whole request against one draft.
-func (r *Rules) AlterReassignments(d *metadata.Draft,
-	req *kmsg.AlterPartitionAssignmentsRequest, resp *kmsg.AlterPartitionAssignmentsResponse,
-) {
-	r.atOnce(d, AlterReassignments(req, resp))
-}
-
 // AlterReassignments returns the job that decides a request to start or cancel
 // moves (KIP-455), filling in the response.
 func AlterReassignments(req *kmsg.AlterPartitionAssignmentsRequest, resp *kmsg.AlterPartitionAssignmentsResponse) Job {
