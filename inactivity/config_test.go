@@ -60,7 +60,8 @@ func TestSettingsInErrorDoNothing(t *testing.T) {
 	w.create("t", 1, 1)
 	w.set("", excludeKey, "(")
 	w.run(20)
-	if w.want("t", "unknown"); !strings.Contains(w.report("t").Reason, excludeKey) {
+	w.want("t", "unknown")
+	if !strings.Contains(w.report("t").Reason, excludeKey) {
 		t.Errorf("the report is %+v", w.report("t"))
 	}
 }
@@ -125,7 +126,8 @@ func TestReportIsPaged(t *testing.T) {
 		for _, topic := range report.Topics {
 			names += topic.Name
 		}
-		if names, page.From = names+"|", report.Next; page.From == "" {
+		names, page.From = names+"|", report.Next
+		if page.From == "" {
 			break
 		}
 	}

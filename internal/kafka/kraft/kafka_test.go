@@ -125,7 +125,8 @@ func registration(cluster uuid.UUID, id int32, level kraft.Level) *kmsg.BrokerRe
 	req.BrokerID, req.ClusterID, req.IncarnationID, req.LogDirs = id, cluster.String(), uuid.New(), [][16]byte{uuid.New()}
 	req.Listeners = []kmsg.BrokerRegistrationRequestListener{{Name: "PLAINTEXT", Host: "localhost", Port: 9092}}
 	for _, name := range []string{"metadata", "kraft", "group", "transaction", "eligible.leader.replicas", "share", "streams"} {
-		req.Features = append(req.Features, kmsg.BrokerRegistrationRequestFeature{Name: name + ".version", MaxSupportedVersion: int16(level)})
+		req.Features = append(req.Features,
+			kmsg.BrokerRegistrationRequestFeature{Name: name + ".version", MaxSupportedVersion: int16(level)})
 	}
 	return req
 }

@@ -60,7 +60,8 @@ func rewrite(t *testing.T, batch Batch, level Level) []Record {
 	}
 	ours := write(t, WriterOptions{Offset: batch.BaseOffset, Epoch: batch.Epoch, Timestamp: batch.Timestamp, Level: level}, records...)
 	if !bytes.Equal(ours, batch.Raw) {
-		t.Errorf("batch at offset %d, starting with a %s:\n   we write %x\nKRaft wrote %x", batch.BaseOffset, records[0].Type(), ours, batch.Raw)
+		t.Errorf("batch at offset %d, starting with a %s:\n   we write %x\nKRaft wrote %x",
+			batch.BaseOffset, records[0].Type(), ours, batch.Raw)
 	}
 	return records
 }

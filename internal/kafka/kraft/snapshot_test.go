@@ -25,7 +25,8 @@ func snapshotOf(t testing.TB, records ...Record) []byte {
 func TestSnapshotRoundTrips(t *testing.T) {
 	wantRecords(t, ReadSnapshot(bytes.NewReader(snapshotOf(t))))
 
-	records := append([]Record{&KRaftVersion{1}, sampleOf[*Voters]()}, slices.Repeat([]Record{&Topic{string(make([]byte, 1000)), idA}}, 1000)...)
+	records := append([]Record{&KRaftVersion{1}, sampleOf[*Voters]()},
+		slices.Repeat([]Record{&Topic{string(make([]byte, 1000)), idA}}, 1000)...)
 	data := snapshotOf(t, records...)
 	wantRecords(t, ReadSnapshot(bytes.NewReader(data)), records...)
 	for batch, err := range Batches(data) {

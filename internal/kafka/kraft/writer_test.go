@@ -105,7 +105,8 @@ func FuzzEntries(f *testing.F) {
 		f.Add(write(f, newest, r))
 	}
 	f.Fuzz(func(t *testing.T, data []byte) {
-		if data = bytes.Clone(data); len(data) >= headerBytes {
+		data = bytes.Clone(data)
+		if len(data) >= headerBytes {
 			binary.BigEndian.PutUint32(data[atLength:], uint32(len(data)-atEpoch))
 			binary.BigEndian.PutUint32(data[atCRC:], checksum(data))
 		}

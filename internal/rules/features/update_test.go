@@ -28,7 +28,8 @@ func TestUpdate(t *testing.T) {
 		var err error
 		asks := slices.Concat([]kmsg.UpdateFeaturesRequestFeatureUpdate{{Feature: name, MaxVersionLevel: level, UpgradeType: kind}}, more)
 		written := c.Do(func(d *metadata.Draft) {
-			err = features.Rules{NodeID: 7, MinISR: 2, Machine: c.Machine}.Update(d, members, &kmsg.UpdateFeaturesRequest{Version: 2, FeatureUpdates: asks})
+			err = features.Rules{NodeID: 7, MinISR: 2, Machine: c.Machine}.Update(d, members,
+				&kmsg.UpdateFeaturesRequest{Version: 2, FeatureUpdates: asks})
 		})
 		if reason == "" && (err != nil || c.Feature(name) != level) ||
 			reason != "" && (!errors.Is(err, kerr.InvalidUpdateVersion) || !strings.Contains(err.Error(), reason) || len(written) > 0) {
@@ -49,10 +50,12 @@ func TestUpdate(t *testing.T) {
 	update("other", 0, upgrade, "no such feature")
 	update(features.KRaftVersion, 0, unsafe, "members can always change")
 	update(elr, 1, upgrade, "needs metadata.version")
-	update(version, 22, upgrade, "supports", kmsg.UpdateFeaturesRequestFeatureUpdate{Feature: "group.version", MaxVersionLevel: 9, UpgradeType: upgrade})
+	update(version, 22, upgrade, "supports",
+		kmsg.UpdateFeaturesRequestFeatureUpdate{Feature: "group.version", MaxVersionLevel: 9, UpgradeType: upgrade})
 
 	update(elr, 1, upgrade, "", kmsg.UpdateFeaturesRequestFeatureUpdate{Feature: version, MaxVersionLevel: 29, UpgradeType: upgrade})
-	if minISR, _ := c.Config(metadata.ClusterDefault).Get(features.MinISRKey); minISR != "2" || len(c.Config(metadata.NodeResource(1))) > 0 {
+	if minISR, _ := c.Config(metadata.ClusterDefault).Get(features.MinISRKey); minISR != "2" ||
+		len(c.Config(metadata.NodeResource(1))) > 0 {
 		t.Errorf("with ELR the cluster's minimum is %q, and the broker has %v", minISR, c.Config(metadata.NodeResource(1)))
 	}
 	update(version, 23, upgrade, "as a downgrade")
@@ -78,9 +81,10 @@ func TestVersion0AndValidateOnly(t *testing.T) {
 		want              error
 		level             int16
 	}{{0, false, false, kerr.InvalidUpdateVersion, 1}, {1, false, true, nil, 1}, {0, true, false, nil, 0}} {
-		req := &kmsg.UpdateFeaturesRequest{Version: step.version, ValidateOnly: step.dryRun, FeatureUpdates: []kmsg.UpdateFeaturesRequestFeatureUpdate{
-			{Feature: "group.version", AllowDowngrade: step.downgrade, UpgradeType: 2},
-		}}
+		req := &kmsg.UpdateFeaturesRequest{Version: step.version, ValidateOnly: step.dryRun,
+			FeatureUpdates: []kmsg.UpdateFeaturesRequestFeatureUpdate{
+				{Feature: "group.version", AllowDowngrade: step.downgrade, UpgradeType: 2},
+			}}
 		var err error
 		c.Do(func(d *metadata.Draft) { err = features.Rules{}.Update(d, nil, req) })
 		if !errors.Is(err, step.want) || c.Feature("group.version") != step.level {
