@@ -1,6 +1,7 @@
 package inactivity
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -27,23 +28,24 @@ func NewConfig(properties map[string]string) (Config, error) {
 // refused: it may be a mistyped guard.
 func (c Config) validateBroker(name string, config map[string]string) error {
 	fields := new(Settings).fields()
+	var problems []error
 	for _, key := range slices.Sorted(maps.Keys(config)) {
 		switch {
 		case !strings.HasPrefix(key, prefix):
 		case !slices.ContainsFunc(fields, func(f field) bool { return f.key == key }):
-			return fmt.Errorf("%.100s is not a setting that can be changed at run time", key)
+			problems = append(problems, fmt.Errorf("%.100s is not a setting that can be changed at run time", key))
 		case name != "":
-			return fmt.Errorf("%s can be changed only as a cluster default", key)
+			problems = append(problems, fmt.Errorf("%s can be changed only as a cluster default", key))
 		}
 	}
-	if name != "" {
-		return nil
+	if name == "" {
+		_, err := c.under(func(key string) (string, bool) {
+			value, ok := config[key]
+			return value, ok
+		})
+		problems = append(problems, err)
 	}
-	_, err := c.under(func(key string) (string, bool) {
-		value, ok := config[key]
-		return value, ok
-	})
-	return err
+	return errors.Join(problems...)
 }
 
 // Settings returns the settings in force. They can be in error although each

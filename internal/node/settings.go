@@ -22,7 +22,7 @@ func newRules(cfg *settings.Config, options Options, formatted datadir.Bootstrap
 	if err != nil {
 		return nil, err
 	}
-	schema, err := configdef.New(cfg.Properties, idle.Extension())
+	schema, err := configdef.New(cfg.Properties, idle.Extension(), settings.Extension())
 	if err != nil {
 		return nil, err
 	}

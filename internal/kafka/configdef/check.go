@@ -30,7 +30,7 @@ func (t Type) fault(value string) (reason string) {
 	ok := true
 	switch t {
 	case Boolean:
-		if _, ok = ParseBool(value); !ok {
+		if _, ok := ParseBool(value); !ok {
 			return "Expected value to be either true or false"
 		}
 	case Short:
@@ -113,6 +113,29 @@ func listOf(allowed ...string) check {
 func gzipLevel(value string) string {
 	if level := number(value); level != -1 && (level < 1 || level > 9) {
 		return "Value must be between 1 and 9 or equal to -1"
+	}
+	return ""
+}
+
+// formatVersions are the names that Kafka 3.9 has for its inter-broker protocols.
+var formatVersions = strings.Fields(`
+	0.8.0 0.8.1 0.8.2 0.9.0 0.10.0-IV0 0.10.0-IV1 0.10.1-IV0 0.10.1-IV1 0.10.1-IV2 0.10.2-IV0 0.11.0-IV0 0.11.0-IV1 0.11.0-IV2
+	1.0-IV0 1.1-IV0 2.0-IV0 2.0-IV1 2.1-IV0 2.1-IV1 2.1-IV2 2.2-IV0 2.2-IV1 2.3-IV0 2.3-IV1 2.4-IV0 2.4-IV1 2.5-IV0 2.6-IV0
+	2.7-IV0 2.7-IV1 2.7-IV2 2.8-IV0 2.8-IV1 3.0-IV0 3.0-IV1 3.1-IV0 3.2-IV0 3.3-IV0 3.3-IV1 3.3-IV2 3.3-IV3 3.4-IV0 3.5-IV0
+	3.5-IV1 3.5-IV2 3.6-IV0 3.6-IV1 3.6-IV2 3.7-IV0 3.7-IV1 3.7-IV2 3.7-IV3 3.7-IV4 3.8-IV0 3.9-IV0 4.0-IV0 4.0-IV1`)
+
+// formatVersion takes such a name, or its release. Kafka reads no further than the release's second number, or third before 1.0.
+func formatVersion(value string) string {
+	significant := 2
+	if strings.HasPrefix(value, "0.") {
+		significant = 3
+	}
+	if parts := javaSplit(value, "."); len(parts) > significant {
+		value = strings.Join(parts[:significant], ".")
+	}
+	known := slices.ContainsFunc(formatVersions, func(name string) bool { return name == value || strings.HasPrefix(name, value+"-") })
+	if !known || value == "4.0" { // 3.9 knows the first levels of 4.0, but not the release
+		return "Not a version of Kafka up to 3.9"
 	}
 	return ""
 }

@@ -13,21 +13,21 @@ var clientSelectors = []string{
 	"client_software_version", "client_source_address", "client_source_port",
 }
 
-func (s *Schema) validateClientMetrics(config map[string]string) error {
+// clientMetricsFaults judges a subscription to client metrics (KIP-714).
+func (s *Schema) clientMetricsFaults(config map[string]string) []error {
 	unknown := func(name string) error { return invalidRequest(name, "Unknown client metrics configuration: "+name) }
-	if err := s.tables[ClientMetrics].validate(config, unknown); err != nil {
-		return err
+	valid, errs := s.tables[ClientMetrics].sift(config, unknown)
+	if value, set := valid["interval.ms"]; set && (number(value) < 100 || number(value) > 3_600_000) {
+		message := fmt.Sprintf("Invalid value %d for interval.ms, interval must be between 100 and 3600000 (1 hour)", number(value))
+		errs = append(errs, invalidRequest("interval.ms", message))
 	}
-	if value, set := config["interval.ms"]; set && (number(value) < 100 || number(value) > 3_600_000) {
-		return invalidRequest("interval.ms", fmt.Sprintf("Invalid value %d for interval.ms, interval must be between 100 and 3600000 (1 hour)", number(value)))
-	}
-	for _, pattern := range SplitList(config["match"]) {
+	for _, pattern := range SplitList(valid["match"]) {
 		parts := javaSplit(pattern, "=")
 		if len(parts) != 2 || !slices.Contains(clientSelectors, Trim(parts[0])) || !portableRegexp(Trim(parts[1])) {
-			return invalidConfig("match", "Illegal client matching pattern: "+excerpt(pattern))
+			errs = append(errs, invalidConfig("match", "Illegal client matching pattern: "+excerpt(pattern)))
 		}
 	}
-	return nil
+	return errs
 }
 
 // harmlessBraces matches the places where Java lets a brace stand: quoted,

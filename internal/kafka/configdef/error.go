@@ -1,6 +1,7 @@
 package configdef
 
 import (
+	"errors"
 	"fmt"
 	"strings"
 
@@ -17,6 +18,24 @@ type Error struct {
 
 func (e *Error) Error() string { return e.Message }
 func (e *Error) Unwrap() error { return e.Code }
+
+// Split returns the errors that one joins. Those of an extension become an INVALID_CONFIG.
+func Split(err error) (errs []*Error) {
+	if joined, ok := err.(interface{ Unwrap() []error }); ok {
+		for _, err := range joined.Unwrap() {
+			errs = append(errs, Split(err)...)
+		}
+		return errs
+	}
+	if err == nil {
+		return nil
+	}
+	fault, ok := errors.AsType[*Error](err)
+	if !ok {
+		fault = &Error{Code: kerr.InvalidConfig, Message: err.Error(), Reason: err.Error()}
+	}
+	return []*Error{fault}
+}
 
 func invalidConfig(key, message string) error {
 	return &Error{Code: kerr.InvalidConfig, Key: key, Message: message, Reason: message}

@@ -48,41 +48,36 @@ func (s *Schema) limits(bound groupBound) (low, high int64) {
 	return low, high
 }
 
-func (s *Schema) validateGroup(config map[string]string) error {
-	unknown := func(name string) error { return invalidConfig(name, "Unknown group config name: "+name) }
-	if err := s.tables[Group].validate(config, unknown); err != nil {
-		return err
+func (s *Schema) groupFaults(config map[string]string) []error {
+	valid, errs := s.tables[Group].sift(config, func(name string) error { return invalidConfig(name, "Unknown group config name: "+name) })
+	errs = append(errs, checkRackTags(valid))
+	for _, bound := range groupBounds {
+		errs = append(errs, s.checkGroupBound(valid, bound))
 	}
-	return cmp.Or(
-		checkRackTags(config),
-		s.checkGroupBounds(config),
-		s.checkAssignor(config),
-		s.checkSessions(config),
-		checkDeadLetterTopic(config),
-	)
+	errs = append(errs, s.checkAssignor(valid))
+	for _, protocol := range groupProtocols {
+		errs = append(errs, s.checkSession(valid, protocol))
+	}
+	return append(errs, checkDeadLetterTopic(valid))
 }
 
-func (s *Schema) checkGroupBounds(config map[string]string) error {
-	for _, bound := range groupBounds {
-		value, set := config[bound.key]
-		if low, high := s.limits(bound); set && (number(value) < low || number(value) > high) {
-			return invalidConfig(bound.key, fmt.Sprintf("%s must be in the range %d to %d inclusive.", bound.key, low, high))
-		}
+func (s *Schema) checkGroupBound(config map[string]string, bound groupBound) error {
+	value, set := config[bound.key]
+	if low, high := s.limits(bound); set && (number(value) < low || number(value) > high) {
+		return invalidConfig(bound.key, fmt.Sprintf("%s must be in the range %d to %d inclusive.", bound.key, low, high))
 	}
 	return nil
 }
 
-func (s *Schema) checkSessions(config map[string]string) error {
-	for _, protocol := range groupProtocols {
-		sessionKey, heartbeatKey := protocol+".session.timeout.ms", protocol+".heartbeat.interval.ms"
-		if config[sessionKey] == "" && config[heartbeatKey] == "" {
-			continue
-		}
-		session := cmp.Or(config[sessionKey], s.setting("group."+sessionKey))
-		heartbeat := cmp.Or(config[heartbeatKey], s.setting("group."+heartbeatKey))
-		if number(session) <= number(heartbeat) {
-			return invalidConfig(sessionKey, sessionKey+" must be greater than "+heartbeatKey)
-		}
+func (s *Schema) checkSession(config map[string]string, protocol string) error {
+	sessionKey, heartbeatKey := protocol+".session.timeout.ms", protocol+".heartbeat.interval.ms"
+	if config[sessionKey] == "" && config[heartbeatKey] == "" {
+		return nil
+	}
+	session := cmp.Or(config[sessionKey], s.setting("group."+sessionKey))
+	heartbeat := cmp.Or(config[heartbeatKey], s.setting("group."+heartbeatKey))
+	if number(session) <= number(heartbeat) {
+		return invalidConfig(sessionKey, sessionKey+" must be greater than "+heartbeatKey)
 	}
 	return nil
 }
@@ -95,7 +90,8 @@ func (s *Schema) checkAssignor(config map[string]string) error {
 	if !set || strings.Contains(assignors, ".") || slices.Contains(SplitList(assignors), Trim(name)) {
 		return nil
 	}
-	return invalidConfig(key, fmt.Sprintf("%s '%s' is not a registered task assignor. Registered assignors are: [%s]", key, excerpt(name), assignors))
+	return invalidConfig(key,
+		fmt.Sprintf("%s '%s' is not a registered task assignor. Registered assignors are: [%s]", key, excerpt(name), assignors))
 }
 
 func checkRackTags(config map[string]string) error {
@@ -125,7 +121,8 @@ func (s *Schema) checkGroupSettings() []error {
 			if _, set := s.static[bound.min]; set {
 				culprit = bound.min
 			}
-			errs = append(errs, invalidValue(culprit, s.setting(culprit), fmt.Sprintf("It leaves %s the range %d to %d", bound.key, low, high)))
+			errs = append(errs,
+				invalidValue(culprit, s.setting(culprit), fmt.Sprintf("It leaves %s the range %d to %d", bound.key, low, high)))
 		}
 	}
 	return errs
@@ -139,7 +136,8 @@ func offsetReset(value string) string {
 	return "The value must be either 'earliest', 'latest' or of the format 'by_duration:<PnDTnHnMn.nS>'."
 }
 
-var isoDuration = regexp.MustCompile(`^([-+]?)[Pp](?:([-+]?\d+)[Dd])?(?:[Tt](?:([-+]?\d+)[Hh])?(?:([-+]?\d+)[Mm])?(?:([-+]?\d+(?:[.,]\d{0,9})?)[Ss])?)?$`)
+var isoDuration = regexp.MustCompile(`^([-+]?)[Pp](?:([-+]?\d+)[Dd])?` +
+	`(?:[Tt](?:([-+]?\d+)[Hh])?(?:([-+]?\d+)[Mm])?(?:([-+]?\d+(?:[.,]\d{0,9})?)[Ss])?)?$`)
 
 // validDuration reports whether Java's Duration.parse takes the text, and
 // finds it not negative.

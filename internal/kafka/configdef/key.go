@@ -5,7 +5,7 @@
 // The controller is the only check on these values, and a broker that cannot
 // parse a topic's config dies at its next start. So values are read as Java
 // reads them, and tests under the build tag "kafka" hold the tables against
-// Kafka 4.4.0's. The package is pure and imports nothing of ours.
+// those of Kafka's own releases.
 package configdef
 
 import (
@@ -57,8 +57,41 @@ type Key struct {
 	// Doc describes an extension's key, for the reference page.
 	Doc string
 
-	synonyms []synonym // the broker keys that give a topic key its default, strongest first
-	check    check     // nil if any value of the type will do
+	synonyms       []synonym // the broker keys that give a topic key its default, strongest first
+	check          check     // nil if any value of the type will do
+	first, removed Release   // the releases that have the key in this form; removed is 0 if none has dropped it
+}
+
+// The tables are written with the following.
+
+func define(name string, t Type, fallback string) Key {
+	return Key{Name: name, Type: t, Default: fallback}
+}
+func unset(name string, t Type) Key { return Key{Name: name, Type: t, NoDefault: true} }
+
+func (k Key) takes(c check) Key {
+	k.check = c
+	return k
+}
+
+func (k Key) from(brokerKeys ...string) Key {
+	k.synonyms = from(brokerKeys...)
+	return k
+}
+
+func (k Key) internal() Key {
+	k.Internal = true
+	return k
+}
+
+func (k Key) since(first Release) Key {
+	k.first = first
+	return k
+}
+
+func (k Key) until(last Release) Key {
+	k.removed = last + 1
+	return k
 }
 
 // Sensitive reports whether the key's value must be kept from clients and
@@ -71,8 +104,9 @@ type table struct {
 	byName map[string]int
 }
 
-func newTable(keys []Key) table {
-	t := table{keys: slices.Clone(keys), byName: make(map[string]int, len(keys))}
+func newTable(keys []Key, release Release) table {
+	absent := func(k Key) bool { return release < k.first || k.removed != 0 && release >= k.removed }
+	t := table{keys: slices.DeleteFunc(slices.Clone(keys), absent), byName: make(map[string]int, len(keys))}
 	slices.SortFunc(t.keys, func(a, b Key) int { return strings.Compare(a.Name, b.Name) })
 	for i, key := range t.keys {
 		t.byName[key.Name] = i

@@ -2,7 +2,6 @@ package configdef
 
 import (
 	"errors"
-	"fmt"
 	"maps"
 	"math"
 	"slices"
@@ -13,9 +12,11 @@ import (
 // config record.
 const MaxValueBytes = math.MaxInt16
 
-// Schema is the key tables together with one node's static properties. It
-// never changes, so any goroutine may use it.
+// Schema is one release's key tables together with one node's static
+// properties. It never changes, so any goroutine may use it.
 type Schema struct {
+	release       Release
+	releases      *[NewestRelease + 1]Schema // this one among them
 	tables        map[Resource]table
 	static        map[string]string // the static properties that are broker keys, trimmed
 	topicDefaults []Entry           // static or built in; parallel to the topic table
@@ -37,12 +38,45 @@ type Extension struct {
 	// ValidateBroker is the same for the dynamic config of a node, or with an
 	// empty name for the cluster's defaults. BrokerKeys have passed their types.
 	ValidateBroker func(name string, config map[string]string) error
+	// StaticKeys are read only at start-up. They are refused as cluster defaults, unless they are some extension's BrokerKeys.
+	StaticKeys []string
 }
 
-// New builds the schema of a node from its static properties. It refuses bad
-// topic defaults and group bounds, all at once: the error joins an *Error for each.
+// New builds a node's schema for the newest release from its static properties.
+// It refuses the topic defaults and group bounds that every release would, all
+// at once: the error joins an *Error for each.
 func New(static map[string]string, extensions ...Extension) (*Schema, error) {
-	s := &Schema{tables: newTables(extensions), static: map[string]string{}, extensions: extensions}
+	keys := allKeys(extensions)
+	releases := new([NewestRelease + 1]Schema)
+	var brokerKeys table
+	for release := range NewestRelease + 1 {
+		if release <= Kafka40 { // the later ones share a table
+			brokerKeys = newTable(keys[Broker], release)
+		}
+		s := &releases[release]
+		*s = Schema{release: release, releases: releases, extensions: extensions, tables: map[Resource]table{
+			Topic:         newTable(keys[Topic], release),
+			Group:         newTable(keys[Group], release),
+			ClientMetrics: newTable(keys[ClientMetrics], release),
+			Broker:        brokerKeys,
+		}}
+		s.takeStatic(static)
+	}
+	newest := &releases[NewestRelease]
+	problems := newest.checkTopicDefaults()
+	for release := range NewestRelease {
+		if len(problems) > 0 && len(releases[release].checkTopicDefaults()) == 0 {
+			problems = nil
+		}
+	}
+	if err := errors.Join(append(problems, newest.checkGroupSettings()...)...); err != nil {
+		return nil, err
+	}
+	return newest, nil
+}
+
+func (s *Schema) takeStatic(static map[string]string) {
+	s.static = map[string]string{}
 	for name, value := range static {
 		if key, _ := s.Lookup(Broker, name); !key.Sensitive() {
 			s.static[name] = Trim(value)
@@ -51,13 +85,9 @@ func New(static map[string]string, extensions ...Extension) (*Schema, error) {
 	for _, key := range s.tables[Topic].keys {
 		s.topicDefaults = append(s.topicDefaults, s.staticEntry(&key))
 	}
-	if err := errors.Join(append(s.checkTopicDefaults(), s.checkGroupSettings()...)...); err != nil {
-		return nil, err
-	}
-	return s, nil
 }
 
-func newTables(extensions []Extension) map[Resource]table {
+func allKeys(extensions []Extension) map[Resource][]Key {
 	topic, broker := topicKeys(), brokerKeys()
 	for _, extension := range extensions {
 		broker = append(broker, extension.BrokerKeys...)
@@ -69,16 +99,16 @@ func newTables(extensions []Extension) map[Resource]table {
 			topic = append(topic, key)
 		}
 	}
-	return map[Resource]table{
-		Topic:         newTable(topic),
-		Broker:        newTable(broker),
-		Group:         newTable(groupKeys()),
-		ClientMetrics: newTable(clientMetricsKeys()),
-	}
+	return map[Resource][]Key{Topic: topic, Broker: broker, Group: groupKeys(), ClientMetrics: clientMetricsKeys()}
 }
 
+// At returns the node's schema for a release.
+func (s *Schema) At(release Release) *Schema { return &s.releases[release] }
+
 // BrokerKeyNames lists the settings that a Kafka server knows, sorted.
-func BrokerKeyNames() []string { return slices.Sorted(maps.Keys(newTable(brokerKeys()).byName)) }
+func BrokerKeyNames() []string {
+	return slices.Sorted(maps.Keys(newTable(brokerKeys(), OldestRelease).byName))
+}
 
 // Lookup describes a key. An unknown one gives the zero Key, which is sensitive.
 // A broker key may carry a "listener.name.NAME." prefix.
@@ -103,86 +133,4 @@ func (s *Schema) setting(name string) string {
 	}
 	key, _ := s.Lookup(Broker, name)
 	return key.Default
-}
-
-// Validate judges the config that a resource would have after a change, given
-// the one that it has now (nil for a new resource). The error is an *Error.
-//
-// A broker's values are not judged, as in Kafka: the broker that forwards the
-// request has done so. It knows nothing of extensions, so their keys are.
-// Whether the resource exists is for the caller to check.
-func (s *Schema) Validate(resource Resource, name string, config, old map[string]string) error {
-	for key, value := range config {
-		if len(key) > MaxValueBytes || len(value) > MaxValueBytes {
-			return invalidConfig("", fmt.Sprintf("The configuration value cannot be added because it exceeds the maximum value size of %d bytes.", MaxValueBytes))
-		}
-	}
-	if err := validateName(resource, name); err != nil {
-		return err
-	}
-	switch resource {
-	case Topic:
-		return s.validateTopic(config, old)
-	case Group:
-		return s.validateGroup(config)
-	case ClientMetrics:
-		return s.validateClientMetrics(config)
-	case Broker:
-		return s.validateExtendedBroker(name, config)
-	}
-	return invalidRequest("", fmt.Sprintf("Unknown resource type %d", resource))
-}
-
-func (s *Schema) validateExtendedBroker(name string, config map[string]string) error {
-	for _, extension := range s.extensions {
-		for _, key := range extension.BrokerKeys {
-			if value, set := config[key.Name]; set && key.fault(value) != "" {
-				return key.validate(value)
-			}
-		}
-		if extension.ValidateBroker == nil {
-			continue
-		}
-		if err := extension.ValidateBroker(name, config); err != nil {
-			return invalidConfig("", err.Error())
-		}
-	}
-	return nil
-}
-
-func validateName(resource Resource, name string) error {
-	switch {
-	case resource == Topic && name == "":
-		return invalidRequest("", "Default topic resources are not allowed.")
-	case resource == Group && name == "":
-		return invalidRequest("", "Default group resources are not allowed.")
-	case resource == ClientMetrics && name == "":
-		return invalidRequest("", "Subscription name can't be empty")
-	case resource == Broker && name != "":
-		id, ok := ParseInt(name, 32)
-		if !ok || name != Trim(name) {
-			return invalidRequest("", "Unable to parse broker name as a base 10 number.")
-		}
-		if id < 0 {
-			return invalidRequest("", "Invalid negative broker ID.")
-		}
-	}
-	return nil
-}
-
-// validate checks each key by itself: first all names, then all values.
-func (t table) validate(config map[string]string, unknown func(name string) error) error {
-	names := slices.Sorted(maps.Keys(config))
-	for _, name := range names {
-		if _, ok := t.find(name); !ok {
-			return unknown(excerpt(name))
-		}
-	}
-	for _, name := range names {
-		key, _ := t.find(name)
-		if err := key.validate(config[name]); err != nil {
-			return err
-		}
-	}
-	return nil
 }

@@ -127,8 +127,10 @@ func TestLongValues(t *testing.T) {
 }
 
 func TestStaticProblemsComeTogether(t *testing.T) {
-	_, err := New(pairs("log.retention.hours=week;log.roll.hours=0;min.insync.replicas=0;group.share.min.session.timeout.ms=70000;group.streams.max.standby.replicas=x"))
-	for _, key := range []string{"log.retention.hours", "log.roll.hours", "min.insync.replicas", "group.share.min.session.timeout.ms", "group.streams.max.standby.replicas"} {
+	_, err := New(pairs("log.retention.hours=week;log.roll.hours=0;min.insync.replicas=0;" +
+		"group.share.min.session.timeout.ms=70000;group.streams.max.standby.replicas=x"))
+	for _, key := range []string{"log.retention.hours",
+		"log.roll.hours", "min.insync.replicas", "group.share.min.session.timeout.ms", "group.streams.max.standby.replicas"} {
 		if err == nil || !strings.Contains(err.Error(), key) {
 			t.Errorf("%s is not named in: %v", key, err)
 		}

@@ -1,7 +1,6 @@
 package configdef
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -28,27 +27,19 @@ func (v topicView) get(name string) Entry {
 
 func (v topicView) number(name string) int64 { return number(v.get(name).Value) }
 
-func (s *Schema) validateTopic(config, old map[string]string) error {
+func (s *Schema) topicFaults(config, old map[string]string) []error {
 	if len(config) == 0 && len(old) == 0 {
 		return nil // New has checked the defaults
 	}
-	unknown := func(name string) error { return invalidConfig(name, "Unknown topic config name: "+name) }
-	if err := s.tables[Topic].validate(config, unknown); err != nil {
-		return err
-	}
-	view := topicView{s, config}
-	if err := cmp.Or(view.checkCompactionLag(), view.checkTiering(old)); err != nil {
-		return err
-	}
+	valid, errs := s.tables[Topic].sift(config, func(name string) error { return invalidConfig(name, "Unknown topic config name: "+name) })
+	view := topicView{s, valid}
+	errs = append(errs, view.checkCompactionLag(), view.checkTiering(old))
 	for _, extension := range s.extensions {
-		if extension.ValidateTopic == nil {
-			continue
-		}
-		if err := extension.ValidateTopic(config); err != nil {
-			return invalidConfig("", err.Error())
+		if extension.ValidateTopic != nil {
+			errs = append(errs, extension.ValidateTopic(valid))
 		}
 	}
-	return nil
+	return errs
 }
 
 func (v topicView) checkCompactionLag() error {
@@ -70,13 +61,17 @@ func (v topicView) checkTiering(old map[string]string) error {
 		}
 		return nil
 	}
+	var disabled, compacted error
 	if !v.schema.tieredStorage() {
-		return invalidConfig(key, "Tiered Storage functionality is disabled in the broker. Topic cannot be configured with remote log storage.")
+		disabled = invalidConfig(key,
+			"Tiered Storage functionality is disabled in the broker. Topic cannot be configured with remote log storage.")
 	}
 	if slices.Contains(SplitList(v.get("cleanup.policy").Value), "compact") {
-		return invalidConfig(key, "Remote log storage only supports topics with cleanup.policy=delete or cleanup.policy being an empty list.")
+		compacted = invalidConfig(key,
+			"Remote log storage only supports topics with cleanup.policy=delete or cleanup.policy being an empty list.")
 	}
-	return cmp.Or(
+	return errors.Join(
+		disabled, compacted,
 		v.checkLocalRetention("bytes"), v.checkLocalRetention("ms"),
 		v.checkCopyLag("bytes"), v.checkCopyLag("ms"),
 		v.checkCopyDisabled("bytes"), v.checkCopyDisabled("ms"),
@@ -115,7 +110,8 @@ func (v topicView) checkLocalRetention(unit string) error {
 func (v topicView) checkCopyLag(unit string) error {
 	key := "remote.copy.lag." + unit
 	if local, _ := v.retention(unit); local >= 0 && v.number(key) > local {
-		return invalidValue(key, v.get(key).Value, fmt.Sprintf("Value must not exceed local.retention.%s (effective value: %d)", unit, local))
+		return invalidValue(key, v.get(key).Value,
+			fmt.Sprintf("Value must not exceed local.retention.%s (effective value: %d)", unit, local))
 	}
 	return nil
 }
@@ -145,6 +141,7 @@ func (s *Schema) checkTopicDefaults() []error {
 	if s.tieredStorage() {
 		errs = append(errs, view.checkLocalRetention("bytes"), view.checkLocalRetention("ms"))
 	}
+	errs = slices.DeleteFunc(errs, func(err error) bool { return err == nil })
 	for _, err := range errs {
 		if conflict, ok := errors.AsType[*Error](err); ok {
 			key, _ := s.Lookup(Topic, conflict.Key)
@@ -159,13 +156,29 @@ func (s *Schema) checkTopicDefault(key *Key, synonym synonym) []error {
 	if errs := s.checkStaticType(synonym.name); !set || errs != nil {
 		return errs
 	}
-	if key.Name == "retention.ms" && strings.HasPrefix(value, "-") {
-		return nil // brokers take any negative number as no limit
-	}
-	if reason := key.fault(synonym.convert(value)); reason != "" {
+	if reason := key.defaultFault(synonym, value); reason != "" {
 		return []error{invalidValue(synonym.name, value, reason)}
 	}
 	return nil
+}
+
+// defaultFault says what is wrong with a broker key's value as the default of a topic key, if it gives one.
+func (s *Schema) defaultFault(name, value string) (reason string) {
+	for _, key := range s.tables[Topic].keys {
+		for _, synonym := range key.synonyms {
+			if synonym.name == name {
+				return key.defaultFault(synonym, Trim(value))
+			}
+		}
+	}
+	return ""
+}
+
+func (k *Key) defaultFault(synonym synonym, value string) (reason string) {
+	if k.Name == "retention.ms" && strings.HasPrefix(value, "-") {
+		return "" // brokers take any negative number as no limit
+	}
+	return k.fault(synonym.convert(value))
 }
 
 func (s *Schema) checkStaticType(name string) []error {

@@ -101,7 +101,8 @@ func (d *draft) resolveNode(r *report) {
 		r.warn("metadata.log.dir", "is not set, so the cluster's metadata goes to "+defaultDir+", which a reboot may empty")
 	}
 	if d.zooKeeper {
-		r.refuse("zookeeper.metadata.migration.enable", "controllerd cannot migrate from ZooKeeper: finish the migration with Kafka's controllers first")
+		r.refuse("zookeeper.metadata.migration.enable",
+			"controllerd cannot migrate from ZooKeeper: finish the migration with Kafka's controllers first")
 	}
 	if d.Metadata.MaxRetentionBytes < 0 {
 		d.Metadata.MaxRetentionBytes = defaultRetentionBytes
@@ -120,11 +121,16 @@ func (d *draft) resolveRules() {
 func (d *draft) resolveSchema(r *report) {
 	var err error
 	d.Schema, err = configdef.New(d.Properties)
-	if joined, ok := err.(interface{ Unwrap() []error }); ok {
-		for _, err := range joined.Unwrap() {
-			if problem, ok := errors.AsType[*configdef.Error](err); ok {
-				r.refuse(problem.Key, problem.Reason)
-			}
+	for _, problem := range configdef.Split(err) {
+		r.refuse(problem.Key, problem.Reason)
+	}
+	if err != nil {
+		return
+	}
+	for _, key := range r.entries.keys() {
+		obstacle, found := d.Schema.Obstacle(configdef.OldestRelease, configdef.Broker, key, d.Properties[key])
+		if found && d.Schema.GivesTopicDefault(key) {
+			r.warn(key, fmt.Sprintf("is refused by Kafka %s: %s", obstacle.Release, obstacle.Reason))
 		}
 	}
 }

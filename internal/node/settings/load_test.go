@@ -74,8 +74,9 @@ func TestKafkasShippedFile(t *testing.T) {
 		Metadata:  Metadata{MaxRetentionBytes: 32 << 20},
 		Rules: core.Settings{
 			NodeID: 1, DefaultPartitions: 1, DefaultReplicationFactor: 1, QuotaWindow: 11 * time.Second,
-			Deletion:       deletion.Settings{Enable: true, WaitForReassignment: true},
-			TokenSettings:  security.TokenSettings{MaxLifetime: 7 * 24 * time.Hour, ExpiryTime: 24 * time.Hour, ExpiryCheckInterval: time.Hour},
+			Deletion: deletion.Settings{Enable: true, WaitForReassignment: true},
+			TokenSettings: security.TokenSettings{MaxLifetime: 7 * 24 * time.Hour,
+				ExpiryTime: 24 * time.Hour, ExpiryCheckInterval: time.Hour},
 			SessionTimeout: 9 * time.Second, ISRReportInterval: 5 * time.Second, MaxIdleInterval: 500 * ms,
 			RebalanceInterval: 5 * time.Minute, UncleanInterval: 5 * time.Minute,
 		},
@@ -163,7 +164,8 @@ func TestListeners(t *testing.T) {
 		t.Fatal(err)
 	}
 	same(t, mustLoad(t, minimal("listeners=CONTROLLER://:0")).Listeners[0].Advertised, Address{hostname, 0})
-	same(t, mustLoad(t, minimal("advertised.listeners=CONTROLLER://a:1", "controller.quorum.voters=1@b:2")).Listeners[0].Advertised, Address{"a", 1})
+	same(t, mustLoad(t, minimal("advertised.listeners=CONTROLLER://a:1", "controller.quorum.voters=1@b:2")).Listeners[0].Advertised,
+		Address{"a", 1})
 	same(t, mustLoad(t, minimal("listeners=SSL://a:1", "controller.listener.names=SSL")).Listeners[0].Protocol, "SSL")
 }
 
@@ -217,14 +219,15 @@ func TestRefusals(t *testing.T) {
 		"default.replication.factor=32768":               "32767",
 		"broker.session.timeout.ms=9s":                   "whole number",
 		"zookeeper.metadata.migration.enable=true":       "ZooKeeper",
-		"log.segment.bytes=1000":                         "at least 1048576",
+		"log.segment.bytes=10":                           "at least 1048576",
 		"group.consumer.min.session.timeout.ms=99999999": "range",
 	} {
 		key, _, _ := strings.Cut(override, "=")
 		wantRefusal(t, minimal(override), "--override: "+key+"=", want)
 	}
 	wantRefusal(t, minimal("controller.listener.names=CONTROLLER,SSL"), "no protocol for listener CONTROLLER")
-	wantRefusal(t, minimal("log.cleaner.min.compaction.lag.ms=2", "log.cleaner.max.compaction.lag.ms=1"), "--override: log.cleaner.min.compaction.lag.ms")
+	wantRefusal(t, minimal("log.cleaner.min.compaction.lag.ms=2", "log.cleaner.max.compaction.lag.ms=1"),
+		"--override: log.cleaner.min.compaction.lag.ms")
 	wantRefusal(t, Sources{File: "testdata/absent"}, "testdata/absent")
 }
 
@@ -256,6 +259,7 @@ func TestWarnings(t *testing.T) {
 		"max.connections.per.ip=1":                 "not enforced",
 		"controller.quorum.voters=1@a:1,2@b:1":     "2 voters",
 		"advertised.listeners=PLAINTEXT://a:1":     "PLAINTEXT, which is ignored",
+		"log.segment.bytes=1000":                   "is refused by Kafka 4.1",
 		"metric.reporters=":                        "",
 		"controller.quorum.fetch.timeout.ms=x":     "",
 		"num.io.threads=many":                      "",
@@ -301,7 +305,8 @@ func TestProviders(t *testing.T) {
 		wantRefusal(t, providerSources("listener.name.controller.ssl.key.password="+reference), "ssl.key.password: config provider", want)
 	}
 	wantRefusal(t, providerSources("config.providers.env.param.allowlist.pattern=SEC", "ssl.key.password=${env:SECRET}"), "allowlist")
-	wantRefusal(t, providerSources("config.providers.file.param.allowed.paths="+dir+"/sub", "ssl.key.password=${file:"+dir+"/sub/../file:password}"), "outside")
+	wantRefusal(t, providerSources("config.providers.file.param.allowed.paths="+dir+"/sub",
+		"ssl.key.password=${file:"+dir+"/sub/../file:password}"), "outside")
 }
 
 func TestSecretsStayOutOfMessages(t *testing.T) {

@@ -21,7 +21,8 @@ func (r *report) gather(sources Sources) error {
 	r.gatherEnvironment(variables(sources.Environ))
 	for i, override := range sources.Overrides {
 		key, value, ok := strings.Cut(override, "=")
-		if key = strings.TrimSpace(key); !ok || key == "" {
+		key = strings.TrimSpace(key)
+		if !ok || key == "" {
 			r.refuse(fmt.Sprintf("--override number %d", i+1), "want key=value")
 			continue
 		}

@@ -102,7 +102,8 @@ func (d *draft) listenerSettings() []setting {
 			doc: "Must name every listener. Peers use the first."},
 		{name: advertisedKey, value: list(&d.advertised, endpoints, parseEndpoint),
 			doc: "Where others reach this node."},
-		{name: protocolsKey, value: parsed(&d.protocols, "a list of NAME:PROTOCOL, with each name once and PLAINTEXT, SSL, SASL_PLAINTEXT or SASL_SSL", parseProtocolMap),
+		{name: protocolsKey, value: parsed(&d.protocols,
+			"a list of NAME:PROTOCOL, with each name once and PLAINTEXT, SSL, SASL_PLAINTEXT or SASL_SSL", parseProtocolMap),
 			doc: "If it is not set, a listener named after a protocol has that protocol. Others are PLAINTEXT, provided that no listener is secured."},
 		{name: "socket.request.max.bytes", fallback: "104857600", value: number(&d.Network.MaxRequestBytes, 1, math.MaxInt32),
 			doc: "The largest request."},
@@ -147,13 +148,15 @@ func (d *draft) observationSettings() []setting {
 }
 
 func (d *draft) metadataSettings() []setting {
-	levels := fmt.Sprintf("a level from %d to %d, or a release from %s to %s", kraft.MinLevel, kraft.MaxLevel, kraft.MinLevel, kraft.MaxLevel)
+	levels := fmt.Sprintf("a level from %d to %d, or a release from %s to %s",
+		kraft.MinLevel, kraft.MaxLevel, kraft.MinLevel, kraft.MaxLevel)
 	return []setting{
 		{name: "initial.metadata.version", value: parsed(&d.Metadata.InitialVersion, levels, parseLevel),
 			doc: "The `metadata.version` of a new cluster; `4.0` means `4.0-IV3`. If it is not set, the first broker's release decides."},
 		{name: "metadata.max.idle.interval.ms", fallback: "500", value: duration(&d.Rules.MaxIdleInterval, ms, 0),
 			doc: "How often an idle leader writes an empty record; 0 for never."},
-		{name: "metadata.max.retention.bytes", fallback: strconv.Itoa(defaultRetentionBytes), value: number(&d.Metadata.MaxRetentionBytes, -1, math.MaxInt64),
+		{name: "metadata.max.retention.bytes",
+			fallback: strconv.Itoa(defaultRetentionBytes), value: number(&d.Metadata.MaxRetentionBytes, -1, math.MaxInt64),
 			doc: "How much of the log is kept for brokers. One that is further behind gets a snapshot. Kafka's default is 100 MiB; its -1, no limit, gives our default."},
 		{name: "broker.session.timeout.ms", fallback: "9000", value: duration(&d.Rules.SessionTimeout, ms, 1),
 			doc: "How long a broker may be silent before it is fenced."},

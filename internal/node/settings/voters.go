@@ -72,7 +72,8 @@ func (d *draft) checkVoters(r *report, key string) {
 		addresses[voter.Address] = true
 	}
 	if _, ok := d.self(); !ok && r.sound("node.id", "broker.id", "process.roles") {
-		r.refuse(key, fmt.Sprintf("does not name this node, %d; to join a running quorum, use controller.quorum.bootstrap.servers instead", d.Node.ID))
+		r.refuse(key, fmt.Sprintf("does not name this node, %d; to join a running quorum, use controller.quorum.bootstrap.servers instead",
+			d.Node.ID))
 	}
 	if len(voters)%2 == 0 {
 		r.warn(key, fmt.Sprintf("names %d voters, which survive no more failures than %d", len(voters), len(voters)-1))

@@ -55,7 +55,11 @@ func (a *alteration) check(r metadata.Resource, current metadata.Config, values 
 	if len(values) > maxKeys || len(merged) > max(maxKeys, len(current)) {
 		return request.Refuse(kerr.PolicyViolation, "A resource may have at most %d keys, and a request may change as many.", maxKeys)
 	}
-	if err := a.Schema.Validate(configdef.Resource(r.Type), r.Name, merged, current.Map()); err != nil {
+	schema := a.Schema.For(features.Releases(&a.draft.State))
+	if err := schema.Validate(configdef.Resource(r.Type), r.Name, merged, current.Map()); err != nil {
+		return err
+	}
+	if err := a.checkObeyed(r, current, values); err != nil {
 		return err
 	}
 	return checkExists(&a.draft.State, r)
@@ -68,9 +72,11 @@ func (a *alteration) checkMinISR(r metadata.Resource, values edits) error {
 	case !written || !a.draft.ELREnabled():
 		return nil
 	case r != metadata.ClusterDefault:
-		return request.Refuse(kerr.InvalidConfig, "While eligible leader replicas are on, a broker cannot have its own %s.", features.MinISRKey)
+		return request.Refuse(kerr.InvalidConfig, "While eligible leader replicas are on, a broker cannot have its own %s.",
+			features.MinISRKey)
 	case value == nil:
-		return request.Refuse(kerr.InvalidConfig, "While eligible leader replicas are on, the cluster's %s cannot be removed.", features.MinISRKey)
+		return request.Refuse(kerr.InvalidConfig, "While eligible leader replicas are on, the cluster's %s cannot be removed.",
+			features.MinISRKey)
 	}
 	return nil
 }
@@ -89,7 +95,8 @@ func (a *alteration) checkCordon(current metadata.Config, values edits) error {
 	cordoned := slices.Sorted(slices.Values(configdef.SplitList(old)))
 	for _, dir := range configdef.SplitList(*value) {
 		if _, found := slices.BinarySearch(cordoned, dir); !found {
-			return request.Refuse(kerr.InvalidConfig, "A controller can only take directories out of %s. Ask the broker to add %.200q.", cordonedKey, dir)
+			return request.Refuse(kerr.InvalidConfig, "A controller can only take directories out of %s. Ask the broker to add %.200q.",
+				cordonedKey, dir)
 		}
 	}
 	return nil
@@ -101,14 +108,15 @@ func checkExists(s *metadata.State, r metadata.Resource) error {
 	case r.Type == kmsg.ConfigResourceTypeTopic && s.TopicNamed(r.Name) == nil:
 		return request.Refuse(kerr.UnknownTopicOrPartition, "Topic %.250q does not exist.", r.Name)
 	case r.Type == kmsg.ConfigResourceTypeBroker && r != metadata.ClusterDefault:
-		if id, _ := configdef.ParseInt(r.Name, 32); !isNode(s, int32(id)) {
+		if id := nodeID(r); s.Broker(metadata.BrokerID(id)) == nil && !isController(s, r) {
 			return request.Refuse(kerr.BrokerIDNotRegistered, "No broker or controller has the id %d.", id)
 		}
 	}
 	return nil
 }
 
-func isNode(s *metadata.State, id int32) bool {
-	return s.Broker(metadata.BrokerID(id)) != nil || s.Controller(id) != nil ||
-		slices.ContainsFunc(s.Voters, func(v kraft.Voter) bool { return v.ID == id })
+// nodeID returns the id that a node's resource names.
+func nodeID(r metadata.Resource) int32 {
+	id, _ := configdef.ParseInt(r.Name, 32)
+	return int32(id)
 }

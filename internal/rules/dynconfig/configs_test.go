@@ -42,6 +42,7 @@ type fixture struct {
 func newFixture(t *testing.T, level kraft.Level) fixture {
 	schema, err := configdef.New(map[string]string{"log.retention.hours": "1", "ssl.key.password": "hidden"}, configdef.Extension{
 		BrokerKeys: []configdef.Key{{Name: "extra", Type: configdef.Int}},
+		StaticKeys: []string{"fixed", "extra"},
 		ValidateBroker: func(_ string, config map[string]string) error {
 			if config["extra"] == "13" {
 				return errors.New("unlucky")
@@ -91,7 +92,8 @@ func (f fixture) describe(kind kmsg.ConfigResourceType, name, key string) string
 		return err.Message
 	}
 	c := resp.Resources[0].Configs[0]
-	if c.Value == nil && !slices.ContainsFunc(c.ConfigSynonyms, func(s kmsg.DescribeConfigsResponseResourceConfigConfigSynonym) bool { return s.Value != nil }) {
+	if c.Value == nil && !slices.ContainsFunc(c.ConfigSynonyms,
+		func(s kmsg.DescribeConfigsResponseResourceConfigConfigSynonym) bool { return s.Value != nil }) {
 		return "null"
 	}
 	return fmt.Sprintf("%s/%d/%d", *c.Value, c.Source, len(c.ConfigSynonyms))
@@ -117,7 +119,11 @@ func TestIncrementalAlterAndDescribe(t *testing.T) {
 		{topic, "", "retention.ms=5", kerr.InvalidRequest, 0},
 		{broker, "", "log.roll.ms=9", nil, 1},
 		{broker, "", "log.roll.ms=9", nil, 1},
-		{broker, "7", "ssl.key.password=hidden", nil, 1},
+		{broker, "7", "listener.name.c.ssl.key.password=hidden", nil, 1},
+		{broker, "7", "log.roll.ms=9", nil, 1},
+		{broker, "7", "log.roll.ms", nil, 1},
+		{broker, "7", "num.io.threads=9", kerr.InvalidConfig, 0},
+		{broker, "", "fixed=1", kerr.InvalidConfig, 0},
 		{broker, "8", "log.roll.ms=9", kerr.BrokerIDNotRegistered, 0},
 		{broker, "x", "log.roll.ms=9", kerr.InvalidRequest, 0},
 		{broker, "7", "min.insync.replicas=2", kerr.InvalidConfig, 0},
@@ -135,7 +141,8 @@ func TestIncrementalAlterAndDescribe(t *testing.T) {
 		{99, "x", "a=b", kerr.UnsupportedVersion, 0},
 	} {
 		code, written := f.alter(false, resource(step.kind, step.name, step.edit))
-		if metadatatest.Expect(t, fmt.Sprint("step ", i), code, step.want); len(written) != step.records {
+		metadatatest.Expect(t, fmt.Sprint("step ", i), code, step.want)
+		if len(written) != step.records {
 			t.Errorf("step %d wrote %v", i, written)
 		}
 	}
@@ -151,6 +158,7 @@ func TestIncrementalAlterAndDescribe(t *testing.T) {
 		{f.describe(broker, "", "extra"), "12/3/1"},
 		{f.describe(broker, "7", "log.retention.hours"), "1/4/2"},
 		{f.describe(broker, "7", "ssl.key.password"), "null"},
+		{f.describe(broker, "7", "listener.name.c.ssl.key.password"), "null"},
 		{f.describe(broker, "8", ""), "INVALID_REQUEST"},
 		{f.describe(group, "g", "consumer.session.timeout.ms"), "50000/8/2"},
 		{f.describe(metrics, "m", "interval.ms"), "100/7/1"},
@@ -167,9 +175,9 @@ func TestKeysAreLimited(t *testing.T) {
 	for i := range 2000 {
 		edits = append(edits, fmt.Sprintf("key%d=v", i))
 	}
-	code, _ := f.alter(true, resource(broker, "7", edits...))
+	code, _ := f.alter(true, resource(broker, "", edits...))
 	metadatatest.Expect(t, "the most keys", code, nil)
-	code, _ = f.alter(true, resource(broker, "7", "more=v"))
+	code, _ = f.alter(true, resource(broker, "", "more=v"))
 	metadatatest.Expect(t, "one more", code, kerr.PolicyViolation)
 }
 
@@ -178,9 +186,11 @@ func TestAlterConfigsReplaces(t *testing.T) {
 	f.alter(false, resource(topic, "a", "retention.ms=5"))
 	for _, validateOnly := range []bool{true, false} {
 		f.Do(func(d *metadata.Draft) {
-			f.rules.AlterConfigs(d, admin, false, &kmsg.AlterConfigsRequest{ValidateOnly: validateOnly, Resources: []kmsg.AlterConfigsRequestResource{{
-				ResourceType: topic, ResourceName: "a", Configs: []kmsg.AlterConfigsRequestResourceConfig{{Name: "segment.ms", Value: new("9")}},
-			}}}, &kmsg.AlterConfigsResponse{})
+			f.rules.AlterConfigs(d, admin, false,
+				&kmsg.AlterConfigsRequest{ValidateOnly: validateOnly, Resources: []kmsg.AlterConfigsRequestResource{{
+					ResourceType: topic, ResourceName: "a", Configs: []kmsg.AlterConfigsRequestResourceConfig{{Name: "segment.ms",
+						Value: new("9")}},
+				}}}, &kmsg.AlterConfigsResponse{})
 		})
 		if config := f.TopicNamed("a").Config; len(config) != 1 || config[0].Key == "retention.ms" != validateOnly {
 			t.Errorf("validateOnly=%v left %v", validateOnly, config)
@@ -209,7 +219,8 @@ func TestANewMinISRFirstForgetsTheELR(t *testing.T) {
 func TestOnlyABrokerCordons(t *testing.T) {
 	f := newFixture(t, kraft.LevelCordonedDirs)
 	cordon := func(f fixture, forwarded bool, dirs string, want error) {
-		code, _ := f.alter(forwarded, resource(broker, "7", "cordoned.log.dirs="+dirs))
+		f.register(20, kraft.MaxLevel)
+		code, _ := f.alter(forwarded, resource(broker, "20", "cordoned.log.dirs="+dirs))
 		metadatatest.Expect(t, "cordon "+dirs, code, want)
 	}
 	cordon(newFixture(t, kraft.LevelCordonedDirs-1), true, "/a", kerr.InvalidConfig)

@@ -9,6 +9,7 @@ import (
 	"github.com/controllerd/controllerd/internal/kafka/configdef"
 	"github.com/controllerd/controllerd/internal/kafka/request"
 	"github.com/controllerd/controllerd/internal/metadata"
+	"github.com/controllerd/controllerd/internal/rules/features"
 )
 
 // MaxDescribed is the most values in one answer to DescribeConfigs: about
@@ -23,7 +24,10 @@ type setting struct {
 }
 
 // DescribeConfigs answers from one node's state. Any goroutine may call it.
-func (r Rules) DescribeConfigs(s *metadata.State, loggers LogLevels, caller request.Caller, req *kmsg.DescribeConfigsRequest, resp *kmsg.DescribeConfigsResponse) {
+func (r Rules) DescribeConfigs(
+	s *metadata.State, loggers LogLevels, caller request.Caller, req *kmsg.DescribeConfigsRequest, resp *kmsg.DescribeConfigsResponse,
+) {
+	r.Schema = r.Schema.At(features.Releases(s).Newest)
 	v := view{Rules: r, state: s, loggers: loggers, layers: configdef.Layers{
 		Node: s.Config(metadata.NodeResource(r.NodeID)).Get, ClusterDefault: s.Config(metadata.ClusterDefault).Get,
 	}}
@@ -130,13 +134,14 @@ func (v view) clusterDefaults() (settings []setting) {
 	for _, entry := range v.state.Config(metadata.ClusterDefault) {
 		key, _ := v.Schema.Lookup(configdef.Broker, entry.Key)
 		key.Name = entry.Key
-		settings = append(settings, strongest(key, configdef.Entry{Name: entry.Key, Value: entry.Value, Source: configdef.SourceClusterDefault}))
+		settings = append(settings,
+			strongest(key, configdef.Entry{Name: entry.Key, Value: entry.Value, Source: configdef.SourceClusterDefault}))
 	}
 	return settings
 }
 
-// node lists Kafka's public keys, and any other that is set dynamically. Only
-// topic defaults take effect in a running node, so the rest show as read-only.
+// node lists Kafka's public keys, and any other that is set dynamically. Those
+// that a running controller would not obey show as read-only.
 func (v view) node() (settings []setting) {
 	var names []string
 	for _, key := range v.Schema.Keys(configdef.Broker) {
@@ -152,7 +157,7 @@ func (v view) node() (settings []setting) {
 		key, _ := v.Schema.Lookup(configdef.Broker, name)
 		key.Name = name
 		s := strongest(key, v.Schema.BrokerSynonyms(name, v.layers)...)
-		s.readOnly = s.Source >= configdef.SourceStatic && !v.Schema.GivesTopicDefault(name)
+		s.readOnly = s.Source >= configdef.SourceStatic && !obeyed(v.Schema, name)
 		settings = append(settings, s)
 	}
 	return settings

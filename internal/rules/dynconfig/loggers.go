@@ -52,7 +52,8 @@ func checkLevel(known map[string]hclog.Level, entry kmsg.IncrementalAlterConfigs
 	case !deletes && entry.Op != kmsg.IncrementalAlterConfigOpSet:
 		return 0, request.Refuse(kerr.InvalidRequest, "A log level can only be set or deleted.")
 	case !exists:
-		return 0, request.Refuse(kerr.InvalidConfig, "There is no logger %.200q. There are: %s.", entry.Name, strings.Join(slices.Sorted(maps.Keys(known)), ", "))
+		return 0, request.Refuse(kerr.InvalidConfig, "There is no logger %.200q. There are: %s.",
+			entry.Name, strings.Join(slices.Sorted(maps.Keys(known)), ", "))
 	case deletes && entry.Name == RootLogger:
 		return 0, request.Refuse(kerr.InvalidRequest, "The root logger must have a level.")
 	case deletes:

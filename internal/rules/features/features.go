@@ -3,11 +3,13 @@
 package features
 
 import (
+	"cmp"
 	"slices"
 	"strconv"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 
+	"github.com/controllerd/controllerd/internal/kafka/configdef"
 	"github.com/controllerd/controllerd/internal/kafka/kraft"
 	"github.com/controllerd/controllerd/internal/kafka/request"
 	"github.com/controllerd/controllerd/internal/metadata"
@@ -108,8 +110,22 @@ func CheckBroker(declared []kraft.Feature, levels map[string]int16) error {
 	slices.Sort(names)
 	for _, name := range names {
 		if r, level := Range(declared, name), levels[name]; level < r.MinVersion || level > r.MaxVersion {
-			return request.Refuse(kerr.UnsupportedVersion, "The cluster has %s %d, and the broker supports %d to %d.", name, level, r.MinVersion, r.MaxVersion)
+			return request.Refuse(kerr.UnsupportedVersion, "The cluster has %s %d, and the broker supports %d to %d.",
+				name, level, r.MinVersion, r.MaxVersion)
 		}
 	}
 	return nil
+}
+
+// Releases returns the releases of Kafka that may come to read a cluster's configs. Until a broker has said otherwise,
+// the newest is among them.
+func Releases(s *metadata.State) configdef.Releases {
+	var newest int16
+	for _, b := range s.Brokers() {
+		newest = max(newest, Range(b.Features, kraft.MetadataVersion).MaxVersion)
+	}
+	return configdef.Releases{
+		Oldest: configdef.ReleaseOf(s.Level()),
+		Newest: configdef.ReleaseOf(cmp.Or(kraft.Level(newest), kraft.MaxLevel)),
+	}
 }

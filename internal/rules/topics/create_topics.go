@@ -13,6 +13,7 @@ import (
 	"github.com/controllerd/controllerd/internal/kafka/request"
 	"github.com/controllerd/controllerd/internal/kafka/uuid"
 	"github.com/controllerd/controllerd/internal/metadata"
+	"github.com/controllerd/controllerd/internal/rules/features"
 )
 
 const metadataTopic = "__cluster_metadata"
@@ -172,7 +173,7 @@ func (b *creationBatch) checkConfig(ask *kmsg.CreateTopicsRequestTopic) (map[str
 		}
 		config[entry.Name] = *entry.Value
 	}
-	return config, b.Schema.Validate(configdef.Topic, ask.Topic, config, nil)
+	return config, b.Schema.For(features.Releases(&b.draft.State)).Validate(configdef.Topic, ask.Topic, config, nil)
 }
 
 func (b *creationBatch) checkLayout(ask *kmsg.CreateTopicsRequestTopic) (layout, error) {

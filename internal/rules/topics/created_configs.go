@@ -7,11 +7,16 @@ import (
 	"github.com/controllerd/controllerd/internal/kafka/configdef"
 	"github.com/controllerd/controllerd/internal/kafka/request"
 	"github.com/controllerd/controllerd/internal/metadata"
+	"github.com/controllerd/controllerd/internal/rules/features"
 )
 
 // AddConfigs completes the response to a CreateTopics with each new topic's
 // effective configuration, as the node with an id sees it.
-func AddConfigs(s *metadata.State, schema *configdef.Schema, node int32, caller request.Caller, req *kmsg.CreateTopicsRequest, resp *kmsg.CreateTopicsResponse) {
+func AddConfigs(
+	s *metadata.State, schema *configdef.Schema, node int32,
+	caller request.Caller, req *kmsg.CreateTopicsRequest, resp *kmsg.CreateTopicsResponse,
+) {
+	schema = schema.At(features.Releases(s).Newest)
 	overrides := make(map[string]map[string]string)
 	for _, ask := range req.Topics {
 		for _, entry := range ask.Configs {

@@ -13,9 +13,7 @@ import org.apache.kafka.common.config.ConfigDef;
 import org.apache.kafka.common.config.ConfigException;
 import org.apache.kafka.common.config.ConfigResource;
 import org.apache.kafka.common.protocol.Errors;
-import org.apache.kafka.coordinator.group.GroupConfig;
 import org.apache.kafka.server.config.ServerTopicConfigSynonyms;
-import org.apache.kafka.server.metrics.ClientMetricsConfigs;
 import org.apache.kafka.storage.internals.log.LogConfig;
 
 /** Answers each line of input with one line, from Kafka's own classes. Maps come as URL queries. */
@@ -48,11 +46,22 @@ public class Oracle {
         return map;
     }
 
-    static String keys(ConfigResource.Type type) {
-        var keys = switch (type) {
-            case TOPIC -> LogConfig.configKeys();
-            case GROUP -> GroupConfig.CONFIG_DEF.configKeys();
-            case CLIENT_METRICS -> ClientMetricsConfigs.configDef().configKeys();
+    /** Finds a class's definitions, which some releases keep private. */
+    static ConfigDef definitions(String className) throws Exception {
+        for (var field : Class.forName("org.apache.kafka." + className).getDeclaredFields()) {
+            if (field.getType() == ConfigDef.class) {
+                field.setAccessible(true);
+                return (ConfigDef) field.get(null);
+            }
+        }
+        throw new NoSuchFieldException(className);
+    }
+
+    static String keys(ConfigResource.Type type) throws Exception {
+        var keys = switch (type.name()) {
+            case "TOPIC" -> LogConfig.configKeys();
+            case "GROUP" -> definitions("coordinator.group.GroupConfig").configKeys();
+            case "CLIENT_METRICS" -> definitions("server.metrics.ClientMetricsConfigs").configKeys();
             default -> KafkaConfig.configDef().configKeys();
         };
         var out = new StringBuilder();
