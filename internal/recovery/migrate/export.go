@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"strings"
 	"time"
 
 	"github.com/controllerd/controllerd/internal/adminapi"
@@ -12,10 +11,8 @@ import (
 	"github.com/controllerd/controllerd/internal/kafka/kraft"
 	"github.com/controllerd/controllerd/internal/metadata"
 	"github.com/controllerd/controllerd/internal/node/datadir"
+	"github.com/controllerd/controllerd/internal/rules/ownconfig"
 )
-
-// ownKeyPrefix starts the config keys that KRaft would reject.
-const ownKeyPrefix = "inactive.topics."
 
 // Forgets returns what an export of the state would give up.
 func Forgets(s *metadata.State) (f adminapi.Forgotten) {
@@ -73,7 +70,7 @@ func writeCheckpoint(dir string, id kraft.SnapshotID, s *metadata.State) (string
 	return path, durable.WriteFile(path, func(out *os.File) error {
 		w := kraft.NewSnapshotWriter(out, s.Level(), id.Epoch, s.Time)
 		emit := func(r kraft.Record) {
-			if config, ok := r.(*kraft.Config); !ok || !strings.HasPrefix(config.Name, ownKeyPrefix) {
+			if config, ok := r.(*kraft.Config); !ok || !ownconfig.Is(config.Name) {
 				_ = w.Append(r) // Close reports the first failure
 			}
 		}

@@ -11,6 +11,7 @@ import (
 	"github.com/controllerd/controllerd/internal/kafka/request"
 	"github.com/controllerd/controllerd/internal/metadata"
 	"github.com/controllerd/controllerd/internal/rules/features"
+	"github.com/controllerd/controllerd/internal/rules/ownconfig"
 )
 
 const (
@@ -48,9 +49,13 @@ func (a *alteration) check(r metadata.Resource, current metadata.Config, values 
 	merged := current.Map()
 	for key, value := range values {
 		delete(merged, key)
-		if value != nil {
-			merged[key] = *value
+		if value == nil {
+			continue
 		}
+		if err := ownconfig.Allow(a.draft.Format, key); err != nil {
+			return err
+		}
+		merged[key] = *value
 	}
 	if len(values) > maxKeys || len(merged) > max(maxKeys, len(current)) {
 		return request.Refuse(kerr.PolicyViolation, "A resource may have at most %d keys, and a request may change as many.", maxKeys)

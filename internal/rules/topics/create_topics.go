@@ -14,6 +14,7 @@ import (
 	"github.com/controllerd/controllerd/internal/kafka/uuid"
 	"github.com/controllerd/controllerd/internal/metadata"
 	"github.com/controllerd/controllerd/internal/rules/features"
+	"github.com/controllerd/controllerd/internal/rules/ownconfig"
 )
 
 const metadataTopic = "__cluster_metadata"
@@ -170,6 +171,9 @@ func (b *creationBatch) checkConfig(ask *kmsg.CreateTopicsRequestTopic) (map[str
 	for _, entry := range ask.Configs {
 		if entry.Value == nil {
 			return nil, request.Refuse(kerr.InvalidConfig, "Topic config %.200s has a null value.", entry.Name)
+		}
+		if err := ownconfig.Allow(b.draft.Format, entry.Name); err != nil {
+			return nil, err
 		}
 		config[entry.Name] = *entry.Value
 	}
