@@ -35,7 +35,8 @@ func TestBadSettingsAreRefusedAtStartAndAtRunTime(t *testing.T) {
 }
 
 func change(t *testing.T, static properties, node string, config properties) error {
-	schema, err := configdef.New(static, Config{static}.Extension())
+	own, _ := NewConfig(static)
+	schema, err := configdef.New(static, own.Extension())
 	if err != nil {
 		t.Fatal(err)
 	}

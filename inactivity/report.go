@@ -120,11 +120,11 @@ func (s *Settings) describe(t *metadata.Topic, usage metadata.Usage, watch metad
 		r.Reason = "it is set aside until it is written to or subscribed to"
 	}
 	for _, f := range p.fields() {
-		if value, ok := t.Config.Get(f.key); ok {
+		if value, ok := t.Config.Get(f.Key); ok {
 			if r.Overrides == nil {
 				r.Overrides = make(map[string]string)
 			}
-			r.Overrides[f.key] = value
+			r.Overrides[f.Key] = value
 		}
 	}
 	return r

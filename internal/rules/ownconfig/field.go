@@ -22,6 +22,11 @@ type Field struct {
 	Doc     string
 }
 
+// NewField returns a field, for declarations that read as a table.
+func NewField(key string, kind configdef.Type, fallback string, set func(text string) error, doc string) Field {
+	return Field{Key: key, Type: kind, Default: fallback, Set: set, Doc: doc}
+}
+
 // Keys returns fields as Kafka's config APIs know them. Those show one only where it is set.
 func Keys(fields []Field) (keys []configdef.Key) {
 	for _, f := range fields {

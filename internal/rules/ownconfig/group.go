@@ -60,15 +60,20 @@ func (g *Group[S]) At(s *metadata.State) (*S, error) {
 func (g *Group[S]) under(clusterDefaults map[string]string) (*S, error) {
 	settings := new(S)
 	fields := g.Fields(settings)
+	for _, f := range fields { // first, so that a setting with a bad value keeps its default
+		if f.Default == "" {
+			continue
+		}
+		if err := f.Set(f.Default); err != nil {
+			panic(fmt.Sprintf("the default of %s: %v", f.Key, err))
+		}
+	}
 	err := Read(fields, func(key string) (string, bool) {
-		if value, ok := clusterDefaults[key]; ok {
-			return value, true
+		value, ok := clusterDefaults[key]
+		if !ok {
+			value, ok = g.static[key]
 		}
-		if value, ok := g.static[key]; ok {
-			return value, true
-		}
-		fallback := fields[slices.IndexFunc(fields, func(f Field) bool { return f.Key == key })].Default
-		return fallback, fallback != ""
+		return value, ok
 	})
 	if err == nil && g.Check != nil {
 		err = g.Check(settings)

@@ -59,8 +59,11 @@ func TestClusterDefaultsOutrankTheFile(t *testing.T) {
 		t.Errorf("the cluster's defaults give %+v", settings)
 	}
 
-	_, err = readAt(t, group, map[string]string{"guard.wait.ms": "soon"})
+	settings, err = readAt(t, group, map[string]string{"guard.wait.ms": "soon"})
 	wantError(t, err, "guard.wait.ms: want a whole number")
+	if settings.wait != 5*time.Millisecond {
+		t.Errorf("a bad value leaves %v, and not the default", settings.wait)
+	}
 }
 
 func TestWhatWouldBeIgnoredIsRefused(t *testing.T) {
