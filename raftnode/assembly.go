@@ -1,6 +1,8 @@
 package raftnode
 
 import (
+	"time"
+
 	"github.com/hashicorp/raft"
 
 	"github.com/controllerd/controllerd/raftnode/internal/compaction"
@@ -12,14 +14,20 @@ import (
 	"github.com/controllerd/controllerd/raftnode/internal/membership"
 	"github.com/controllerd/controllerd/raftnode/internal/peer"
 	"github.com/controllerd/controllerd/raftnode/internal/replica"
+	"github.com/controllerd/controllerd/raftnode/internal/rival"
 	"github.com/controllerd/controllerd/raftnode/internal/roster"
 	"github.com/controllerd/controllerd/raftnode/internal/store"
 	"github.com/controllerd/controllerd/raftnode/internal/wait"
+	"github.com/controllerd/controllerd/raftnode/internal/wire"
 )
 
 func (n *Node) openStore() (err error) {
 	cfg := n.cfg
-	guard := disk.NewGuard(n.life.ctx, disk.Config{Dir: cfg.Dir, Limits: cfg.limits(), BeforeWrite: cfg.BeforeWrite, Fail: n.life.fail})
+	n.clock = wait.NewClock(n.life.ctx, time.Now)
+	n.pace = disk.NewPace(cfg.Dir, cfg.limits(), n.clock, cfg.Logger)
+	guard := disk.NewGuard(n.life.ctx, disk.Config{
+		Dir: cfg.Dir, Limits: cfg.limits(), Clock: n.clock, Pace: n.pace, BeforeWrite: cfg.BeforeWrite, Fail: n.life.fail,
+	})
 	n.store, err = store.Open(cfg.Dir, cfg.NodeID, max(cfg.Profile.Format, 1), guard.Write)
 	return err
 }
@@ -36,7 +44,7 @@ func (n *Node) start(fsm raft.FSM) error {
 		Machine: n.machine,
 		Storage: &engine.Storage{Store: n.store, Fail: n.life.fail, BeforeAppend: n.role.SendAhead, AfterAppend: n.afterAppend},
 		Sender:  engine.Sender{Candidate: n.elector, Leader: n.role},
-		Limits:  n.cfg.limits(), Log: n.cfg.Logger,
+		Log:     n.cfg.Logger,
 		OnLeader: func(leader raft.ServerID, term uint64) {
 			n.role.SetLeader(leader, term) // first, so that whoever the view wakes finds the leadership
 			n.view.SetLeader(leader, term)
@@ -47,7 +55,8 @@ func (n *Node) start(fsm raft.FSM) error {
 	}
 	n.life.opened.Store(true)
 	n.peers.Track(n.engine.Latest())
-	for _, work := range []func(){n.seeker.Run, n.elector.Run, n.compactor.Run, n.runPeriodicTasks} {
+	watchSpace := func() { n.space.Run(n.life.ctx) }
+	for _, work := range []func(){n.seeker.Run, n.elector.Run, n.compactor.Run, n.rivals.Run, watchSpace, n.runPeriodicTasks} {
 		n.workers.Go(work)
 	}
 	return nil
@@ -56,17 +65,26 @@ func (n *Node) start(fsm raft.FSM) error {
 // assembleBase makes the library's parts, and the connections.
 func (n *Node) assembleBase(fsm raft.FSM) {
 	ctx, limits, log := n.life.ctx, n.cfg.limits(), n.cfg.Logger
-	n.space = &disk.Space{Store: n.store, MinFree: n.cfg.MinFreeBytes}
-	n.engine = engine.New(ctx, n.self.ServerID())
+	n.space = &disk.Space{Store: n.store, MinFree: n.cfg.MinFreeBytes, Fail: n.life.fail}
+	n.space.Measure()
+	n.engine = engine.New(ctx, n.self.ServerID(), limits)
 	n.machine = &engine.Machine{FSM: fsm, Format: n.cfg.Format, Store: n.store, Fail: n.life.fail, Changed: &n.changed}
 	n.view = election.NewView(election.ViewConfig{
 		Self: n.self.ServerID(), CurrentTerm: func() uint64 { return n.engine.CurrentTerm() },
 		Changed: &n.changed, Limits: limits, Log: log,
 	}, n.store.State().Term)
-	n.greeter = &peer.Greeter{Connect: n.cfg.Dial, Describe: n.greeting, Limits: limits, Traffic: &n.traffic}
+	n.greeter = &peer.Greeter{
+		Connect: n.cfg.Dial, Describe: n.greeting, Limits: limits, Traffic: &n.traffic,
+		OnOtherQuorum: func(address string) { n.rivals.Suspect(address) },
+	}
 	n.peers = peer.NewSet(ctx, peer.Config{
 		Self: n.self, Founders: n.cfg.discovery().Founders, Greeter: n.greeter, Limits: limits, Log: log,
 		OnConnect: func(id raft.ServerID) { n.role.Reconnected(id) }, OnDeath: n.view.MarkDead,
+		OnHeartbeatReply: func(id raft.ServerID, health wire.Health) { n.role.HeartbeatAnswered(id, health) },
+	})
+	n.rivals = rival.NewWatcher(ctx, rival.Config{
+		Greeter: n.greeter, Outsiders: func() []string { return n.seeker.Outsiders() }, GiveWay: n.giveWay,
+		Changed: &n.changed, Limits: limits, Log: log,
 	})
 }
 
@@ -75,7 +93,8 @@ func (n *Node) assembleReplication() {
 	ctx, limits, log := n.life.ctx, n.cfg.limits(), n.cfg.Logger
 	snapshotting := wait.NewLock()
 	n.role = leader.NewRole(ctx, leader.Config{
-		Self: n.self, Engine: n.engine, Machine: n.machine, Peers: n.peers, Limits: limits, Log: log,
+		Self: n.self, Engine: n.engine, Machine: n.machine, Peers: n.peers, Pace: n.pace, Health: n.health,
+		NotServing: n.notServing, OnRival: n.rivals.Suspect, OnLostEntries: n.tidy.Raise, Clock: n.clock, Limits: limits, Log: log,
 	})
 	n.replica = replica.New(ctx, replica.Config{
 		Engine: n.engine, Machine: n.machine, Store: n.store, Hear: n.view.Hear, Snapshotting: snapshotting,
@@ -92,14 +111,15 @@ func (n *Node) assembleMembership() {
 	ctx, limits, log := n.life.ctx, n.cfg.limits(), n.cfg.Logger
 	n.seeker = discovery.NewSeeker(ctx, discovery.Config{
 		Settings: n.cfg.discovery(), Self: n.self, Engine: n.engine, Machine: n.machine, Store: n.store,
-		Greeter: n.greeter, Peers: n.peers, View: n.view, Changed: &n.changed, Limits: limits, Log: log,
+		Greeter: n.greeter, Peers: n.peers, View: n.view, OnReplaced: n.rejoinAsReplacement, Changed: &n.changed, Limits: limits, Log: log,
 	})
 	n.elector = election.NewElector(ctx, election.Config{
-		Self: n.self, Engine: n.engine, Store: n.store, Peers: n.peers, View: n.view, AwaitAppends: n.replica.AwaitAppends,
-		InQuorum: func() bool { return n.seeker.Bootstrap() != nil }, Changed: &n.changed, Limits: limits,
+		Self: n.self, Engine: n.engine, Store: n.store, Peers: n.peers, View: n.view, Pace: n.pace, Health: n.health,
+		AwaitAppends: n.replica.AwaitAppends, InQuorum: func() bool { return n.seeker.Bootstrap() != nil },
+		Changed: &n.changed, Limits: limits,
 	})
 	n.members = membership.New(ctx, membership.Config{
-		Self: n.self, Engine: n.engine, Peers: n.peers, Role: n.role, View: n.view,
+		Self: n.self, Engine: n.engine, Peers: n.peers, Role: n.role, View: n.view, Pace: n.pace,
 		Format: n.cfg.Format, Changed: &n.changed, Limits: limits, Log: log,
 	})
 }
@@ -115,8 +135,11 @@ func (n *Node) afterAppend(entries []*raft.Log) {
 }
 
 func (n *Node) runPeriodicTasks() {
-	for wait.Pause(n.life.ctx, 2*n.cfg.Timeout, nil) {
+	voters := voterLog{log: n.cfg.Logger, delay: warnAfterTimeouts * n.cfg.Timeout}
+	for now := n.tidy.Next(); wait.Pause(n.life.ctx, 2*n.cfg.Timeout, now); {
+		now = n.tidy.Next()
 		n.peers.Prune(n.engine.Latest())
+		voters.update(n.Status())
 		l := n.role.Current()
 		if l == nil {
 			n.elector.FinishRemoval()

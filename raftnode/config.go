@@ -68,6 +68,9 @@ type Config struct {
 	Address string
 	// Founders are the first voters. Their addresses override stored ones.
 	Founders []Peer
+	// Voters are the nodes that the operator means to vote, if the settings say.
+	// They change nothing: [Status] compares them with the real ones.
+	Voters []int32
 	// Seeds are further addresses at which to look for the quorum.
 	Seeds []string
 	// AutoJoin makes a new node a voter as soon as it has caught up.
@@ -79,6 +82,10 @@ type Config struct {
 	// for 1. It may be called from any goroutine. Once it has risen, a release whose
 	// Profile.Format is lower neither opens Dir nor joins the quorum.
 	Format func() int
+	// Used reports whether the FSM holds anything that must be kept. A quorum that does
+	// not gives way when it meets another with its cluster id. Nil stands for always.
+	// It may be called from any goroutine.
+	Used func() bool
 
 	// Dial returns a connection whose other end is passed to [Node.ServePeer].
 	// The context bounds the dialling only. A refused connection must match
@@ -90,17 +97,20 @@ type Config struct {
 	// as long.
 	Timeout time.Duration
 	// DiskTimeout is how long one write may take before the disk counts as hung.
+	// Time in which the process stood still does not count.
 	DiskTimeout time.Duration
 	// SnapshotBytes is how much log calls for a snapshot. The size of the last
 	// snapshot takes its place when that is larger.
 	SnapshotBytes int64
 	// MinFreeBytes is the disk space, beyond room for one more snapshot, below
-	// which commits are refused.
+	// which commits are refused: on the leader, or on so many voters that the rest
+	// are no majority.
 	MinFreeBytes int64
 
 	Logger hclog.Logger
 	// Fatal is called at most once, on a goroutine of its own, when the node has
-	// stopped for good because its disk failed, hung or holds damaged data.
+	// stopped for good because its disk failed, hung, holds damaged data or was
+	// deleted, or with [ErrRejoin].
 	Fatal func(error)
 	// BeforeWrite lets tests crash or stall the node. It is called before each
 	// write to the disk, and an error from it counts as that write's failure. The
@@ -116,6 +126,9 @@ func (c Config) withDefaults() Config {
 	c.MinFreeBytes = cmp.Or(c.MinFreeBytes, DefaultMinFreeBytes)
 	if c.Format == nil {
 		c.Format = func() int { return 1 }
+	}
+	if c.Fatal == nil {
+		c.Fatal = func(error) {}
 	}
 	if c.Logger == nil {
 		c.Logger = hclog.NewNullLogger()

@@ -36,3 +36,7 @@ var ErrDamaged = store.ErrDamaged
 
 // ErrMismatch reports a directory or peer of another node, cluster or history.
 var ErrMismatch = wire.ErrMismatch
+
+// ErrRejoin is given to [Config.Fatal] by a node that has closed itself to start
+// afresh. Open it again, with an empty FSM. Its data is kept in a subdirectory.
+var ErrRejoin = errors.New("the node must start afresh and join its quorum again")

@@ -172,6 +172,7 @@ func TestNodeOfAnEarlierHistoryIsKeptOut(t *testing.T) {
 	c.start(1)
 	c.commit("new")
 	c.start(2).says(t, "share a cluster id but not a history")
+	c.commit("newer") // a node with no leader stops nobody
 	if members := c.node(1).Members(); len(members) != 1 {
 		t.Errorf("the members are %v", members)
 	}
@@ -192,7 +193,8 @@ func TestRecoverCarriesOnFromOneNode(t *testing.T) {
 		t.Errorf("found %+v", found)
 	}
 	after, err := Inspect(c.dirOf(2))
-	if must(t, err); after.LastTerm <= found.LastTerm || slices.IndexFunc(after.Members, func(m Member) bool { return m.Voter }) != 1 {
+	must(t, err)
+	if after.LastTerm < found.LastTerm+missedTerms || slices.IndexFunc(after.Members, func(m Member) bool { return m.Voter }) != 1 {
 		t.Errorf("left %+v", after)
 	}
 	c.start(2)
@@ -205,4 +207,14 @@ func TestRecoverCarriesOnFromOneNode(t *testing.T) {
 	}
 	c.votersAre(1, 2, 3)
 	c.holds(append(words, "after")...)
+}
+
+func TestLoneVoterLeadsAfterEveryStart(t *testing.T) {
+	t.Parallel()
+	c := startCluster(t, 1, func(cfg *Config) { cfg.Timeout = minTimeout })
+	for range 30 {
+		c.kill(1)
+		c.start(1)
+		c.commit("a")
+	}
 }

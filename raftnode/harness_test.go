@@ -156,7 +156,7 @@ func (c *cluster) dirOf(id int32) string { return filepath.Join(c.dir, fmt.Sprin
 
 func (c *cluster) config(id int32, tunes ...func(*Config)) Config {
 	cfg := Config{
-		NodeID: id, Dir: c.dirOf(id), Address: addressOf(id), Founders: c.founders, Profile: Profile{Release: "test", Format: 1},
+		NodeID: id, Dir: c.dirOf(id), Address: addressOf(id), Founders: c.founders, Profile: Profile{Release: "test", Format: 2},
 		Dial: func(ctx context.Context, address string) (net.Conn, error) { return c.dial(ctx, id, address) },
 	}
 	if level := os.Getenv("RAFTNODE_LOG"); level != "" {
@@ -181,6 +181,7 @@ func (c *cluster) open(id int32, tunes ...func(*Config)) (*testNode, error) {
 	n := &testNode{journal: &journal{}, fatal: make(chan error, 1)}
 	cfg := c.config(id, tunes...)
 	cfg.Format = n.journal.format
+	cfg.Used = func() bool { return len(n.journal.list()) > 0 }
 	cfg.Fatal = func(err error) { n.fatal <- err }
 	var err error
 	if n.Node, err = Open(cfg, n.journal); err != nil {

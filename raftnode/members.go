@@ -81,8 +81,8 @@ func (n *Node) RemoveVoter(ctx context.Context, id int32) error {
 // Only the leader can tell.
 func (n *Node) SafeToStop(id int32) error { return n.members.SafeToStop(id) }
 
-// TransferLeadership hands leadership to a voter, or with NoNode to the one
-// furthest ahead. Commits wait meanwhile, and go on if the transfer fails.
+// TransferLeadership hands leadership to a voter, or with NoNode to the one with
+// the best disk and log. Commits wait meanwhile, and go on if the transfer fails.
 func (n *Node) TransferLeadership(ctx context.Context, id int32) error {
 	return n.members.Transfer(ctx, id)
 }

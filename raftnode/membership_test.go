@@ -194,7 +194,7 @@ func TestMovedNodesNeedNoRepair(t *testing.T) {
 
 func TestFormatRisesOnlyWhenEveryMemberReadsIt(t *testing.T) {
 	t.Parallel()
-	c := startCluster(t, 3, nil)
+	c := startCluster(t, 3, readsFormat(1))
 	upgraded := func(cfg *Config) { cfg.Profile = Profile{Release: "next", Format: 2} }
 	c.kill(1, 2, 3)
 	c.start(1, upgraded)

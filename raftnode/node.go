@@ -20,6 +20,7 @@ import (
 	"github.com/controllerd/controllerd/raftnode/internal/meter"
 	"github.com/controllerd/controllerd/raftnode/internal/peer"
 	"github.com/controllerd/controllerd/raftnode/internal/replica"
+	"github.com/controllerd/controllerd/raftnode/internal/rival"
 	"github.com/controllerd/controllerd/raftnode/internal/roster"
 	"github.com/controllerd/controllerd/raftnode/internal/store"
 	"github.com/controllerd/controllerd/raftnode/internal/wait"
@@ -35,11 +36,14 @@ type Node struct {
 	self    roster.Member
 	life    *lifetime
 	changed signal.Signal // of leader, formation or membership
+	tidy    signal.Signal // the periodic tasks should not wait for their time
 	leading wait.Lock     // held by Lead
 	workers sync.WaitGroup
 	closing func() error
 
 	// The parts, each of which uses only those before it. DESIGN.md gives their jobs.
+	clock     *wait.Clock
+	pace      *disk.Pace
 	store     *store.Store
 	space     *disk.Space
 	engine    *engine.Engine
@@ -47,12 +51,16 @@ type Node struct {
 	view      *election.View
 	greeter   *peer.Greeter
 	peers     *peer.Set
+	rivals    *rival.Watcher
 	role      *leader.Role
 	replica   *replica.Replica
 	compactor *compaction.Compactor
 	seeker    *discovery.Seeker
 	elector   *election.Elector
 	members   *membership.Manager
+
+	trouble           atomic.Pointer[string] // see SetTrouble
+	warnedOfMalformed atomic.Bool            // once is enough: such a peer tries again at once
 
 	traffic  meter.Traffic
 	appended atomic.Uint64
@@ -109,15 +117,22 @@ func (n *Node) shutDown() error {
 	err := n.engine.Shutdown().Error()
 	n.workers.Wait()
 	n.peers.Wait()
-	return errors.Join(err, n.store.Close())
+	if err := errors.Join(err, n.store.Close()); err != nil {
+		return err
+	}
+	var r *rejoin
+	if errors.As(context.Cause(n.life.ctx), &r) {
+		return r.prepare(n.cfg, n.store)
+	}
+	return nil
 }
 
 // Leader returns the leader and its term, as a hint. It is not ok from the
-// moment that the leader is suspected dead; id is then NoNode, and term is that
-// of the last leader.
+// moment that the leader is suspected dead, or while a second quorum keeps this one
+// from serving; id is then NoNode, and term is that of the last leader.
 func (n *Node) Leader() (id int32, term uint64, ok bool) {
 	b := n.view.Current()
-	if !b.Trusted || n.life.over() {
+	if !b.Trusted || n.life.over() || n.rivals.Serving().Err() != nil {
 		return NoNode, b.Term, false
 	}
 	return roster.NodeOf(b.Leader), b.Term, true

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"time"
 
 	"github.com/hashicorp/raft"
 
@@ -15,6 +16,9 @@ import (
 
 // latestFormat is the highest format of a directory that can be read offline.
 const latestFormat = 2
+
+// missedTerms is how many elections a quorum may have held without one of its nodes.
+const missedTerms = 1000
 
 // Stored describes the directory of a node that is not running.
 type Stored struct {
@@ -70,8 +74,8 @@ func Replay(dir string, fsm raft.FSM) (Stored, error) {
 // are refused from then on. Started empty, the former voters get their votes
 // back by themselves.
 //
-// If next is not nil, it replaces the FSM's state in the same step. The terms that
-// follow may repeat ones that this node missed, so move on whatever derives from them.
+// If next is not nil, it replaces the FSM's state in the same step. The term moves on
+// by 1,000, past those of the elections that the node may have missed.
 func Recover(dir string, next raft.FSMSnapshot) (Stored, error) {
 	return offline(dir, func(s *store.Store, members roster.Roster) error {
 		state := s.State()
@@ -83,11 +87,11 @@ func Recover(dir string, next raft.FSMSnapshot) (Stored, error) {
 			members[i].Voter = self
 			members[i].Reserved = !self && (m.Voter || m.Reserved)
 		}
-		term := state.Term + 1
+		term := state.Term + missedTerms
 		// The new history gets its name first, so that a crash cannot leave the
 		// new configuration in the old one.
 		bootstrap := *state.Bootstrap
-		bootstrap.Quorum, bootstrap.Founders = uuid.New(), raft.Configuration{}
+		bootstrap.Quorum, bootstrap.Founders = store.NewQuorumID(after(bootstrap.Formed())), raft.Configuration{}
 		if err := s.Update(store.StepBootstrap, func(next *store.State) { next.Bootstrap, next.Term = &bootstrap, term }); err != nil {
 			return err
 		}
@@ -108,11 +112,16 @@ func Recover(dir string, next raft.FSMSnapshot) (Stored, error) {
 	})
 }
 
+// after returns the time, or one that is later than t if the clock is behind that.
+func after(t time.Time) time.Time {
+	return time.UnixMilli(max(time.Now().UnixMilli(), t.UnixMilli()+1))
+}
+
 func offline(dir string, use func(*store.Store, roster.Roster) error) (_ Stored, err error) {
 	if !store.Exists(dir) {
 		return Stored{}, fmt.Errorf("%s holds no Raft data", dir)
 	}
-	s, err := store.Open(dir, NoNode, latestFormat, func(_ string, write func() error) error { return write() })
+	s, err := store.Open(dir, NoNode, latestFormat, store.Unguarded)
 	if err != nil {
 		return Stored{}, err
 	}

@@ -7,11 +7,12 @@ import (
 
 	"github.com/controllerd/controllerd/raftnode/internal/leader"
 	"github.com/controllerd/controllerd/raftnode/internal/wait"
+	"github.com/controllerd/controllerd/raftnode/internal/wire"
 )
 
 // MaxEntryBytes is the largest entry that [Reign.Commit] takes. Entries above
 // 256 KiB add latency and no throughput.
-const MaxEntryBytes = 16 << 20
+const MaxEntryBytes = wire.MaxEntryBytes
 
 // Reign is one spell of leadership. It starts with the FSM holding everything
 // committed, and from then on only its own entries reach the FSM.
@@ -35,21 +36,23 @@ func (n *Node) Lead(ctx context.Context, rule func(ctx context.Context, r *Reign
 	for ctx.Err() == nil {
 		changed := n.changed.Next()
 		l := n.role.Current()
-		if l == nil || l.Context().Err() != nil {
+		serving := n.rivals.Serving()
+		if l == nil || l.Context().Err() != nil || serving.Err() != nil {
 			wait.Pause(ctx, time.Hour, changed)
 			continue
 		}
 		began := time.Now()
-		n.reign(ctx, l, rule)
+		n.reign(ctx, serving, l, rule)
 		// Each reign costs a write, so a rule that keeps giving up must not spin.
 		wait.Pause(ctx, n.cfg.Timeout/5-time.Since(began), l.Context().Done())
 	}
 }
 
-func (n *Node) reign(ctx context.Context, l *leader.Leadership, rule func(context.Context, *Reign)) {
+func (n *Node) reign(ctx, serving context.Context, l *leader.Leadership, rule func(context.Context, *Reign)) {
 	r := &Reign{node: n, leadership: l}
 	r.ctx, r.end = wait.Within(l.Context(), ctx)
 	defer r.end()
+	defer context.AfterFunc(serving, r.end)()
 	if l.Barrier(r.ctx) == nil && r.ctx.Err() == nil {
 		rule(r.ctx, r)
 	}
@@ -69,7 +72,8 @@ func (r *Reign) Commit(entry []byte) error {
 	if len(entry) > MaxEntryBytes {
 		return fmt.Errorf("%w: %d bytes, and the limit is %d", ErrEntryTooLarge, len(entry), MaxEntryBytes)
 	}
-	if err := r.node.space.Check(); err != nil && r.ctx.Err() == nil {
+	r.node.space.Measure()
+	if err := r.leadership.CheckSpace(); err != nil && r.ctx.Err() == nil {
 		return err
 	}
 	began := time.Now()

@@ -1,9 +1,6 @@
 package raftnode
 
 import (
-	"cmp"
-	"context"
-
 	"github.com/hashicorp/raft"
 
 	"github.com/controllerd/controllerd/internal/kafka/uuid"
@@ -28,8 +25,10 @@ type Status struct {
 	Disk   uuid.UUID
 	// ClusterID is empty until the node has found or formed its quorum.
 	ClusterID string
-	Role      Role
-	Term      uint64
+	// QuorumID tells apart quorums that share a cluster id. It is empty when ClusterID is.
+	QuorumID string
+	Role     Role
+	Term     uint64
 	// Leader and Vote are node ids, or NoNode. Vote is the vote cast in Term.
 	Leader, Vote int32
 
@@ -43,20 +42,37 @@ type Status struct {
 	// CaughtUp means that since the node started, its FSM has reached the commit
 	// index of a leader.
 	CaughtUp bool
-	// Ready means that the node is a member, has caught up and knows a leader.
-	// Otherwise Reason says why not.
+	// Ready means that the node is a member that has caught up, and that as far as
+	// Raft goes a write can commit. Otherwise Reason names the cause.
 	Ready  bool
 	Reason string
+	// SlowDisk means that each of the latest writes has taken longer than Config.Timeout.
+	SlowDisk bool
+	// SecondQuorum describes a node of another quorum with this cluster id, while there is one.
+	SecondQuorum string
+
+	// Voters are the ids of those that [Node.Members] lists.
+	Voters []int32
+	// MissingVoters are in Config.Voters and have no vote, and UnlistedVoters the reverse.
+	// LostVoters had a vote that no operator took away. All three are empty until the node
+	// has caught up.
+	MissingVoters, UnlistedVoters, LostVoters []int32
+	// VoterWarning has a sentence for each of those, with the command that mends it.
+	VoterWarning string
 }
 
 // Status never waits for the network or for a write to the disk.
 func (n *Node) Status() Status {
 	state := n.store.State()
 	s := Status{
-		NodeID: n.self.ID, Disk: n.self.Disk, ClusterID: n.ClusterID(), Role: n.currentRole(), Term: state.Term, Vote: NoNode,
+		NodeID: n.self.ID, Disk: n.self.Disk, Role: n.currentRole(), Term: state.Term, Vote: NoNode,
 		CommitIndex: n.engine.CommitIndex(), AppliedIndex: n.machine.Applied(), SnapshotIndex: n.store.Snapshot().Index,
-		CaughtUp: n.machine.CaughtUp(),
+		CaughtUp: n.machine.CaughtUp(), SlowDisk: n.pace.Slow(), SecondQuorum: n.rivals.InSight().Description,
 	}
+	if bootstrap := n.seeker.Bootstrap(); bootstrap != nil {
+		s.ClusterID, s.QuorumID = bootstrap.ClusterID, bootstrap.Quorum.String()
+	}
+	s.compareVoters(n.knownMembers(), n.cfg.Voters)
 	s.Leader, _, _ = n.Leader()
 	s.LastIndex, s.LastTerm = n.store.Last()
 	if state.VoteTerm == state.Term {
@@ -80,22 +96,4 @@ func (n *Node) currentRole() Role {
 		return RoleCandidate
 	}
 	return RoleFollower
-}
-
-func (n *Node) whyNotReady(s Status) string {
-	switch obstacle := n.seeker.Obstacle(); {
-	case n.life.over():
-		return context.Cause(n.life.ctx).Error()
-	case s.ClusterID == "":
-		return cmp.Or(obstacle, "looking for the quorum")
-	case s.Role == RoleUnattached && obstacle != "":
-		return "waiting to join: " + obstacle
-	case s.Role == RoleUnattached:
-		return "waiting to join"
-	case s.Leader == NoNode:
-		return cmp.Or(obstacle, "no leader is known")
-	case !s.CaughtUp:
-		return "catching up with the leader"
-	}
-	return ""
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/hashicorp/raft"
 
@@ -62,7 +63,9 @@ func (s *Seeker) newBootstrap(others []answer) (*store.Bootstrap, error) {
 	for i := range members {
 		members[i].Voter = true
 	}
-	bootstrap := &store.Bootstrap{ClusterID: cmp.Or(clusterID, uuid.New().String()), Quorum: uuid.New(), Founders: members.Configuration()}
+	bootstrap := &store.Bootstrap{
+		ClusterID: cmp.Or(clusterID, uuid.New().String()), Quorum: store.NewQuorumID(time.Now()), Founders: members.Configuration(),
+	}
 	return bootstrap, s.chooseOrigin(bootstrap, others)
 }
 

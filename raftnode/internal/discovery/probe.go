@@ -1,10 +1,13 @@
 package discovery
 
 import (
+	"errors"
 	"fmt"
+	"net"
 	"slices"
 	"strings"
 	"sync"
+	"syscall"
 
 	"github.com/controllerd/controllerd/internal/kafka/uuid"
 	"github.com/controllerd/controllerd/raftnode/internal/roster"
@@ -51,9 +54,30 @@ func (s Settings) configured(self roster.Member) roster.Contacts {
 func failures(answers []answer) string {
 	var text strings.Builder
 	for _, a := range answers {
-		if a.err != nil {
-			fmt.Fprintf(&text, "; %s: %v", a.Address, a.err)
+		switch {
+		case a.err == nil:
+		case a.ID == roster.NoNode:
+			fmt.Fprintf(&text, "; the node at %s %s", a.Address, explain(a.err))
+		default:
+			fmt.Fprintf(&text, "; node %d at %s %s", a.ID, a.Address, explain(a.err))
 		}
 	}
 	return text.String()
+}
+
+// explain says what a failed dial means, as the predicate of a sentence about the node.
+func explain(err error) string {
+	var lookup *net.DNSError
+	var network net.Error
+	switch {
+	case errors.Is(err, syscall.ECONNREFUSED) || errors.Is(err, wire.ErrStopped):
+		return "is not running"
+	case errors.As(err, &lookup):
+		return "has a host name that does not resolve"
+	case errors.As(err, &network) && network.Timeout():
+		return "does not answer"
+	case errors.Is(err, wire.ErrMismatch):
+		return "is not the one to talk to: " + err.Error()
+	}
+	return "cannot be reached: " + err.Error()
 }

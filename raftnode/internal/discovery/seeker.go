@@ -3,6 +3,7 @@ package discovery
 
 import (
 	"context"
+	"slices"
 	"sync/atomic"
 	"time"
 
@@ -37,6 +38,8 @@ type Config struct {
 	Greeter *peer.Greeter
 	Peers   *peer.Set
 	View    *election.View
+	// OnReplaced is told when the leader has given this disk's place to another, and the node must start empty.
+	OnReplaced func()
 	// Changed announces each change of leader or membership, and is raised when
 	// the node has found its quorum.
 	Changed *signal.Signal
@@ -51,6 +54,7 @@ type Seeker struct {
 
 	bootstrap atomic.Pointer[store.Bootstrap]
 	obstacle  atomic.Pointer[obstacle]
+	caller    atomic.Pointer[roster.Contact] // the last node of this quorum that dialled
 }
 
 type obstacle struct {
@@ -74,6 +78,25 @@ func (s *Seeker) Obstacle() string {
 		return o.text
 	}
 	return ""
+}
+
+// NoteCaller keeps the address of a node that has dialled this one, even in vain. A lone
+// founder that has lost its disk has no other way to its quorum.
+func (s *Seeker) NoteCaller(g *wire.Greeting) {
+	if ours := s.Bootstrap(); ours != nil && g.Bootstrap != nil && g.Bootstrap.Quorum == ours.Quorum {
+		s.caller.Store(&roster.Contact{ID: g.From.ID, Address: g.From.Address})
+	}
+}
+
+// Outsiders lists the addresses in the settings that are no member's.
+func (s *Seeker) Outsiders() (addresses []string) {
+	members := s.cfg.Engine.Latest()
+	for _, c := range s.cfg.configured(s.cfg.Self) {
+		if !slices.ContainsFunc(members, func(m roster.Member) bool { return m.ID == c.ID || m.Address == c.Address }) {
+			addresses = append(addresses, c.Address)
+		}
+	}
+	return addresses
 }
 
 // Run finds the node's quorum, and then keeps the node a member of it.

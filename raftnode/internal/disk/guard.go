@@ -1,9 +1,11 @@
-// Package disk watches over the disk under a node's store.
+// Package disk watches over the disk under a node's store: whether it fails, hangs,
+// is slow or is full.
 package disk
 
 import (
 	"context"
 	"fmt"
+	"sync/atomic"
 	"time"
 
 	"github.com/controllerd/controllerd/raftnode/internal/wait"
@@ -13,6 +15,8 @@ import (
 type Config struct {
 	Dir    string
 	Limits wait.Limits
+	Clock  *wait.Clock
+	Pace   *Pace
 	// BeforeWrite is raftnode.Config.BeforeWrite, and may be nil.
 	BeforeWrite func(step string) error
 	// Fail stops the node.
@@ -35,10 +39,8 @@ func (g *Guard) Write(step string, write func() error) (err error) {
 	if g.ctx.Err() != nil {
 		return context.Cause(g.ctx)
 	}
-	watchdog := time.AfterFunc(g.cfg.Limits.Disk, func() {
-		g.cfg.Fail(fmt.Errorf("the disk is hung: a write to %s (%s) has taken %v", g.cfg.Dir, step, g.cfg.Limits.Disk))
-	})
-	defer watchdog.Stop()
+	defer g.watch(step)()
+	defer g.cfg.Pace.measure(step)()
 	if g.cfg.BeforeWrite != nil {
 		err = g.cfg.BeforeWrite(step)
 	}
@@ -50,4 +52,27 @@ func (g *Guard) Write(step string, write func() error) (err error) {
 		g.cfg.Fail(err)
 	}
 	return err
+}
+
+// watch fails the node unless finished is called before the process has run for
+// the disk timeout.
+func (g *Guard) watch(step string) (finished func()) {
+	limit, began := g.cfg.Limits.Disk, g.cfg.Clock.Now()
+	var done atomic.Bool
+	watchdog := time.AfterFunc(limit, func() {
+		for !done.Load() {
+			left := limit - g.cfg.Clock.Since(began)
+			if left <= 0 {
+				g.cfg.Fail(fmt.Errorf("the disk is hung: a write to %s (%s) has taken %v", g.cfg.Dir, step, limit))
+				return
+			}
+			if !wait.Pause(g.ctx, left, nil) {
+				return
+			}
+		}
+	})
+	return func() {
+		done.Store(true)
+		watchdog.Stop()
+	}
 }

@@ -9,11 +9,13 @@ import (
 	"time"
 
 	"github.com/controllerd/controllerd/internal/signal"
+	"github.com/controllerd/controllerd/raftnode/internal/disk"
 	"github.com/controllerd/controllerd/raftnode/internal/engine"
 	"github.com/controllerd/controllerd/raftnode/internal/peer"
 	"github.com/controllerd/controllerd/raftnode/internal/roster"
 	"github.com/controllerd/controllerd/raftnode/internal/store"
 	"github.com/controllerd/controllerd/raftnode/internal/wait"
+	"github.com/controllerd/controllerd/raftnode/internal/wire"
 )
 
 // Config is what an Elector needs.
@@ -23,6 +25,9 @@ type Config struct {
 	Store  *store.Store
 	Peers  *peer.Set
 	View   *View
+	Pace   *disk.Pace
+	// Health returns this node's own.
+	Health func() wire.Health
 	// AwaitAppends returns when no leader's request is changing the log.
 	AwaitAppends func(context.Context) error
 	// InQuorum reports whether the node has found or formed its quorum.

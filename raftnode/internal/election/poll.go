@@ -10,14 +10,22 @@ import (
 	"github.com/controllerd/controllerd/raftnode/internal/wire"
 )
 
-// outranks prefers the more complete log, and then the lower node id.
+// outranks prefers the more complete log, then the better disk, and then the lower node id.
 func outranks(a, b wire.Standing) bool {
-	return cmp.Or(cmp.Compare(a.LastTerm, b.LastTerm), cmp.Compare(a.LastIndex, b.LastIndex), cmp.Compare(b.Node, a.Node)) > 0
+	if order := cmp.Or(cmp.Compare(a.LastTerm, b.LastTerm), cmp.Compare(a.LastIndex, b.LastIndex)); order != 0 {
+		return order > 0
+	}
+	if a.Unfit != b.Unfit {
+		return b.Unfit
+	}
+	return a.Node < b.Node
 }
 
 // Standing answers a poll.
 func (e *Elector) Standing() (*wire.Standing, error) {
 	s := &wire.Standing{Node: e.cfg.Self.ID, Leading: e.cfg.View.Leading(), Leaderless: e.leaderless()}
+	s.Unfit = e.cfg.Health().Unfit()
+	s.Electing = e.cfg.Pace.Voting() || e.cfg.Engine.ElectionProgressing()
 	ctx, cancel := context.WithTimeout(e.ctx, e.cfg.Limits.Timeout)
 	defer cancel()
 	if s.Leaderless && e.cfg.AwaitAppends(ctx) != nil {
@@ -40,7 +48,7 @@ func (e *Elector) ShouldStand() bool {
 	}
 	leaderless := 1
 	for _, other := range e.poll(voters) {
-		if other.Leading || outranks(other, *own) {
+		if other.Leading || outranks(other, *own) || e.waitsFor(other) {
 			return false
 		}
 		if other.Leaderless {
@@ -49,6 +57,11 @@ func (e *Elector) ShouldStand() bool {
 	}
 	return leaderless >= roster.Majority(len(voters))
 }
+
+// waitsFor keeps a node with a slow disk out of an election that is under way. Its
+// timers are shorter than that election, so the vote would be split again and again.
+// A node with a fast disk does not wait: it may well win first.
+func (e *Elector) waitsFor(other wire.Standing) bool { return other.Electing && e.cfg.Pace.Slow() }
 
 // poll asks the other voters for their standing, except a leader that is under
 // suspicion. Once a majority has answered it waits only briefly for the rest.

@@ -36,7 +36,7 @@ func (e *Elector) FinishRemoval() {
 	if members.Has(e.cfg.Self) || !e.changeUncommitted() {
 		return
 	}
-	own := wire.Standing{Node: math.MaxInt32} // which loses every tie
+	own := wire.Standing{Node: math.MaxInt32, Unfit: true} // which loses every tie
 	own.LastIndex, own.LastTerm = e.cfg.Store.Last()
 	voters := members.Voters()
 	others := e.poll(voters)

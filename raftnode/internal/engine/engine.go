@@ -7,7 +7,9 @@ import (
 	"errors"
 	"io"
 	"math"
+	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/hashicorp/go-hclog"
@@ -27,14 +29,26 @@ type Engine struct {
 	// Raft is nil until Start has returned.
 	*raft.Raft
 
-	ctx  context.Context
-	self raft.ServerID
-	rpcs chan raft.RPC
+	ctx    context.Context
+	self   raft.ServerID
+	limits wait.Limits
+	rpcs   chan raft.RPC
+	// started is closed once OnLeader is in place. The library runs from the moment that
+	// it is made, and a lone voter could win its election before anyone was listening.
+	started chan struct{}
+	timer   electionTimer
+	latest  atomic.Pointer[parsed]
+}
+
+// parsed is a configuration, and the roster that it stands for.
+type parsed struct {
+	servers []raft.Server
+	members roster.Roster
 }
 
 // New returns an engine that takes no commands once ctx has ended.
-func New(ctx context.Context, self raft.ServerID) *Engine {
-	return &Engine{ctx: ctx, self: self, rpcs: make(chan raft.RPC)}
+func New(ctx context.Context, self raft.ServerID, limits wait.Limits) *Engine {
+	return &Engine{ctx: ctx, self: self, limits: limits, rpcs: make(chan raft.RPC), started: make(chan struct{})}
 }
 
 // Config is what the library runs on.
@@ -42,7 +56,6 @@ type Config struct {
 	Machine *Machine
 	Storage *Storage
 	Sender  Sender
-	Limits  wait.Limits
 	Log     hclog.Logger
 	// OnLeader runs on the main loop, where leader and term agree, each time that
 	// the library changes its mind. The leader is empty if there is none.
@@ -51,6 +64,15 @@ type Config struct {
 
 // Start restores the FSM from the snapshot, and starts the main loop.
 func (e *Engine) Start(cfg Config) error {
+	if err := e.launch(cfg); err != nil {
+		return err
+	}
+	e.observe(cfg)
+	return nil
+}
+
+func (e *Engine) launch(cfg Config) error {
+	cfg.Storage.engine = e
 	// A goroutine of its own, because a failing store ends the one that calls it.
 	var err error
 	var starting sync.WaitGroup
@@ -65,17 +87,21 @@ func (e *Engine) Start(cfg Config) error {
 		}
 		return err
 	}
+	return nil
+}
+
+func (e *Engine) observe(cfg Config) {
 	e.RegisterObserver(raft.NewObserver(nil, false, func(o *raft.Observation) bool {
 		if seen, ok := o.Data.(raft.LeaderObservation); ok {
 			cfg.OnLeader(seen.LeaderID, o.Raft.CurrentTerm())
 		}
 		return false
 	}))
-	return nil
+	close(e.started)
 }
 
 func (e *Engine) settings(cfg Config) *raft.Config {
-	timeout := cfg.Limits.Timeout
+	timeout := e.limits.Timeout
 	return &raft.Config{
 		ProtocolVersion: raft.ProtocolVersionMax,
 		LocalID:         e.self,
@@ -84,7 +110,7 @@ func (e *Engine) settings(cfg Config) *raft.Config {
 		ElectionTimeout:    2 * timeout,
 		LeaderLeaseTimeout: 2 * timeout,
 		CommitTimeout:      timeout / 2,
-		MaxAppendEntries:   32,
+		MaxAppendEntries:   wire.MaxAppendEntries,
 		// The library never snapshots or compacts by itself: see package compaction.
 		SnapshotInterval:  24 * time.Hour,
 		SnapshotThreshold: math.MaxUint64,
@@ -94,8 +120,16 @@ func (e *Engine) settings(cfg Config) *raft.Config {
 	}
 }
 
-// Latest returns the configuration that Raft acts on, committed or not.
-func (e *Engine) Latest() roster.Roster { return roster.Of(e.GetConfiguration().Configuration()) }
+// Latest returns the configuration that Raft acts on, committed or not. It must not be changed.
+func (e *Engine) Latest() roster.Roster {
+	configuration := e.GetConfiguration().Configuration()
+	p := e.latest.Load()
+	if p == nil || !slices.Equal(p.servers, configuration.Servers) {
+		p = &parsed{configuration.Servers, roster.Of(configuration)}
+		e.latest.Store(p)
+	}
+	return p.members
+}
 
 // Header returns the header of a request from this node.
 func (e *Engine) Header() raft.RPCHeader {
@@ -110,7 +144,7 @@ func Deliver[Response any](e *Engine, command raft.WithRPCHeader, data io.Reader
 	return DeliverBy[Response](e, command, data, nil)
 }
 
-// DeliverBy is Deliver, but gives up if the loop is still busy at the deadline.
+// DeliverBy is Deliver, but gives up at the deadline. The command may still take effect.
 func DeliverBy[Response any](e *Engine, command raft.WithRPCHeader, data io.Reader, deadline <-chan time.Time) (*Response, error) {
 	done := make(chan raft.RPCResponse, 1)
 	select {
@@ -124,6 +158,8 @@ func DeliverBy[Response any](e *Engine, command raft.WithRPCHeader, data io.Read
 	case result := <-done:
 		response, _ := result.Response.(*Response)
 		return response, result.Error
+	case <-deadline:
+		return nil, ErrBusy
 	case <-e.ctx.Done():
 		return nil, wire.ErrStopped
 	}

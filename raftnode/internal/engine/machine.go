@@ -64,6 +64,12 @@ func (m *Machine) Committed() roster.Roster {
 // CaughtUp reports whether the FSM has reached the commit index of a leader.
 func (m *Machine) CaughtUp() bool { return m.caughtUp.Load() }
 
+// AppliedAll reports whether the log holds no entry that has yet to reach the FSM.
+func (m *Machine) AppliedAll() bool {
+	last, _ := m.Store.Last()
+	return m.lastForFSM(last) <= m.Applied()
+}
+
 // Apply implements raft.FSM.
 func (m *Machine) Apply(entry *raft.Log) any {
 	defer m.advance(entry.Index)

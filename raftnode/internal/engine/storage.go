@@ -30,6 +30,7 @@ type Storage struct {
 	// BeforeAppend and AfterAppend run on the main loop, around each append.
 	BeforeAppend, AfterAppend func([]*raft.Log)
 
+	engine *Engine
 	// voteTerm is the first half of a vote, held until its candidate follows. The
 	// library would store them apart: https://github.com/hashicorp/raft/issues/661
 	voteTerm uint64
@@ -104,7 +105,7 @@ func (s *Storage) SetUint64(key []byte, value uint64) error {
 		if value == s.Store.State().Term {
 			return nil
 		}
-		return s.must(s.Store.Update(store.StepTerm, func(state *store.State) { state.Term = value }))
+		return s.updateForElection(store.StepTerm, func(state *store.State) { state.Term = value })
 	case keyVoteTerm:
 		s.voteTerm = value
 		return nil
@@ -128,9 +129,18 @@ func (s *Storage) Set(key, value []byte) error {
 	if string(key) != keyCandidate {
 		return s.unknown(key)
 	}
-	return s.must(s.Store.Update(store.StepVote, func(state *store.State) {
+	return s.updateForElection(store.StepVote, func(state *store.State) {
 		state.VoteTerm, state.Vote = s.voteTerm, raft.ServerID(value)
-	}))
+	})
+}
+
+func (s *Storage) updateForElection(step string, change func(*store.State)) error {
+	<-s.engine.started
+	if err := s.Store.Update(step, change); err != nil {
+		return s.must(err)
+	}
+	s.engine.NoteElectionProgress()
+	return nil
 }
 
 func (s *Storage) unknown(key []byte) error {

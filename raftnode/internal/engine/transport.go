@@ -62,6 +62,7 @@ func (transport) TimeoutNow(raft.ServerID, raft.ServerAddress, *raft.TimeoutNowR
 func (t transport) RequestPreVote(
 	id raft.ServerID, _ raft.ServerAddress, req *raft.RequestPreVoteRequest, resp *raft.RequestPreVoteResponse,
 ) error {
+	<-t.engine.started
 	return t.sender.RequestPreVote(id, req, resp)
 }
 

@@ -23,6 +23,9 @@ const reliedOn = `
 11. A voter checks the header's ID against its configuration, and records its vote against the Addr (election.Elector.vouchFor).
 12. A replicator reads its peer's address without the lock, but not while it is inside the transport (membership.change.update).
 13. An append with no previous entry skips the check of the log (replica.Replica.extend).
+14. A candidate restarts its timer when ReloadConfig lowers the heartbeat timeout and has changed the election timeout (electionTimer).
+15. Any heartbeat that returns no error renews the leader's lease, and nothing else depends on it (leader.Follower.heartbeat).
+16. NewRaft stores no new term, and no election is won before one is stored (Engine.started).
 `
 
 func TestTheLibraryIsTheVersionThatWasChecked(t *testing.T) {

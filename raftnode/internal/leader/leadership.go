@@ -14,6 +14,7 @@ import (
 	"github.com/controllerd/controllerd/raftnode/internal/peer"
 	"github.com/controllerd/controllerd/raftnode/internal/roster"
 	"github.com/controllerd/controllerd/raftnode/internal/wait"
+	"github.com/controllerd/controllerd/raftnode/internal/wire"
 )
 
 // announceDelay is how long news of a commit waits for a next entry to carry it.
@@ -29,8 +30,9 @@ type Leadership struct {
 	end     context.CancelFunc
 	writing wait.Lock
 
-	first     atomic.Uint64 // the index of the term's first entry
-	announcer *time.Timer
+	first      atomic.Uint64 // the index of the term's first entry
+	announcer  *time.Timer
+	writeBegan atomic.Pointer[time.Duration] // by the clock; nil unless an entry is in flight
 
 	mu        sync.Mutex
 	followers map[raft.ServerID]*Follower
@@ -55,7 +57,7 @@ func (l *Leadership) Follower(id raft.ServerID) (*Follower, error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if f := l.followers[id]; f == nil || f.peer != p {
-		l.followers[id] = &Follower{leadership: l, cfg: l.cfg, peer: p, since: time.Now()}
+		l.followers[id] = &Follower{leadership: l, cfg: l.cfg, peer: p, since: time.Now(), state: Progress{heard: l.cfg.Clock.Now()}}
 	}
 	return l.followers[id], nil
 }
@@ -125,6 +127,31 @@ func (l *Leadership) InSync(m roster.Member) bool {
 	return l.isSelf(m) || err == nil && f.inSync()
 }
 
+func (l *Leadership) answers(m roster.Member) bool {
+	f, err := l.Follower(m.ServerID())
+	return l.isSelf(m) || err == nil && f.live()
+}
+
+// Health returns what a member says of itself. Of one that does not answer, nothing is known.
+func (l *Leadership) Health(m roster.Member) wire.Health {
+	if l.isSelf(m) {
+		return l.cfg.Health()
+	}
+	if f, err := l.Follower(m.ServerID()); err == nil && f.live() {
+		return f.Progress().health
+	}
+	return wire.Health{}
+}
+
+// WriteTime returns how long a member has lately taken to store entries. For a
+// follower that includes the way there and back.
+func (l *Leadership) WriteTime(m roster.Member) time.Duration {
+	if l.isSelf(m) {
+		return l.cfg.Pace.WriteTime()
+	}
+	return l.Progress(m).writeTime
+}
+
 // MayBeAlive errs towards yes, while the leader has not had time to find out.
 func (l *Leadership) MayBeAlive(m roster.Member) bool {
 	f, err := l.Follower(m.ServerID())
@@ -140,5 +167,5 @@ func (l *Leadership) Absence(m roster.Member) time.Duration {
 	if err != nil {
 		return 0
 	}
-	return min(time.Since(f.since), time.Since(f.Progress().Contact))
+	return l.cfg.Clock.Since(f.Progress().heard)
 }

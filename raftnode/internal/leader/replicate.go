@@ -2,7 +2,6 @@ package leader
 
 import (
 	"io"
-	"time"
 
 	"github.com/hashicorp/raft"
 
@@ -11,17 +10,9 @@ import (
 	"github.com/controllerd/controllerd/raftnode/internal/wire"
 )
 
-// restoreBytesPerSecond is the slowest that a follower may restore a snapshot.
-const restoreBytesPerSecond = 1 << 20
-
 // replicate carries out one of the library's appends.
 func (f *Follower) replicate(req *raft.AppendEntriesRequest, resp *raft.AppendEntriesResponse) error {
-	f.replicating.Store(true)
-	defer func() {
-		f.exit.Lock()
-		defer f.exit.Unlock()
-		f.replicating.Store(false)
-	}()
+	defer f.enter()()
 	return f.retry(func() error {
 		if err := f.peer.Entries.Take(f.leadership.ctx); err != nil {
 			return err
@@ -31,7 +22,7 @@ func (f *Follower) replicate(req *raft.AppendEntriesRequest, resp *raft.AppendEn
 			*resp = raft.AppendEntriesResponse{Term: req.Term, LastLog: last, Success: true} // acknowledged ahead
 			return nil
 		}
-		return f.send(*req, resp)
+		return f.sendInParts(*req, resp)
 	})
 }
 
@@ -74,8 +65,32 @@ func (f *Follower) offer(entries []*raft.Log) {
 			RPCHeader: f.cfg.Engine.Header(), Term: l.Term, PrevLogEntry: p.Match, PrevLogTerm: p.matchTerm,
 			Entries: entries, LeaderCommitIndex: commit,
 		}
-		_ = f.send(req, new(raft.AppendEntriesResponse)) // the library's own append follows, and meets any trouble
+		_ = f.sendInParts(req, new(raft.AppendEntriesResponse)) // the library's own append follows, and meets any trouble
 	}()
+}
+
+// sendInParts keeps each message small. The library bounds an append by its entries alone.
+func (f *Follower) sendInParts(req raft.AppendEntriesRequest, resp *raft.AppendEntriesResponse) error {
+	for rest := req.Entries; ; {
+		n := firstPart(rest)
+		req.Entries, rest = rest[:n], rest[n:]
+		if err := f.send(req, resp); err != nil || !resp.Success || len(rest) == 0 {
+			return err
+		}
+		req.PrevLogEntry, req.PrevLogTerm = wire.LastOf(&req)
+	}
+}
+
+// firstPart returns how many of the entries go into one append.
+func firstPart(entries []*raft.Log) int {
+	var size int
+	for i, entry := range entries {
+		size += len(entry.Data)
+		if i > 0 && size > wire.MaxAppendBytes {
+			return i
+		}
+	}
+	return len(entries)
 }
 
 // send needs the lock of the entries lane.
@@ -85,16 +100,29 @@ func (f *Follower) send(req raft.AppendEntriesRequest, resp *raft.AppendEntriesR
 	// The library would let the follower commit as far as its own log goes, even
 	// past what this request shows to match.
 	req.LeaderCommitIndex = min(req.LeaderCommitIndex, last)
-	reply, err := f.peer.Entries.Call(&wire.Request{Append: &req, Commit: commit}, f.cfg.Limits.DiskExchange())
-	if err := wire.Unpack(resp, reply.Append, err); err != nil || !resp.Success {
+	before, began := f.Progress(), f.cfg.Clock.Now()
+	reply, err := f.peer.Entries.Call(&wire.Request{Append: &req, Commit: commit, Trouble: f.leadership.Trouble()}, nil)
+	if err := wire.Unpack(resp, reply.Append, err); err != nil || resp.Term > req.Term {
 		return err
 	}
-	f.acknowledged(last, lastTerm, req.LeaderCommitIndex, commit)
+	f.heard(reply.Health)
+	if !resp.Success {
+		if before.Match != 0 && req.PrevLogEntry <= before.Match {
+			f.forgetMatch(before.Match, resp.LastLog)
+		}
+		return nil
+	}
+	if len(req.Entries) > 0 {
+		took := f.cfg.Clock.Since(began)
+		f.record(func(p *Progress) { p.writeTime = took })
+	}
+	f.acknowledged(before, last, lastTerm, req.LeaderCommitIndex, commit)
 	return nil
 }
 
 // install streams a snapshot on a connection of its own.
 func (f *Follower) install(req *raft.InstallSnapshotRequest, resp *raft.InstallSnapshotResponse, data io.Reader) error {
+	defer f.enter()()
 	var link *wire.Link
 	err := f.retry(func() (err error) {
 		link, err = f.peer.Dial()
@@ -104,15 +132,16 @@ func (f *Follower) install(req *raft.InstallSnapshotRequest, resp *raft.InstallS
 		return err
 	}
 	defer link.Close()
+	before := f.Progress()
 	f.record(func(p *Progress) { p.installing = req.LastLogIndex })
 	defer f.record(func(p *Progress) { p.installing = 0 })
 
 	f.cfg.Log.Info("sending a snapshot", "peer", f.peer.Member().ID, "index", req.LastLogIndex, "bytes", req.Size)
-	limit := f.cfg.Limits.DiskExchange() + time.Duration(req.Size/restoreBytesPerSecond)*time.Second
-	reply, err := link.CallWithSnapshot(&wire.Request{Install: req, Checksum: data.(*store.SnapshotReader).Checksum}, data, limit)
+	reply, err := link.CallWithSnapshot(&wire.Request{Install: req, Checksum: data.(*store.SnapshotReader).Checksum}, data)
 	if err := wire.Unpack(resp, reply.Install, err); err != nil || !resp.Success {
 		return err
 	}
-	f.acknowledged(req.LastLogIndex, req.LastLogTerm, req.LastLogIndex, 0)
+	f.heard(reply.Health)
+	f.acknowledged(before, req.LastLogIndex, req.LastLogTerm, req.LastLogIndex, 0)
 	return nil
 }

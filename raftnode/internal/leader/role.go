@@ -11,6 +11,7 @@ import (
 	"github.com/hashicorp/go-hclog"
 	"github.com/hashicorp/raft"
 
+	"github.com/controllerd/controllerd/raftnode/internal/disk"
 	"github.com/controllerd/controllerd/raftnode/internal/engine"
 	"github.com/controllerd/controllerd/raftnode/internal/peer"
 	"github.com/controllerd/controllerd/raftnode/internal/roster"
@@ -27,8 +28,18 @@ type Config struct {
 	Engine  *engine.Engine
 	Machine *engine.Machine
 	Peers   *peer.Set
-	Limits  wait.Limits
-	Log     hclog.Logger
+	Pace    *disk.Pace
+	// Health returns this node's own.
+	Health func() wire.Health
+	// NotServing says why the node may not serve, if there is a reason.
+	NotServing func() string
+	// OnRival is told of each wire.Health.Rival that a follower reports.
+	OnRival func(address string)
+	// OnLostEntries is told when a follower's Progress.LostEntries has been set.
+	OnLostEntries func()
+	Clock         *wait.Clock
+	Limits        wait.Limits
+	Log           hclog.Logger
 }
 
 // Role holds this node's leadership, while it has one.
@@ -79,8 +90,17 @@ func (r *Role) Reconnected(id raft.ServerID) {
 		return
 	}
 	if f, err := l.Follower(id); err == nil {
-		f.record(func(p *Progress) { p.Commit, p.failing = 0, false })
+		f.record(func(p *Progress) { p.Commit, p.failing, p.connects = 0, false, p.connects+1 })
 		l.Announce()
+	}
+}
+
+// HeartbeatAnswered notes a follower's reply to a heartbeat.
+func (r *Role) HeartbeatAnswered(id raft.ServerID, health wire.Health) {
+	if l := r.Current(); l != nil {
+		if f, err := l.Follower(id); err == nil {
+			f.heard(health)
+		}
 	}
 }
 

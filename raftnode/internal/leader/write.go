@@ -3,6 +3,7 @@ package leader
 import (
 	"context"
 	"errors"
+	"time"
 
 	"github.com/controllerd/controllerd/raftnode/internal/engine"
 	"github.com/controllerd/controllerd/raftnode/internal/wait"
@@ -48,9 +49,20 @@ func (l *Leadership) write(ctx context.Context, exchange func() error) error {
 		if err := errors.Join(ctx.Err(), l.ctx.Err()); err != nil {
 			return err
 		}
+		began := l.cfg.Clock.Now()
+		l.writeBegan.Store(&began)
+		defer l.writeBegan.Store(nil)
 		defer l.Announce()
 		return exchange()
 	})
+}
+
+// writeWait returns for how long the entry in flight has been so, or zero.
+func (l *Leadership) writeWait() time.Duration {
+	if began := l.writeBegan.Load(); began != nil {
+		return l.cfg.Clock.Since(*began)
+	}
+	return 0
 }
 
 // PauseWrites waits for the entry in flight, and holds back the next until resume

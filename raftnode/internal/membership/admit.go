@@ -14,7 +14,7 @@ func (mg *Manager) Admit(joiner roster.Member, req *wire.Join) (*wire.JoinReply,
 	if err := mg.checkFormat(joiner); err != nil {
 		return nil, err
 	}
-	ctx, cancel := context.WithTimeout(mg.ctx, mg.cfg.Limits.Exchange())
+	ctx, cancel := context.WithTimeout(mg.ctx, mg.cfg.Limits.DiskExchange())
 	defer cancel()
 	var reply wire.JoinReply
 	err := mg.reconfigure(ctx, func(c *change) (err error) {
@@ -28,6 +28,7 @@ func (mg *Manager) Admit(joiner roster.Member, req *wire.Join) (*wire.JoinReply,
 }
 
 func (c *change) admit(joiner roster.Member, req *wire.Join) (wire.JoinReply, error) {
+	joiner.Reserved = req.Replacing // so that the vote is still owed if this disk goes too
 	old, known := c.members.Find(joiner.ID)
 	switch {
 	case !known:
@@ -48,7 +49,8 @@ func (c *change) replace(old, joiner roster.Member, req *wire.Join) (wire.JoinRe
 		return wire.JoinReply{}, fmt.Errorf("node id %d is in use by a running node at %s", old.ID, old.Address)
 	}
 	if (old.Voter || old.Reserved) && !req.Replacing {
-		return wire.JoinReply{Replacing: true}, nil
+		// The joiner gives up any data that it has on this answer, so a deposed leader must not give it.
+		return wire.JoinReply{Replacing: true}, c.Barrier(c.caller)
 	}
 	if err := c.remove(old); err != nil {
 		return wire.JoinReply{}, err

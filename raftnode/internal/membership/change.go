@@ -21,9 +21,19 @@ type change struct {
 	members roster.Roster
 }
 
+// step is how long one step of a change may take: the timeout, and a write on the
+// slowest disk among the voters that keep up.
+func (c *change) step() time.Duration {
+	var slowest time.Duration
+	for _, m := range c.cfg.Engine.Latest().Voters().Filter(c.InSync) {
+		slowest = max(slowest, c.WriteTime(m))
+	}
+	return c.cfg.Limits.Timeout + slowest
+}
+
 // await polls for a condition for a short while, and reports whether it came.
 func (c *change) await(condition func() bool) bool {
-	deadline := time.Now().Add(2 * c.cfg.Limits.Timeout)
+	deadline := time.Now().Add(2 * c.step())
 	for delay := 100 * time.Microsecond; !condition(); delay = min(2*delay, 5*time.Millisecond) {
 		if time.Now().After(deadline) || !wait.Pause(c.caller, delay, nil) {
 			return false
@@ -45,6 +55,10 @@ func (c *change) commit(propose func() raft.IndexFuture) error {
 // put adds a member, or gives it a vote.
 func (c *change) put(m roster.Member) error {
 	err := c.commit(func() raft.IndexFuture { return c.propose(m) })
+	return c.logRecorded(m, err)
+}
+
+func (c *change) logRecorded(m roster.Member, err error) error {
 	if err == nil {
 		c.cfg.Log.Info("recorded a member", "id", m.ID, "disk", m.Disk, "address", m.Address, "voter", m.Voter)
 	}
@@ -69,7 +83,7 @@ func (c *change) update(m roster.Member) error {
 	if err != nil {
 		return err
 	}
-	return c.commit(func() raft.IndexFuture { return future })
+	return c.logRecorded(m, c.commit(func() raft.IndexFuture { return future }))
 }
 
 func (c *change) proposeWithReplicatorTrapped(m roster.Member) (raft.IndexFuture, error) {
@@ -90,12 +104,37 @@ func (c *change) promote(m roster.Member) error {
 	if !c.InSync(m) {
 		return fmt.Errorf("%w: node %d", ErrLagging, m.ID)
 	}
-	voters := append(c.members.Voters(), m)
+	voters := append(c.members.Voters().Without(m.ID), m)
 	if err := checkMajority(c.Leadership, voters, len(voters)); err != nil {
 		return err
 	}
+	stored, _ := c.members.Find(m.ID)
 	m.Voter, m.Reserved = true, false
+	if m.Encode() != stored.Encode() {
+		return c.update(m)
+	}
 	return c.put(m)
+}
+
+// suspend takes a vote away until the member has caught up. It is marked first, so
+// that any later leader knows that the vote is owed. If the others are no majority
+// without it, it keeps its vote: catching it up is then the only way on.
+func (c *change) suspend(m roster.Member) error {
+	rest := c.members.Voters().Without(m.ID)
+	if err := checkMajority(c.Leadership, rest, len(rest)); err != nil {
+		return err
+	}
+	if !m.Reserved {
+		m.Reserved = true
+		if err := c.update(m); err != nil || c.InSync(m) {
+			return err
+		}
+	}
+	err := c.commit(func() raft.IndexFuture { return c.cfg.Engine.DemoteVoter(m.ServerID(), 0, c.cfg.Limits.Exchange()) })
+	if err == nil {
+		c.cfg.Log.Warn("took a member's vote away until it has caught up", "id", m.ID)
+	}
+	return err
 }
 
 func (c *change) remove(m roster.Member) error {

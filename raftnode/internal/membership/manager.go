@@ -11,6 +11,7 @@ import (
 	"github.com/hashicorp/raft"
 
 	"github.com/controllerd/controllerd/internal/signal"
+	"github.com/controllerd/controllerd/raftnode/internal/disk"
 	"github.com/controllerd/controllerd/raftnode/internal/election"
 	"github.com/controllerd/controllerd/raftnode/internal/engine"
 	"github.com/controllerd/controllerd/raftnode/internal/leader"
@@ -35,6 +36,7 @@ type Config struct {
 	Peers  *peer.Set
 	Role   *leader.Role
 	View   *election.View
+	Pace   *disk.Pace
 	// Format is raftnode.Config.Format.
 	Format func() int
 	// Changed announces each change of the view.

@@ -11,16 +11,15 @@ import (
 // It joins again by itself if it returns.
 const forgetAfter = 5 * time.Minute
 
-// Tidy is the leader's periodic task. It records changed addresses and profiles,
-// and forgets non-voters that are long gone. Only one goroutine may call it.
+// Tidy is the leader's periodic task. Only one goroutine may call it.
 func (mg *Manager) Tidy(l *leader.Leadership) {
+	mg.handOverIfUnfit(l)
 	for _, m := range mg.cfg.Engine.Latest() {
-		freshest := mg.cfg.Peers.Freshest(m)
-		mg.warnOfFormat(freshest)
-		if freshest == m && !longGone(l, m) {
+		mg.warnOfFormat(mg.cfg.Peers.Freshest(m))
+		if mg.repairFor(l, m) == nil {
 			continue
 		}
-		if err := mg.reconfigure(mg.ctx, func(c *change) error { return c.tidy(m.ID) }); err != nil {
+		if err := mg.reconfigure(mg.ctx, func(c *change) error { return mg.repair(c, m.ID) }); err != nil {
 			mg.cfg.Log.Debug("could not update a member", "id", m.ID, "error", err)
 		}
 	}
@@ -34,17 +33,26 @@ func (mg *Manager) warnOfFormat(m roster.Member) {
 	mg.outdated[m.ID] = err != nil
 }
 
-func (c *change) tidy(id int32) error {
+// repair looks at a member again, now that nothing else can change it.
+func (mg *Manager) repair(c *change, id int32) error {
 	m, known := c.members.Find(id)
-	switch {
-	case !known:
-		return nil
-	case longGone(c.Leadership, m):
-		return c.remove(m)
+	if repair := mg.repairFor(c.Leadership, m); known && repair != nil {
+		return repair(c, mg.cfg.Peers.Freshest(m))
 	}
-	return c.update(c.cfg.Peers.Freshest(m))
+	return nil
 }
 
-func longGone(l *leader.Leadership, m roster.Member) bool {
-	return !m.Voter && !m.Reserved && l.Absence(m) > forgetAfter
+// repairFor returns the change that a member needs, or nil.
+func (mg *Manager) repairFor(l *leader.Leadership, m roster.Member) func(*change, roster.Member) error {
+	switch {
+	case m.Voter && (m.Reserved || l.Progress(m).LostEntries) && !l.InSync(m):
+		return (*change).suspend
+	case m.Reserved && l.InSync(m):
+		return (*change).promote
+	case !m.Voter && !m.Reserved && l.Absence(m) > forgetAfter:
+		return (*change).remove
+	case mg.cfg.Peers.Freshest(m) != m:
+		return (*change).update
+	}
+	return nil
 }

@@ -1,9 +1,12 @@
 package membership
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"slices"
 
+	"github.com/controllerd/controllerd/raftnode/internal/leader"
 	"github.com/controllerd/controllerd/raftnode/internal/roster"
 	"github.com/controllerd/controllerd/raftnode/internal/wait"
 	"github.com/controllerd/controllerd/raftnode/internal/wire"
@@ -35,15 +38,25 @@ func (mg *Manager) Transfer(ctx context.Context, id int32) error {
 	})
 }
 
-// successor picks the voter in sync that is furthest ahead.
-func (c *change) successor() (best roster.Member, ok bool) {
-	var furthest uint64
-	for _, m := range c.members.Voters().Without(c.cfg.Self.ID).Filter(c.InSync) {
-		if match := c.Progress(m).Match; match > furthest {
-			best, furthest, ok = m, match, true
+// successor picks the best of the voters that are in sync.
+func (c *change) successor() (roster.Member, bool) {
+	return bestOf(c.Leadership, c.members.Voters().Without(c.cfg.Self.ID).Filter(c.InSync))
+}
+
+// bestOf prefers a disk with room, then one that is not slow, and then the longest log.
+func bestOf(l *leader.Leadership, candidates roster.Roster) (best roster.Member, ok bool) {
+	for _, good := range []func(roster.Member) bool{
+		func(m roster.Member) bool { return l.Health(m).Shortage == "" },
+		func(m roster.Member) bool { return !l.Health(m).Slow },
+	} {
+		if better := candidates.Filter(good); len(better) > 0 {
+			candidates = better
 		}
 	}
-	return best, ok
+	if len(candidates) == 0 {
+		return roster.Member{}, false
+	}
+	return slices.MaxFunc(candidates, func(a, b roster.Member) int { return cmp.Compare(l.Progress(a).Match, l.Progress(b).Match) }), true
 }
 
 func (c *change) handOver(ctx context.Context, next roster.Member) error {
@@ -55,7 +68,8 @@ func (c *change) handOver(ctx context.Context, next roster.Member) error {
 	if !c.await(func() bool { return c.Progress(next).Match >= c.cfg.Engine.LastIndex() }) {
 		return fmt.Errorf("%w: node %d", ErrLagging, next.ID)
 	}
-	ctx, cancel := context.WithTimeout(ctx, 4*c.cfg.Limits.Timeout)
+	// An election is a term and a vote on the candidate, and then on a voter. Its first heartbeat may wait for a fifth write.
+	ctx, cancel := context.WithTimeout(ctx, 5*c.step())
 	defer cancel()
 	if err := wait.For(ctx, func() error { return c.askToTakeOver(ctx, next) }); err != nil {
 		return fmt.Errorf("%w: node %d did not take over: %w", ErrLagging, next.ID, err)
@@ -64,7 +78,7 @@ func (c *change) handOver(ctx context.Context, next roster.Member) error {
 }
 
 func (c *change) askToTakeOver(ctx context.Context, next roster.Member) error {
-	_, err := c.cfg.Peers.Call(ctx, next.ServerID(), &wire.Request{TakeOver: &wire.TakeOver{Term: c.Term}})
+	_, err := c.cfg.Peers.CallDisk(ctx, next.ServerID(), &wire.Request{TakeOver: &wire.TakeOver{Term: c.Term}}, nil)
 	return err
 }
 

@@ -15,13 +15,16 @@ import (
 	"github.com/controllerd/controllerd/raftnode/internal/wire"
 )
 
-// Peer is another member, and three standing connections to it: one that stays
-// idle to notice its death, and two lanes. They are dialled ahead of need, since
+// Peer is another member, and three standing connections to it: one that notices its
+// death and carries heartbeats, and two lanes. They are dialled ahead of need, since
 // a handshake can take longer than an election may.
 type Peer struct {
-	// Control carries heartbeats, votes and polls, which must not wait behind entries.
+	// Control carries polls and pre-votes, which are answered at once.
 	Control Lane
+	// Entries carries whatever waits for the peer's disk: entries, votes and handing over.
 	Entries Lane
+
+	heartbeats heartbeats
 
 	cfg    *Config
 	ctx    context.Context // ends when the peer is no member any more
@@ -103,7 +106,7 @@ func (p *Peer) reset() {
 	p.session, p.hangUp = context.WithCancel(p.ctx)
 }
 
-// watch holds the idle connection. When that ends and the peer then refuses a
+// watch holds the first connection. When that ends and the peer then refuses a
 // new one, its process is gone, and there is no need to wait for a timeout.
 func (p *Peer) watch() {
 	log, longest := p.cfg.Log.With("peer", p.Member().ID), p.cfg.Limits.Timeout
@@ -136,14 +139,16 @@ func provesDeath(dialError error) bool {
 	return errors.Is(dialError, syscall.ECONNREFUSED) || errors.Is(dialError, wire.ErrStopped) || errors.Is(dialError, wire.ErrOtherDisk)
 }
 
-// hold warms the lanes and waits for the idle connection to end.
+// hold warms the lanes and waits for the first connection to end.
 func (p *Peer) hold(link *wire.Link) {
 	defer link.Close()
+	p.heartbeats.attach(link)
 	p.up.Store(true)
 	p.alive.Raise()
 	p.cfg.OnConnect(p.Member().ServerID())
 	go p.Control.warm()
 	go p.Entries.warm()
-	link.AwaitEnd()
+	p.receiveHeartbeatReplies(link)
+	p.heartbeats.attach(nil)
 	p.reset()
 }

@@ -28,6 +28,8 @@ type Config struct {
 	// OnConnect and OnDeath are told when a peer has answered, and when its process
 	// has proved to be gone.
 	OnConnect, OnDeath func(raft.ServerID)
+	// OnHeartbeatReply is told when a peer has accepted a heartbeat.
+	OnHeartbeatReply func(raft.ServerID, wire.Health)
 }
 
 // Set holds a peer for every other member of the latest configuration.
@@ -124,14 +126,22 @@ func (s *Set) Call(ctx context.Context, id raft.ServerID, req *wire.Request) (wi
 	if !ok {
 		return wire.Reply{}, ErrNoMember
 	}
-	// Requests can come faster than those to a silent peer time out.
-	ctx, cancel := context.WithTimeout(ctx, s.cfg.Limits.Exchange())
-	defer cancel()
-	if err := p.Control.Take(ctx); err != nil {
-		return wire.Reply{}, err
+	return p.Control.callWithin(ctx, s.cfg.Limits.Exchange(), req, nil)
+}
+
+// CallDisk sends a request that waits for a member's disk. Working is as for wire.Link.Call.
+func (s *Set) CallDisk(ctx context.Context, id raft.ServerID, req *wire.Request, working func()) (wire.Reply, error) {
+	p, ok := s.Find(id)
+	if !ok {
+		return wire.Reply{}, ErrNoMember
 	}
-	defer p.Control.Release()
-	return p.Control.Call(req, s.cfg.Limits.Exchange())
+	return p.Entries.callWithin(ctx, s.cfg.Limits.DiskExchange(), req, working)
+}
+
+// Connected reports whether a member is this node, or has a connection from it.
+func (s *Set) Connected(m roster.Member) bool {
+	p, ok := s.Find(m.ServerID())
+	return m.ServerID() == s.cfg.Self.ServerID() || ok && p.Connected()
 }
 
 // Wait returns when every watcher has ended. The set's context must have ended.

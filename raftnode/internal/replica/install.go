@@ -1,11 +1,13 @@
 package replica
 
 import (
+	"fmt"
 	"io"
 
 	"github.com/hashicorp/raft"
 
 	"github.com/controllerd/controllerd/raftnode/internal/engine"
+	"github.com/controllerd/controllerd/raftnode/internal/wire"
 )
 
 // Install takes a snapshot from the leader.
@@ -33,6 +35,9 @@ func (r *Replica) Install(req *raft.InstallSnapshotRequest, data io.Reader) (*ra
 		return &raft.InstallSnapshotResponse{Term: probe.Term, Success: probe.Success}, err
 	}
 
+	if err := r.checkInstall(req); err != nil {
+		return nil, err
+	}
 	resp, err := engine.Deliver[raft.InstallSnapshotResponse](r.cfg.Engine, req, data)
 	if err != nil || !resp.Success {
 		return resp, err
@@ -40,6 +45,17 @@ func (r *Replica) Install(req *raft.InstallSnapshotRequest, data io.Reader) (*ra
 	r.cfg.Log.Info("installed a snapshot from the leader", "index", req.LastLogIndex, "bytes", req.Size)
 	r.cfg.OnInstall()
 	return resp, r.dropOldLog(req)
+}
+
+// checkInstall is for a snapshot that the log does not reach.
+func (r *Replica) checkInstall(req *raft.InstallSnapshotRequest) error {
+	if req.LastLogIndex <= r.cfg.Engine.CommitIndex() {
+		return fmt.Errorf("%w: it would replace entry %d, which is committed", wire.ErrMalformed, req.LastLogIndex)
+	}
+	if free, err := r.cfg.Store.FreeBytes(); err == nil && req.Size > free {
+		return fmt.Errorf("a snapshot of %d MiB does not fit in %s, which has %d MiB free", req.Size>>20, r.cfg.Store.Dir(), free>>20)
+	}
+	return nil
 }
 
 // dropOldLog removes the log that an installed snapshot has replaced. The

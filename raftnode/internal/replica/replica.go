@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"github.com/hashicorp/go-hclog"
@@ -15,6 +16,7 @@ import (
 	"github.com/controllerd/controllerd/raftnode/internal/engine"
 	"github.com/controllerd/controllerd/raftnode/internal/store"
 	"github.com/controllerd/controllerd/raftnode/internal/wait"
+	"github.com/controllerd/controllerd/raftnode/internal/wire"
 )
 
 // Config is what a Replica needs.
@@ -38,11 +40,33 @@ type Replica struct {
 	ctx context.Context
 	// appending is held while a leader's request changes the log.
 	appending wait.Lock
+	trouble   atomic.Pointer[trouble]
+}
+
+// trouble is the wire.Request.Trouble of the leader of a term.
+type trouble struct {
+	term uint64
+	text string
 }
 
 // New returns a replica that works until ctx ends.
 func New(ctx context.Context, cfg Config) *Replica {
 	return &Replica{cfg: cfg, ctx: ctx, appending: wait.NewLock()}
+}
+
+// NoteTrouble keeps what a leader has said with an append.
+func (r *Replica) NoteTrouble(term uint64, text string) {
+	if last := r.trouble.Load(); last == nil || term >= last.term {
+		r.trouble.Store(&trouble{term, text})
+	}
+}
+
+// LeaderTrouble returns why the leader of a term last said that it could not commit.
+func (r *Replica) LeaderTrouble(term uint64) string {
+	if last := r.trouble.Load(); last != nil && last.term == term {
+		return last.text
+	}
+	return ""
 }
 
 // Heartbeat answers for a main loop that is busy with the disk or a snapshot,
@@ -61,11 +85,6 @@ func (r *Replica) Heartbeat(req *raft.AppendEntriesRequest) (*raft.AppendEntries
 
 // Append takes entries, or just a commit index. The argument is wire.Request.Commit.
 func (r *Replica) Append(req *raft.AppendEntriesRequest, leaderCommit uint64) (*raft.AppendEntriesResponse, error) {
-	for i, entry := range req.Entries {
-		if entry == nil || entry.Index != req.PrevLogEntry+1+uint64(i) || entry.Type > raft.LogConfiguration {
-			return nil, fmt.Errorf("entry %d of an append is malformed", i)
-		}
-	}
 	if err := r.appending.Take(r.ctx); err != nil {
 		return nil, err
 	}
@@ -73,11 +92,28 @@ func (r *Replica) Append(req *raft.AppendEntriesRequest, leaderCommit uint64) (*
 	if err := r.cfg.Hear(raft.ServerID(req.ID), req.Term); err != nil {
 		return nil, err
 	}
+	if err := r.checkCommitted(req); err != nil {
+		return nil, err
+	}
 	resp, err := r.extend(req)
 	if err == nil && resp.Success {
 		r.cfg.Machine.Follow(leaderCommit, r.cfg.Engine.AppliedIndex())
 	}
 	return resp, err
+}
+
+// checkCommitted refuses to overwrite a committed entry, which the library would do.
+func (r *Replica) checkCommitted(req *raft.AppendEntriesRequest) error {
+	if req.Term < r.cfg.Engine.CurrentTerm() {
+		return nil // a deposed leader may well differ, and the library tells it so
+	}
+	var stored raft.Log
+	for _, entry := range req.Entries {
+		if entry.Index <= r.cfg.Engine.CommitIndex() && r.cfg.Store.Read(entry.Index, &stored) == nil && stored.Term != entry.Term {
+			return fmt.Errorf("%w: it would replace entry %d, which is committed", wire.ErrMalformed, entry.Index)
+		}
+	}
+	return nil
 }
 
 // extend passes on an append, less what the snapshot covers. That part is

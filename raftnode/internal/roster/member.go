@@ -12,6 +12,9 @@ import (
 // NoNode stands for the lack of a node id, or for any node.
 const NoNode int32 = -1
 
+// maxTextBytes bounds the text that a member adds to every configuration.
+const maxTextBytes = 32 << 10
+
 // Profile is raftnode.Profile, which documents it.
 type Profile struct {
 	Release      string
@@ -31,8 +34,8 @@ type Member struct {
 	Disk    uuid.UUID
 	Address string
 	Profile Profile
-	// Reserved marks a voter that Recover set aside. The node gets its vote back
-	// when it returns with an empty disk.
+	// Reserved marks a node that is owed a vote: it had one, and no operator took it
+	// away. It gets it back when it has caught up, on this disk or on a new one.
 	Reserved bool `json:",omitempty"`
 	// Voter is stored beside the rest, as the server's suffrage.
 	Voter bool `json:"-"`
@@ -46,6 +49,18 @@ func (m Member) ServerID() raft.ServerID { return raft.ServerID(fmt.Sprintf("%d/
 func (m Member) Encode() raft.ServerAddress {
 	text, _ := json.Marshal(m) // no field can fail
 	return raft.ServerAddress(text)
+}
+
+// Check refuses a description that no node would give of itself.
+func (m Member) Check() error {
+	p := m.Profile
+	switch {
+	case m.ID < 0 || m.Disk.IsZero():
+		return fmt.Errorf("a node cannot have id %d and disk %s", m.ID, m.Disk)
+	case len(m.Address)+len(p.Release)+len(p.HTTPAddress)+len(p.Registration) > maxTextBytes:
+		return fmt.Errorf("the description of node %d is longer than %d bytes", m.ID, maxTextBytes)
+	}
+	return nil
 }
 
 // NodeOf returns the node id within a server id, or NoNode.

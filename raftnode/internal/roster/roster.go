@@ -5,6 +5,8 @@ package roster
 import (
 	"cmp"
 	"encoding/json"
+	"errors"
+	"fmt"
 	"slices"
 
 	"github.com/hashicorp/raft"
@@ -17,11 +19,30 @@ type Roster []Member
 func Of(configuration raft.Configuration) Roster {
 	members := make(Roster, len(configuration.Servers))
 	for i, server := range configuration.Servers {
-		_ = json.Unmarshal([]byte(server.Address), &members[i]) // written by Encode, and checksummed since
+		_ = json.Unmarshal([]byte(server.Address), &members[i]) // checked on arrival, and checksummed since
 		members[i].Voter = server.Suffrage == raft.Voter
 	}
 	slices.SortFunc(members, func(a, b Member) int { return cmp.Compare(a.ID, b.ID) })
 	return members
+}
+
+// Check refuses a configuration that Roster.Configuration could not have returned.
+func Check(configuration raft.Configuration) error {
+	seen := map[int32]bool{}
+	for _, server := range configuration.Servers {
+		var m Member
+		if err := errors.Join(json.Unmarshal([]byte(server.Address), &m), m.Check()); err != nil {
+			return err
+		}
+		if server.ID != m.ServerID() || seen[m.ID] || server.Suffrage != raft.Voter && server.Suffrage != raft.Nonvoter {
+			return fmt.Errorf("node %d is listed twice, under another id, or with an unknown kind of vote", m.ID)
+		}
+		seen[m.ID] = true
+	}
+	if len(Of(configuration).Voters()) == 0 {
+		return errors.New("there is no voter")
+	}
+	return nil
 }
 
 // OfEntry reads the data of a configuration entry.

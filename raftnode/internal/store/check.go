@@ -18,7 +18,7 @@ func (s *Store) load() (err error) {
 	if err := s.checkHeaders(); err != nil {
 		return err
 	}
-	db, err := openBolt(s.path(), true)
+	db, err := openBolt(s.path(), bbolt.Options{ReadOnly: true})
 	if errors.Is(err, bbolt.ErrTimeout) {
 		return fmt.Errorf("%s is in use by another process", s.path())
 	}

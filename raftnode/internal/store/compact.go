@@ -5,6 +5,7 @@ import (
 	"os"
 
 	"github.com/hashicorp/raft"
+	"go.etcd.io/bbolt"
 
 	"github.com/controllerd/controllerd/internal/durable"
 )
@@ -99,11 +100,13 @@ func (s *Store) writeFile(old raft.LogStore) error {
 		entries = append(entries, entry)
 	}
 	temp := s.path() + tempSuffix
-	db, err := openBolt(temp, false)
+	// One sync at the end does for a file that has no name yet. On a slow disk, one for
+	// each step would add up to the disk timeout.
+	db, err := openBolt(temp, bbolt.Options{NoSync: true, NoGrowSync: true})
 	if err != nil {
 		return err
 	}
-	if err := errors.Join(saveState(db, s.State()), db.StoreLogs(sealLog(entries, last)), db.Close()); err != nil {
+	if err := errors.Join(saveState(db, s.State()), db.StoreLogs(sealLog(entries, last)), db.Sync(), db.Close()); err != nil {
 		return err
 	}
 	return durable.Rename(temp, s.path())

@@ -73,7 +73,7 @@ func sealLog(entries []*raft.Log, last uint64) []*raft.Log {
 // Append adds entries to the end of the log, durably.
 func (s *Store) Append(entries []*raft.Log) error {
 	sealed := sealLog(entries, entries[len(entries)-1].Index)
-	return s.write("append", func() error {
+	return s.write(StepAppend, func() error {
 		if last, _ := s.Last(); entries[0].Index != last+1 {
 			return fmt.Errorf("entry %d cannot follow entry %d", entries[0].Index, last)
 		}

@@ -16,9 +16,10 @@ const (
 	stateKey     = "state"
 )
 
-// The steps under which Update is called. The names are released, in
+// The steps that other packages name. The names are released, in
 // raftnode.Config.BeforeWrite.
 const (
+	StepAppend     = "append"
 	StepBootstrap  = "charter"
 	StepMembership = "seat"
 	StepTerm       = "term"

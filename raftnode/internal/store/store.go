@@ -39,6 +39,9 @@ var castagnoli = crc32.MakeTable(crc32.Castagnoli)
 // Guard runs each write to the disk, which step names.
 type Guard func(step string, write func() error) error
 
+// Unguarded is the guard of a store that no node runs on.
+func Unguarded(_ string, write func() error) error { return write() }
+
 // Store is one node's directory. Its methods may be called concurrently.
 type Store struct {
 	dir        string
@@ -49,6 +52,7 @@ type Store struct {
 	swap    sync.RWMutex // held by readers of db, and exclusively to replace it
 	db      *raftboltdb.BoltStore
 	cache   *raft.LogCache
+	file    fs.FileInfo // of db
 
 	state    atomic.Pointer[State]
 	snapshot atomic.Pointer[trailer] // nil until there is one
@@ -56,8 +60,10 @@ type Store struct {
 }
 
 // Exists reports whether dir holds a store.
-func Exists(dir string) bool {
-	_, err := os.Stat(filepath.Join(dir, dbName))
+func Exists(dir string) bool { return exists(filepath.Join(dir, dbName)) }
+
+func exists(path string) bool {
+	_, err := os.Stat(path)
 	return !errors.Is(err, fs.ErrNotExist)
 }
 
@@ -103,9 +109,12 @@ func (s *Store) Dir() string { return s.dir }
 
 func (s *Store) path() string { return filepath.Join(s.dir, dbName) }
 
-// tidy makes the directory, and removes what a crash left half written.
+// tidy makes the directory, and finishes or removes what a crash left half done.
 func (s *Store) tidy() error {
 	if err := os.MkdirAll(s.dir, 0o700); err != nil {
+		return err
+	}
+	if err := s.finishSettingAside(); err != nil {
 		return err
 	}
 	return s.removeFiles(func(name string) bool { return filepath.Ext(name) == tempSuffix })
@@ -139,27 +148,24 @@ func (s *Store) create(node int32) error {
 // attach opens the file for writing. bbolt then walks every page to find the free ones.
 func (s *Store) attach() (err error) {
 	defer s.catchDamage(&err, debug.SetPanicOnFault(true))
-	db, err := openBolt(s.path(), false)
+	db, err := openBolt(s.path(), bbolt.Options{})
 	if err != nil {
 		return fmt.Errorf("open %s: %w", s.path(), err)
 	}
 	s.db = db
+	if s.file, err = os.Stat(s.path()); err != nil {
+		return err
+	}
 	s.cache, err = raft.NewLogCache(cachedEntries, db)
 	return err
 }
 
-func openBolt(path string, readOnly bool) (*raftboltdb.BoltStore, error) {
-	return raftboltdb.New(raftboltdb.Options{
-		Path:                    path,
-		MsgpackUseNewTimeFormat: true,
-		BoltOptions: &bbolt.Options{
-			ReadOnly: readOnly,
-			Timeout:  time.Second,
-			// Otherwise each commit after a compaction writes the whole free list.
-			NoFreelistSync: true,
-			FreelistType:   bbolt.FreelistMapType,
-		},
-	})
+func openBolt(path string, options bbolt.Options) (*raftboltdb.BoltStore, error) {
+	options.Timeout = time.Second
+	// Otherwise each commit after a compaction writes the whole free list.
+	options.NoFreelistSync = true
+	options.FreelistType = bbolt.FreelistMapType
+	return raftboltdb.New(raftboltdb.Options{Path: path, MsgpackUseNewTimeFormat: true, BoltOptions: &options, NoSync: options.NoSync})
 }
 
 // write runs one guarded change to the file.
@@ -168,6 +174,35 @@ func (s *Store) write(step string, change func() error) (err error) {
 	defer s.writing.Unlock()
 	return s.guard(step, func() (err error) {
 		defer s.catchDamage(&err, debug.SetPanicOnFault(true))
-		return change()
+		if err := change(); err != nil {
+			return err
+		}
+		return s.checkFiles()
 	})
+}
+
+// CheckFiles reports files that are no longer where a restart would look for them.
+// Each write checks that too, so it does not wait for one.
+func (s *Store) CheckFiles() error {
+	if !s.writing.TryLock() {
+		return nil
+	}
+	defer s.writing.Unlock()
+	return s.checkFiles()
+}
+
+// checkFiles is needed because an open file can be written and synced after it has been deleted.
+func (s *Store) checkFiles() error {
+	gone := func(name string) error {
+		return fmt.Errorf("%s has been deleted or replaced under the running node", filepath.Join(s.dir, name))
+	}
+	file, err := os.Stat(s.path())
+	if errors.Is(err, fs.ErrNotExist) || err == nil && !os.SameFile(file, s.file) {
+		return gone(dbName)
+	}
+	// A snapshot is removed only after a newer one has taken its place.
+	if id := s.Snapshot().ID; id != "" && !exists(filepath.Join(s.dir, id)) && s.Snapshot().ID == id {
+		return gone(id)
+	}
+	return nil
 }

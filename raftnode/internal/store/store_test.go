@@ -14,8 +14,6 @@ import (
 	"github.com/hashicorp/raft"
 )
 
-func unguarded(_ string, write func() error) error { return write() }
-
 func must(t *testing.T, err error) {
 	t.Helper()
 	if err != nil {
@@ -25,7 +23,7 @@ func must(t *testing.T, err error) {
 
 func open(t *testing.T, dir string) *Store {
 	t.Helper()
-	s, err := Open(dir, 1, 1, unguarded)
+	s, err := Open(dir, 1, 1, Unguarded)
 	must(t, err)
 	t.Cleanup(func() { must(t, s.Close()) })
 	return s
@@ -145,7 +143,7 @@ func TestOnlyPrivateFinishedFilesRemain(t *testing.T) {
 func TestSecondOpenIsRefused(t *testing.T) {
 	t.Parallel()
 	s := open(t, t.TempDir())
-	if _, err := Open(s.dir, 1, 1, unguarded); err == nil || !strings.Contains(err.Error(), "in use") {
+	if _, err := Open(s.dir, 1, 1, Unguarded); err == nil || !strings.Contains(err.Error(), "in use") {
 		t.Errorf("got %v", err)
 	}
 }
@@ -165,7 +163,7 @@ func sample(t *testing.T) *Store {
 // readAll opens a copy of sample, and fails the test if it serves anything else.
 func readAll(t *testing.T, dir string, want State) error {
 	t.Helper()
-	s, err := Open(dir, 1, 1, unguarded)
+	s, err := Open(dir, 1, 1, Unguarded)
 	if err != nil {
 		return err
 	}

@@ -12,6 +12,8 @@ var (
 	ErrMismatch  = errors.New("identity mismatch")
 	ErrStopped   = errors.New("the node has stopped")
 	ErrOtherDisk = errors.New("the disk was replaced")
+	// ErrOtherQuorum is the mismatch of two quorums with one cluster id.
+	ErrOtherQuorum = fmt.Errorf("%w", ErrMismatch)
 )
 
 // Agree says why the dialler and the node that answered must not talk. Both
@@ -29,7 +31,7 @@ func Agree(dialler, answerer *Greeting) error {
 			ErrMismatch, a.ID, dialler.ClusterID, b.ID, answerer.ClusterID)
 	case dialler.Bootstrap != nil && answerer.Bootstrap != nil && dialler.Bootstrap.Quorum != answerer.Bootstrap.Quorum:
 		return fmt.Errorf("%w: nodes %d and %d share a cluster id but not a history, because a quorum was formed anew or recovered; "+
-			"move away the Raft directory of the one that was left behind", ErrMismatch, a.ID, b.ID)
+			"move away the Raft directory of the one that was left behind", ErrOtherQuorum, a.ID, b.ID)
 	case dialler.To != roster.NoNode && dialler.To != b.ID:
 		return fmt.Errorf("%w: node %d dialled node %d and reached node %d", ErrMismatch, a.ID, dialler.To, b.ID)
 	case !dialler.ToDisk.IsZero() && dialler.ToDisk != b.Disk:

@@ -16,6 +16,7 @@ import (
 	"github.com/controllerd/controllerd/raftnode/internal/meter"
 	"github.com/controllerd/controllerd/raftnode/internal/roster"
 	"github.com/controllerd/controllerd/raftnode/internal/store"
+	"github.com/controllerd/controllerd/raftnode/internal/wait"
 )
 
 // The files in testdata were written by the first release, from these values. They
@@ -70,13 +71,20 @@ type memoryConn struct {
 	out bytes.Buffer
 }
 
-func (c *memoryConn) Read(p []byte) (int, error)  { return c.in.Read(p) }
-func (c *memoryConn) Write(p []byte) (int, error) { return c.out.Write(p) }
-func (c *memoryConn) Close() error                { return nil }
+func (c *memoryConn) Read(p []byte) (int, error)       { return c.in.Read(p) }
+func (c *memoryConn) Write(p []byte) (int, error)      { return c.out.Write(p) }
+func (c *memoryConn) Close() error                     { return nil }
+func (c *memoryConn) SetReadDeadline(time.Time) error  { return nil }
+func (c *memoryConn) SetWriteDeadline(time.Time) error { return nil }
 
+var limits = wait.Limits{Timeout: time.Minute, Disk: time.Minute}
+
+// linkTo returns a link on which sender has greeted.
 func linkTo(t *testing.T, input []byte) (*Link, *memoryConn) {
 	conn := &memoryConn{in: bytes.NewReader(input)}
-	return NewLink(t.Context(), conn, new(meter.Traffic)), conn
+	link := NewLink(t.Context(), conn, limits, new(meter.Traffic))
+	link.peer = sender
+	return link, conn
 }
 
 func released(t testing.TB, name string) []byte {
@@ -87,23 +95,35 @@ func released(t testing.TB, name string) []byte {
 	return data
 }
 
-func checkReleased[M Greeting | Request | Reply](t *testing.T, name string, message M) {
+// checkReleased sends a message with its extended fields set to a peer of the first release.
+func checkReleased(t *testing.T, name string, basic, extended, empty message) {
 	want := released(t, name)
 	link, conn := linkTo(t, want)
-	if err := Send(link, &message); err != nil || !bytes.Equal(conn.out.Bytes(), want) {
+	if err := link.send(extended); err != nil || !bytes.Equal(conn.out.Bytes(), want) {
 		t.Errorf("%s: sent %q, %v; want %q", name, conn.out.Bytes(), err, want)
 	}
-	if got, err := Receive[M](link); err != nil || !reflect.DeepEqual(got, message) {
-		t.Errorf("%s: received %+v, %v; want %+v", name, got, err, message)
+	if err := link.receive(empty, maxSmallBytes); err != nil || !reflect.DeepEqual(empty, basic) {
+		t.Errorf("%s: received %+v, %v; want %+v", name, empty, err, basic)
 	}
 }
 
 func TestMessagesAreThoseOfTheFirstRelease(t *testing.T) {
-	checkReleased(t, "greeting", releasedGreeting)
+	greeting := releasedGreeting
+	greeting.Use = Used
+	checkReleased(t, "greeting", &releasedGreeting, &greeting, new(Greeting))
 	for name, request := range releasedRequests {
-		checkReleased(t, name, request)
+		extended := request
+		extended.Trouble = "trouble"
+		checkReleased(t, name, &request, &extended, new(Request))
 	}
 	for name, reply := range releasedReplies {
-		checkReleased(t, name, reply)
+		extended := reply
+		extended.Health = Health{Slow: true, Shortage: "shortage", Rival: "c:1"}
+		if reply.Poll != nil {
+			standing := *reply.Poll
+			standing.Unfit, standing.Electing = true, true
+			extended.Poll = &standing
+		}
+		checkReleased(t, name, &reply, &extended, new(Reply))
 	}
 }

@@ -9,26 +9,34 @@ import (
 	"github.com/hashicorp/go-msgpack/v2/codec"
 
 	"github.com/controllerd/controllerd/raftnode/internal/meter"
+	"github.com/controllerd/controllerd/raftnode/internal/roster"
+	"github.com/controllerd/controllerd/raftnode/internal/wait"
 )
 
-// Link is a connection to a peer, for one goroutine at a time.
+// extendedFormat is the first Profile.Format of the releases that know the fields
+// which the messages mark as extended.
+const extendedFormat = 2
+
+var handle = &codec.MsgpackHandle{WriteExt: true}
+
+// Link is a connection to a peer. One goroutine at a time may send, and one receive.
 type Link struct {
-	conn    net.Conn
+	conn    *progressConn
 	reader  *bufio.Reader
 	writer  *bufio.Writer
 	decoder *codec.Decoder
 	encoder *codec.Encoder
-	traffic *meter.Traffic
+	limits  wait.Limits
 	detach  func() bool
+	peer    roster.Member // from its greeting
 }
 
 // NewLink wraps conn, and closes it when ctx ends.
-func NewLink(ctx context.Context, conn net.Conn, traffic *meter.Traffic) *Link {
-	counted := countedConn{conn, traffic}
-	l := &Link{conn: conn, reader: bufio.NewReader(counted), writer: bufio.NewWriter(counted), traffic: traffic}
-	handle := &codec.MsgpackHandle{WriteExt: true}
-	l.decoder = codec.NewDecoder(l.reader, handle)
-	l.encoder = codec.NewEncoder(l.writer, handle)
+func NewLink(ctx context.Context, conn net.Conn, limits wait.Limits, traffic *meter.Traffic) *Link {
+	// A peer may stop reading while it waits for its disk.
+	l := &Link{conn: &progressConn{Conn: conn, traffic: traffic, writeLimit: limits.DiskExchange()}, limits: limits}
+	l.reader, l.writer = bufio.NewReader(l.conn), bufio.NewWriter(l.conn)
+	l.decoder, l.encoder = codec.NewDecoderBytes(nil, handle), codec.NewEncoder(l.writer, handle)
 	l.detach = context.AfterFunc(ctx, func() { _ = conn.Close() })
 	return l
 }
@@ -39,71 +47,54 @@ func (l *Link) Close() {
 	_ = l.conn.Close() // nothing is lost: every message is flushed and answered
 }
 
-// Allow sets the deadline to d from now, or lifts it if d is zero.
-func (l *Link) Allow(d time.Duration) {
-	var deadline time.Time
-	if d != 0 {
-		deadline = time.Now().Add(d)
+// extended is false until the peer's greeting has said otherwise.
+func (l *Link) extended() bool { return l.peer.Profile.Reads(extendedFormat) }
+
+// allowSilence sets for how long a read may wait for its next byte. Zero is for ever.
+func (l *Link) allowSilence(d time.Duration) { l.conn.readLimit.Store(int64(d)) }
+
+// SendGreeting writes this node's greeting.
+func (l *Link) SendGreeting(g *Greeting) error { return l.send(g) }
+
+// ReceiveGreeting reads the peer's greeting.
+func (l *Link) ReceiveGreeting() (*Greeting, error) {
+	l.allowSilence(l.limits.Exchange())
+	var g Greeting
+	if err := l.receive(&g, maxSmallBytes); err != nil {
+		return nil, err
 	}
-	_ = l.conn.SetDeadline(deadline) // on a closed connection the next read or write fails
+	g.From.Reserved = false // only a leader says that
+	l.peer = g.From
+	return &g, nil
 }
 
-// AwaitEnd returns when a connection on which nothing is sent has ended.
-func (l *Link) AwaitEnd() {
-	l.Allow(0)
-	_, _ = l.reader.ReadByte() // whatever it returns, the connection is of no more use
+// message is a greeting, a request or a reply.
+type message interface {
+	// basic returns a copy without the extended fields.
+	basic() message
+	// check says why the message cannot be from a sound peer at the end of a link.
+	check(*Link) error
 }
 
-// Send writes one message.
-func Send[M Greeting | Request | Reply](l *Link, message *M) error {
-	if err := l.encoder.Encode(message); err != nil {
+func (l *Link) send(m message) error {
+	if !l.extended() {
+		m = m.basic()
+	}
+	if err := l.encoder.Encode(m); err != nil {
 		return err
 	}
 	return l.writer.Flush()
 }
 
-// Receive reads one message.
-func Receive[M Greeting | Request | Reply](l *Link) (M, error) {
-	var message M
-	err := l.decoder.Decode(&message)
-	return message, err
-}
-
-// Call sends a request and waits up to limit for its reply.
-func (l *Link) Call(req *Request, limit time.Duration) (Reply, error) {
-	l.Allow(limit)
-	l.traffic.RequestsSent.Add(1)
-	if err := Send(l, req); err != nil {
-		return Reply{}, err
-	}
-	return l.result()
-}
-
-func (l *Link) result() (Reply, error) {
-	reply, err := Receive[Reply](l)
+func (l *Link) receive(m message, maxBytes int64) error {
+	frame, err := readFrame(l.reader, maxBytes)
 	if err != nil {
-		return Reply{}, err
+		return err
 	}
-	l.traffic.ResponsesReceived.Add(1)
-	if reply.Error != "" {
-		return Reply{}, Refusal(reply.Error)
+	l.decoder.ResetBytes(frame)
+	defer l.decoder.ResetBytes([]byte{}) // an idle link must not keep a large frame
+	if err := l.decoder.Decode(m); err != nil {
+		return malformed("%v", err)
 	}
-	return reply, nil
-}
-
-type countedConn struct {
-	net.Conn
-	traffic *meter.Traffic
-}
-
-func (c countedConn) Read(p []byte) (int, error) {
-	n, err := c.Conn.Read(p)
-	c.traffic.BytesReceived.Add(uint64(n))
-	return n, err
-}
-
-func (c countedConn) Write(p []byte) (int, error) {
-	n, err := c.Conn.Write(p)
-	c.traffic.BytesSent.Add(uint64(n))
-	return n, err
+	return m.check(l)
 }

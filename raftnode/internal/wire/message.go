@@ -1,6 +1,7 @@
 // Package wire is the protocol between nodes. A connection carries MessagePack
 // maps: a greeting each way, then requests and replies in turn. A reader skips
-// fields that it does not know, so a later release can add some.
+// fields that it does not know, so a later release can add some. Those that are
+// marked as extended are sent only to a peer whose release knows them.
 package wire
 
 import (
@@ -37,7 +38,26 @@ type Greeting struct {
 	// To and ToDisk say whom the dialler wants. NoNode and zero mean anyone.
 	To     int32
 	ToDisk uuid.UUID
+
+	// Use is extended, so a dialler never sends it.
+	Use Use `codec:",omitempty"`
 }
+
+func (g *Greeting) basic() message {
+	basic := *g
+	basic.Use = UseUnknown
+	return &basic
+}
+
+// Use says whether a quorum holds anything that must be kept.
+type Use int
+
+// A node does not know until it has caught up.
+const (
+	UseUnknown Use = iota
+	Unused
+	Used
+)
 
 // Offer is raftnode.Offer, which documents it.
 type Offer struct {
@@ -63,6 +83,18 @@ type Request struct {
 	Commit uint64 `codec:",omitempty"`
 	// Checksum goes with Install.
 	Checksum uint32 `codec:",omitempty"`
+	// Trouble is extended, and goes with Append. It says why the leader could not commit a write now.
+	Trouble string `codec:",omitempty"`
+}
+
+func (r *Request) basic() message {
+	basic := *r
+	basic.Trouble = ""
+	return &basic
+}
+
+func (r *Request) waitsForDisk() bool {
+	return r.Poll == nil && r.PreVote == nil && (r.Append == nil || !IsHeartbeat(r.Append))
 }
 
 // Reply has the part that fits the request, or an error.
@@ -74,7 +106,35 @@ type Reply struct {
 	Install *raft.InstallSnapshotResponse `codec:",omitempty"`
 	Poll    *Standing                     `codec:",omitempty"`
 	Join    *JoinReply                    `codec:",omitempty"`
+
+	// Working is extended. It is no answer yet, and another reply follows.
+	Working bool `codec:",omitempty"`
+	// Health is extended.
+	Health Health `codec:",omitempty"`
 }
+
+func (r *Reply) basic() message {
+	basic := *r
+	basic.Health = Health{}
+	if r.Poll != nil {
+		standing := *r.Poll
+		standing.Unfit, standing.Electing = false, false
+		basic.Poll = &standing
+	}
+	return &basic
+}
+
+// Health is what a follower tells its leader of itself. The zero value is all well.
+type Health struct {
+	Slow bool `codec:",omitempty"`
+	// Shortage describes a disk whose free space is below the floor.
+	Shortage string `codec:",omitempty"`
+	// Rival is the address of a node in a second quorum.
+	Rival string `codec:",omitempty"`
+}
+
+// Unfit reports whether the node's disk would hold a leader back.
+func (h Health) Unfit() bool { return h.Slow || h.Shortage != "" }
 
 // TakeOver is the leader of Term asking a voter to stand for election.
 type TakeOver struct{ Term uint64 }
@@ -88,6 +148,11 @@ type Standing struct {
 	// Leaderless means that the voter has lost the leader of its current term, or
 	// has seen neither a leader nor an election since it started.
 	Leaderless bool `codec:"Orphaned"`
+
+	// Unfit is extended: see Health.Unfit.
+	Unfit bool `codec:",omitempty"`
+	// Electing is extended. It means that the voter is storing a term or a vote, or waits for votes.
+	Electing bool `codec:",omitempty"`
 }
 
 // Join asks the leader for the next step towards membership. The joiner repeats
