@@ -2,7 +2,10 @@ package main
 
 import (
 	"os"
+	"os/signal"
+	"syscall"
 
+	"github.com/hashicorp/go-hclog"
 	"github.com/spf13/cobra"
 
 	"github.com/controllerd/controllerd/internal/node"
@@ -30,8 +33,10 @@ There is no format step. SIGTERM hands the leadership over before stopping.`,
 	}
 	addSourceFlags(command, &sources)
 	flags := command.Flags()
-	flags.StringArrayVar(&options.AddScram, "add-scram", nil, "a first `user` of a new cluster, such as SCRAM-SHA-512=[name=alice,password=secret]")
-	flags.BoolVar(&options.ImportKRaft, "import-kraft", false, "take over the cluster whose stopped KRaft controller used this directory; harmless on later starts")
+	flags.StringArrayVar(&options.AddScram, "add-scram", nil,
+		"a first `user` of a new cluster, such as SCRAM-SHA-512=[name=alice,password=secret]")
+	flags.BoolVar(&options.ImportKRaft, "import-kraft", false,
+		"take over the cluster whose stopped KRaft controller used this directory; harmless on later starts")
 	return command
 }
 
@@ -41,15 +46,24 @@ func serve(command *cobra.Command, sources settings.Sources, options node.Option
 		return err
 	}
 	options.Loggers = logging.New(command.ErrOrStderr(), cfg.Log.Level, cfg.Log.JSON)
-	n, err := node.Start(cfg, options)
-	if err != nil {
-		return err
-	}
+	defer outliveHangUps(options.Loggers.Named("node"))()
 	go paceCollector(command.Context())
-	select {
-	case <-command.Context().Done():
-		return n.Shutdown()
-	case <-n.Failed():
-		return n.Err() // without closing: the disk may be what hangs
+	return node.Run(command.Context(), cfg, options)
+}
+
+// outliveHangUps keeps the process running when its terminal or the reader of its log has
+// gone. Either would end it with no hand-over, in a way that systemd takes for clean.
+func outliveHangUps(log hclog.Logger) (stop func()) {
+	signal.Ignore(syscall.SIGPIPE)
+	hangUps := make(chan os.Signal, 1)
+	signal.Notify(hangUps, syscall.SIGHUP)
+	go func() {
+		for range hangUps {
+			log.Info("ignored SIGHUP; a changed settings file takes a restart")
+		}
+	}()
+	return func() {
+		signal.Stop(hangUps)
+		close(hangUps)
 	}
 }

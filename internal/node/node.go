@@ -93,7 +93,7 @@ func (n *Node) start() (err error) {
 	if err != nil {
 		return err
 	}
-	if err := n.openRaft(formatted, p.peers.Dial); err != nil {
+	if err := n.openRaft(formatted, rules.Founding, p.peers.Dial); err != nil {
 		return err
 	}
 	n.serve(p, rules)

@@ -14,7 +14,7 @@ import (
 )
 
 // openRaft starts the node's Raft, and with it its FSM.
-func (n *Node) openRaft(formatted datadir.Bootstrap, dial client.DialFunc) error {
+func (n *Node) openRaft(formatted datadir.Bootstrap, founding []kraft.Record, dial client.DialFunc) error {
 	cfg := n.config
 	profile, err := n.profile()
 	if err != nil {
@@ -31,7 +31,8 @@ func (n *Node) openRaft(formatted datadir.Bootstrap, dial client.DialFunc) error
 		NodeID: cfg.Node.ID, Dir: n.dir.RaftDir(), ClusterID: n.dir.ClusterID(), Address: n.Address(),
 		Founders: founders(cfg, formatted), Seeds: seeds(cfg), AutoJoin: cfg.Quorum.AutoJoin, Offer: n.seed.offer,
 		Profile: profile, Format: func() int { return int(n.FSM.Image().Format) },
-		Dial: transport.PeerDialer(dial), Timeout: cfg.Quorum.HeartbeatTimeout,
+		Dial: transport.PeerDialer(dial), Timeout: cfg.Quorum.HeartbeatTimeout, DiskTimeout: cfg.Quorum.DiskTimeout,
+		Voters: staticVoters(cfg), Used: watchUse(n.FSM, founding),
 		Logger: n.options.Loggers.Named("raft"), Fatal: n.stop,
 	}
 	if n.options.TuneRaft != nil {
@@ -58,6 +59,17 @@ func founders(cfg *settings.Config, formatted datadir.Bootstrap) (peers []raftno
 		}
 	}
 	return peers
+}
+
+// staticVoters returns the ids in controller.quorum.voters. The other ways to name
+// voters say only how a quorum begins.
+func staticVoters(cfg *settings.Config) (ids []int32) {
+	if cfg.Quorum.Static {
+		for _, voter := range cfg.Quorum.Voters {
+			ids = append(ids, voter.ID)
+		}
+	}
+	return ids
 }
 
 func seeds(cfg *settings.Config) (addresses []string) {

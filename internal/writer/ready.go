@@ -15,8 +15,8 @@ func (c *Controller) Loaded() bool { return c.config.Raft.CaughtUp() && !c.await
 // commit, and otherwise the cause. Every report of readiness comes from here.
 func (c *Controller) Ready() error {
 	raft, state := c.config.Raft.Status(), c.state()
-	leads := raft.Leader == raft.NodeID
-	switch failure := c.failure.Load(); {
+	opened := state.Leader == raft.Leader && state.EpochBase+int32(raft.Term) == state.Epoch()
+	switch trouble := c.trouble(); {
 	case !raft.Ready:
 		return errors.New(raft.Reason)
 	case c.stopped.Load():
@@ -25,12 +25,24 @@ func (c *Controller) Ready() error {
 		return errSeedElsewhere
 	case state.Retired:
 		return ErrRetired
-	case c.watchdog.stuck.Load():
-		return errors.New("this node's writer is stuck in one decision")
-	case leads && c.Leader() == nil && failure != nil:
-		return fmt.Errorf("this node leads, but cannot commit: %w", *failure)
-	case leads && c.Leader() == nil, state.Leader != raft.Leader || state.EpochBase+int32(raft.Term) != state.Epoch():
+	case trouble != "":
+		return errors.New(trouble)
+	case !opened, raft.Leader == raft.NodeID && c.Leader() == nil:
 		return fmt.Errorf("node %d has been elected, and has not yet committed a write", raft.Leader)
 	}
 	return nil
+}
+
+// trouble says what is wrong with this node's writer, if anything. The watchdog
+// passes it to Raft, so that the followers of such a leader are not ready either.
+func (c *Controller) trouble() string {
+	self := c.config.Shared.NodeID
+	leader, _, _ := c.config.Raft.Leader()
+	switch failure := c.failure.Load(); {
+	case c.watchdog.stuck.Load():
+		return fmt.Sprintf("the writer of node %d is stuck in one decision", self)
+	case leader == self && c.Leader() == nil && failure != nil:
+		return fmt.Sprintf("node %d leads, but cannot commit: %v", self, *failure)
+	}
+	return ""
 }

@@ -49,6 +49,7 @@ func (c *Controller) watch(ctx context.Context, ended <-chan struct{}) {
 			ticks++
 		}
 		c.watchdog.stuck.Store(ticks >= stuckTicks)
+		c.config.Raft.SetTrouble(c.trouble())
 		switch {
 		case ticks < stuckTicks:
 		case ctx.Err() != nil:
