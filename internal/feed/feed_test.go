@@ -155,3 +155,30 @@ func TestSnapshots(t *testing.T) {
 		t.Errorf("two snapshots later, the first gives %v and %v", findErr, err)
 	}
 }
+
+func TestBatchesAreSharedForAsLongAsTheyAreBeingSent(t *testing.T) {
+	h, e := sample(t), new(Encoder)
+	batches := func() *Batches {
+		b, err := e.Batches(h.state, h.log, 3, 8, math.MaxInt) // a part of a segment
+		if err != nil {
+			t.Fatal(err)
+		}
+		return b
+	}
+	pushOut := func() {
+		for i := range metadata.Offset(cachedSegments + 1) {
+			e.add(&encoded{span: span{from: h.state.End + i, to: metadata.Offset(e.bytes)}, size: cachedBytes})
+		}
+	}
+	slow := batches()
+	pushOut()
+	late := batches()
+	if &late.Pieces[0][0] != &slow.Pieces[0][0] {
+		t.Error("bytes that are still being sent were encoded again")
+	}
+	slow.Release()
+	late.Release()
+	if len(e.cache) != cachedSegments {
+		t.Errorf("%d segments are kept once all have been sent", len(e.cache))
+	}
+}
