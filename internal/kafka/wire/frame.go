@@ -6,6 +6,7 @@
 package wire
 
 import (
+	"bufio"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -32,9 +33,9 @@ func ReadFrame(r io.Reader, buf []byte, limit int) ([]byte, error) {
 	if _, err := io.ReadFull(r, buf); err != nil {
 		return nil, err
 	}
-	size := int(int32(binary.BigEndian.Uint32(buf)))
-	if size < 0 || size > limit {
-		return nil, fmt.Errorf("%w: %d bytes announced, at most %d allowed", ErrFrameSize, size, limit)
+	size, err := frameSize(buf, limit)
+	if err != nil {
+		return nil, err
 	}
 	for buf = buf[:0]; len(buf) < size; {
 		have := len(buf)
@@ -48,6 +49,25 @@ func ReadFrame(r io.Reader, buf []byte, limit int) ([]byte, error) {
 		}
 	}
 	return buf, nil
+}
+
+func frameSize(prefix []byte, limit int) (int, error) {
+	size := int(int32(binary.BigEndian.Uint32(prefix)))
+	if size < 0 || size > limit {
+		return 0, fmt.Errorf("%w: %d bytes announced, at most %d allowed", ErrFrameSize, size, limit)
+	}
+	return size, nil
+}
+
+// ReadSize reads only a frame's size prefix, for a server that decides by it what to do with the rest.
+func ReadSize(r *bufio.Reader, limit int) (int, error) {
+	prefix, err := r.Peek(sizeBytes)
+	if err != nil {
+		return 0, err
+	}
+	size, err := frameSize(prefix, limit)
+	_, _ = r.Discard(sizeBytes) // they are buffered
+	return size, err
 }
 
 // openFrame leaves room for a size prefix, which closeFrame fills in.

@@ -62,6 +62,17 @@ func ParseHeader(frame []byte) (header Header, rest []byte, err error) {
 	return header, r.Src, nil
 }
 
+// FixedHeaderBytes is how much of a frame PeekHeader needs.
+const FixedHeaderBytes = 10
+
+// PeekHeader is ParseHeader for a frame of a size of which only the start has come. It
+// leaves out the client id, and returns the size of what ParseHeader will leave over.
+func PeekHeader(start []byte, size int) (header Header, rest int) {
+	r := kbin.Reader{Src: start}
+	header = Header{Key: kmsg.Key(r.Int16()), Version: r.Int16(), CorrelationID: r.Int32()}
+	return header, size - FixedHeaderBytes - max(int(r.Int16()), 0)
+}
+
 // ParseBody decodes what ParseHeader left over into req.
 func ParseBody(header Header, rest []byte, req kmsg.Request) error {
 	if header.Version < 0 || header.Version > req.MaxVersion() {
