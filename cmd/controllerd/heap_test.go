@@ -1,6 +1,11 @@
 package main
 
-import "testing"
+import (
+	"math"
+	"runtime/debug"
+	"testing"
+	"testing/fstest"
+)
 
 func TestOnlyALargeHeapWithFewPointersGetsLessHeadroom(t *testing.T) {
 	for _, tc := range []struct {
@@ -17,6 +22,27 @@ func TestOnlyALargeHeapWithFewPointersGetsLessHeadroom(t *testing.T) {
 	} {
 		if got := gcPercent(tc.liveMiB<<20, tc.scannedMiB<<20); got != tc.want {
 			t.Errorf("%s: GOGC %d, want %d", tc.name, got, tc.want)
+		}
+	}
+}
+
+func TestMemoryLimitFollowsTheContainerUnlessItIsSet(t *testing.T) {
+	defer debug.SetMemoryLimit(debug.SetMemoryLimit(-1))
+	container := func(limit string) fstest.MapFS {
+		return fstest.MapFS{"proc/self/cgroup": {Data: []byte("0::/\n")}, "sys/fs/cgroup/memory.max": {Data: []byte(limit)}}
+	}
+	for _, step := range []struct {
+		variable, container string
+		want                int64
+	}{
+		{"", "10000000000", 9_000_000_000},
+		{"5GiB", "20000000000", 9_000_000_000},
+		{"", "max", math.MaxInt64},
+	} {
+		t.Setenv("GOMEMLIMIT", step.variable)
+		followContainer(container(step.container))
+		if got := debug.SetMemoryLimit(-1); got != step.want {
+			t.Errorf("with GOMEMLIMIT=%s in a container of %s, the limit is %d", step.variable, step.container, got)
 		}
 	}
 }
