@@ -12,16 +12,10 @@ import (
 	"github.com/controllerd/controllerd/internal/kafka/request"
 	"github.com/controllerd/controllerd/internal/kafka/wire"
 	"github.com/controllerd/controllerd/internal/metadata"
+	"github.com/controllerd/controllerd/internal/node/limits"
 	"github.com/controllerd/controllerd/internal/rules/core"
 	"github.com/controllerd/controllerd/internal/writer"
 	"github.com/controllerd/controllerd/raftnode"
-)
-
-// A request may take some tens of times its size once decoded. So only brokers
-// may send the largest, and large ones are decoded one at a time.
-const (
-	largeRequest    = 1 << 20
-	maxAdminRequest = 8 << 20
 )
 
 // call is one request being served.
@@ -32,6 +26,31 @@ type call struct {
 	origin    origin
 	forwarded bool
 	quota     mutationQuota
+
+	stream func() (wire.Stream, error) // if set, it encodes the response
+	sent   func()                      // if set, it is called once the response is no longer needed
+}
+
+// answer serves the connection's next request, but leaves a peer's unanswered.
+func (c *call) answer() error {
+	defer c.finish()
+	body, resp, err := c.receive()
+	if err != nil || c.header.Key == peerKey {
+		return err
+	}
+	if resp == nil {
+		if resp, err = c.dispatch(body); err != nil {
+			return err
+		}
+	}
+	return c.reply(resp)
+}
+
+func (c *call) finish() {
+	c.lease.Release()
+	if c.sent != nil {
+		c.sent()
+	}
 }
 
 // dispatch answers a request. An error closes the connection, or if the
@@ -48,7 +67,10 @@ func (c *call) dispatch(body []byte) (kmsg.Response, error) {
 		return nil, request.Refuse(kerr.UnsupportedVersion, "%s is not among the versions served, %d to %d", c.header, a.min, a.max)
 	}
 	denial := c.require(a.needs)
-	req, err := c.decode(a, body, denial == nil && a.needs == kmsg.ACLOperationClusterAction)
+	if err := c.takeRank(a, denial); err != nil {
+		return nil, err
+	}
+	req, err := c.decode(a, body)
 	if err != nil {
 		return nil, err
 	}
@@ -66,24 +88,38 @@ func (c *call) dispatch(body []byte) (kmsg.Response, error) {
 	return resp, nil
 }
 
+// errOverloaded keeps clients from piling up requests by losing one connection after another.
+var errOverloaded = errors.New("too many requests of closed connections are still being served")
+
+// takeRank notes what a request shows of its connection.
+func (c *call) takeRank(a api, denial error) error {
+	switch {
+	case a.key == kmsg.ApiVersions, a.key == operatorKey: // anyone begins so, and a command has rights of its own
+	case a.needs == kmsg.ACLOperationClusterAction && denial == nil:
+		c.slot.Use(limits.Broker)
+	case c.server.config.Capacity.Controller.Lingering() > c.server.config.Network.MaxConnections:
+		return errOverloaded
+	default:
+		c.slot.Use(limits.Client)
+	}
+	return nil
+}
+
 func (c *call) refuse(a api, req kmsg.Request, err error) (kmsg.Response, error) {
+	c.stream = nil
 	if errors.Is(err, errNotLoaded) || c.forwarded && errors.Is(err, kerr.NotController) {
 		return nil, err // brokers and tools try another node after either
 	}
 	return a.refuse(req, err), nil
 }
 
-func (c *call) decode(a api, body []byte, fromBroker bool) (kmsg.Request, error) {
-	if len(body) > maxAdminRequest && !fromBroker {
-		return nil, request.Refuse(kerr.MessageTooLarge, "%s has %d bytes, and the limit is %d", c.header, len(body), maxAdminRequest)
-	}
-	if len(body) > largeRequest {
-		c.server.decoding.Lock()
-		defer c.server.decoding.Unlock()
+func (c *call) decode(a api, body []byte) (kmsg.Request, error) {
+	if err := c.checkSize(len(body)); err != nil {
+		return nil, err
 	}
 	req := a.newRequest()
 	err := wire.ParseBody(c.header, body, req)
-	if err == nil && (a.audited || a.key == kmsg.BrokerRegistration) {
+	if err == nil && storesTexts(a.key) {
 		err = checkTexts(reflect.ValueOf(req))
 	}
 	if err != nil {

@@ -8,18 +8,23 @@ import (
 	"net"
 	"net/netip"
 	"os"
+	"slices"
 	"syscall"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"github.com/controllerd/controllerd/internal/kafka/wire"
+	"github.com/controllerd/controllerd/internal/node/limits"
 	"github.com/controllerd/controllerd/internal/security/acl"
 	"github.com/controllerd/controllerd/internal/security/auth"
 )
 
-// keptBuffer is the most that a connection keeps between requests.
-const keptBuffer = 64 << 10
+// A reply is written in pieces of at most maxWrite, and a client that takes longer than
+// writeTimeout over one has stopped reading. Kafka's clients give a request up by then.
+const (
+	maxWrite     = 256 << 10
+	writeTimeout = 30 * time.Second
+)
 
 // conn is one authenticated connection. As in Kafka, its requests are answered
 // one at a time.
@@ -28,7 +33,11 @@ type conn struct {
 	server   *Server
 	listener string
 	origin   origin
-	in, out  []byte
+	slot     *limits.Slot
+	lease    *limits.Lease
+
+	reader *bufio.Reader
+	in     []byte // holds requests that are too small for the budget
 }
 
 // origin is who sent a request, or on whose behalf a broker forwarded it.
@@ -37,7 +46,7 @@ type origin struct {
 	byToken bool
 }
 
-func (s *Server) serveConn(ctx context.Context, raw net.Conn, listener string, guard *auth.Server) {
+func (s *Server) serveConn(ctx context.Context, raw net.Conn, slot *limits.Slot, listener string, guard *auth.Server) {
 	defer func() { _ = raw.Close() }()
 	defer context.AfterFunc(ctx, func() { _ = raw.Close() })()
 	remote, _ := netip.ParseAddrPort(raw.RemoteAddr().String())
@@ -54,67 +63,61 @@ func (s *Server) serveConn(ctx context.Context, raw net.Conn, listener string, g
 	}
 	if err == nil {
 		who := origin{Caller: acl.Caller{Principal: identity.Principal, Addr: address}, byToken: identity.ByToken}
-		err = (&conn{Conn: secured, server: s, listener: listener, origin: who}).serve(ctx)
+		lease := s.config.Capacity.Memory.NewLease(func() { s.evictSlow(raw) })
+		err = (&conn{Conn: secured, server: s, listener: listener, origin: who, slot: slot, lease: lease}).serve(ctx)
 	}
 	if err != nil && !hungUp(err) && ctx.Err() == nil {
 		s.complain("closing "+address.String(), "closing a connection", "client", raw.RemoteAddr(), "listener", listener, "error", err)
 	}
 }
 
+func (s *Server) evictSlow(raw net.Conn) {
+	s.complain("slow", "closing a connection that sends or reads too slowly while other requests wait for memory", "client", raw.RemoteAddr())
+	_ = raw.Close()
+}
+
 func hungUp(err error) bool {
-	return errors.Is(err, io.EOF) || errors.Is(err, syscall.ECONNRESET) || errors.Is(err, syscall.EPIPE) || errors.Is(err, os.ErrDeadlineExceeded)
+	return errors.Is(err, io.EOF) || errors.Is(err, syscall.ECONNRESET) || errors.Is(err, syscall.EPIPE) ||
+		errors.Is(err, os.ErrDeadlineExceeded) || errors.Is(err, net.ErrClosed)
 }
 
 func (c *conn) serve(ctx context.Context) error {
-	reader := bufio.NewReader(c)
+	c.reader = bufio.NewReader(c)
 	for {
 		if err := c.extendDeadline(); err != nil {
 			return err
 		}
-		frame, err := wire.ReadFrame(reader, c.in, c.server.config.Network.MaxRequestBytes)
-		if err != nil {
+		request := &call{conn: c, ctx: ctx, origin: c.origin}
+		if err := request.answer(); err != nil {
 			return err
 		}
-		header, body, err := wire.ParseHeader(frame)
-		if err != nil {
-			return err
-		}
-		request := &call{conn: c, ctx: ctx, header: header, origin: c.origin}
-		if header.Key == peerKey {
+		if request.header.Key == peerKey {
 			return request.handOverToRaft()
 		}
-		resp, err := request.dispatch(body)
-		if err != nil {
-			return err
-		}
-		if err := c.reply(header, resp); err != nil {
-			return err
-		}
-		c.in = keep(frame)
 		request.quota.wait(ctx)
 	}
 }
 
 func (c *conn) extendDeadline() error {
 	if idle := c.server.config.Network.MaxIdle; idle > 0 {
-		return c.SetDeadline(time.Now().Add(idle))
+		return c.SetReadDeadline(time.Now().Add(idle))
 	}
 	return nil
 }
 
-func (c *conn) reply(to wire.Header, resp kmsg.Response) error {
-	out, err := wire.AppendResponse(c.out[:0], to, resp)
-	if err != nil {
-		return err
-	}
-	c.out = keep(out)
-	_, err = c.Write(out)
-	return err
-}
+// Read and Write count the time that the client takes against what its request holds.
+func (c *conn) Read(p []byte) (int, error) { return c.lease.Transfer(c.Conn.Read, p) }
 
-func keep(buffer []byte) []byte {
-	if cap(buffer) > keptBuffer {
-		return nil
+func (c *conn) Write(p []byte) (written int, err error) {
+	for piece := range slices.Chunk(p, maxWrite) {
+		if err := c.SetWriteDeadline(time.Now().Add(writeTimeout)); err != nil {
+			return written, err
+		}
+		n, err := c.lease.Transfer(c.Conn.Write, piece)
+		written += n
+		if err != nil {
+			return written, err
+		}
 	}
-	return buffer
+	return written, nil
 }

@@ -1,6 +1,8 @@
 package transport
 
 import (
+	"slices"
+
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/controllerd/controllerd/internal/kafka/request"
@@ -14,6 +16,7 @@ import (
 func createTopics() api {
 	return define(terms{min: 2, max: 7, forwarded: true, audited: true}, serveCreateTopics,
 		func(req *kmsg.CreateTopicsRequest, resp *kmsg.CreateTopicsResponse, err error) {
+			resp.Topics = slices.Grow(resp.Topics, len(req.Topics))
 			for _, topic := range req.Topics {
 				result := kmsg.NewCreateTopicsResponseTopic()
 				result.Topic = topic.Topic
@@ -27,13 +30,25 @@ func serveCreateTopics(c *call, req *kmsg.CreateTopicsRequest, resp *kmsg.Create
 	if err := c.write(func(rules *core.Core, d *metadata.Draft) { rules.Topics.CreateTopics(d, c, req, resp) }); err != nil {
 		return err
 	}
-	if shared := c.server.config.Rules; req.Version >= 5 {
-		topics.AddConfigs(c.state(), shared.Schema, shared.NodeID, c, req, resp)
-	}
 	for _, result := range resp.Topics {
 		if !req.ValidateOnly || result.ErrorCode != 0 {
 			c.audit(result.Topic, result.ErrorCode)
 		}
 	}
+	if req.Version >= 5 {
+		attachConfigs(c, req, resp)
+	}
 	return nil
+}
+
+// attachConfigs adds each new topic's configuration, which is some 60 times the size of its part of the request.
+func attachConfigs(c *call, req *kmsg.CreateTopicsRequest, resp *kmsg.CreateTopicsResponse) {
+	const fewTopics = 16
+	shared := c.server.config.Rules
+	results := topics.WithConfigs(c.state(), shared.Schema, shared.NodeID, c.pinned(), req, resp.Topics)
+	if len(resp.Topics) > fewTopics {
+		streamItems(c, resp, &resp.Topics, results)
+	} else {
+		resp.Topics = slices.Collect(results)
+	}
 }

@@ -2,6 +2,7 @@ package transport
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
@@ -29,11 +30,16 @@ func serveDescribeACLs(c *call, req *kmsg.DescribeACLsRequest, resp *kmsg.Descri
 	if !c.raft().CaughtUp() {
 		return errNotLoaded // even for a super user: an empty list would be a lie
 	}
+	if err := c.expectLargeReply(); err != nil {
+		return err
+	}
 	security.DescribeACLs(c.state().ACLs, req, resp)
+	streamItems(c, resp, &resp.Resources, slices.Values(resp.Resources))
 	return nil
 }
 
 // aclSubject describes an ACL for the audit log.
 func aclSubject(b acl.Binding) string {
-	return fmt.Sprintf("%v %.300s from %.100s to %v %v:%v:%.300s", b.Permission, b.Principal, b.Host, b.Operation, b.ResourceType, b.PatternType, b.Name)
+	return fmt.Sprintf("%v %.300s from %.100s to %v %v:%v:%.300s",
+		b.Permission, b.Principal, b.Host, b.Operation, b.ResourceType, b.PatternType, b.Name)
 }

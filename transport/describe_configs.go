@@ -2,6 +2,7 @@ package transport
 
 import (
 	"fmt"
+	"iter"
 	"strings"
 
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -28,14 +29,29 @@ func serveDescribeConfigs(c *call, req *kmsg.DescribeConfigsRequest, resp *kmsg.
 	if err := c.requireACLs(); err != nil {
 		return err
 	}
-	c.server.config.Rules.Configs.DescribeConfigs(c.state(), c.server.config.Loggers.Levels(), c, req, resp)
-	for _, r := range resp.Resources {
-		switch r.ErrorCode {
-		case kerr.ClusterAuthorizationFailed.Code, kerr.TopicAuthorizationFailed.Code, kerr.GroupAuthorizationFailed.Code:
-			c.audit(configSubject(metadata.Resource{Type: r.ResourceType, Name: r.ResourceName}, nil), r.ErrorCode)
-		}
-	}
+	config := &c.server.config
+	results := config.Rules.Configs.Describe(c.state(), config.Loggers.Levels(), c.pinned(), req)
+	streamItems(c, resp, &resp.Resources, c.auditDenials(results))
 	return nil
+}
+
+// auditDenials logs the denials among results when they are first ranged over.
+func (c *call) auditDenials(results iter.Seq[kmsg.DescribeConfigsResponseResource]) iter.Seq[kmsg.DescribeConfigsResponseResource] {
+	logged := false
+	return func(yield func(kmsg.DescribeConfigsResponseResource) bool) {
+		for r := range results {
+			switch r.ErrorCode {
+			case kerr.ClusterAuthorizationFailed.Code, kerr.TopicAuthorizationFailed.Code, kerr.GroupAuthorizationFailed.Code:
+				if !logged {
+					c.audit(configSubject(metadata.Resource{Type: r.ResourceType, Name: r.ResourceName}, nil), r.ErrorCode)
+				}
+			}
+			if !yield(r) {
+				return
+			}
+		}
+		logged = true
+	}
 }
 
 // configSubject names a resource and some of its keys for the audit log, which

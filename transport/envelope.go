@@ -39,6 +39,11 @@ func serveEnvelope(c *call, req *kmsg.EnvelopeRequest, resp *kmsg.EnvelopeRespon
 	if err != nil {
 		return err
 	}
+	if inner.stream != nil {
+		content, err := inner.stream()
+		c.streamBytes(resp, &resp.ResponseData, content)
+		return err
+	}
 	resp.ResponseData, err = wire.AppendBareResponse(make([]byte, 0, 2<<10), header, answer)
 	return err
 }

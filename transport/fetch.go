@@ -41,7 +41,8 @@ func fetch() api {
 type fetcher struct {
 	*call
 	ask    feed.Fetch
-	answer *kmsg.FetchResponseTopicPartition
+	resp   *kmsg.FetchResponse
+	answer *kmsg.FetchResponseTopicPartition // in resp
 
 	arrived, deadline time.Time
 	confirmed         bool // this node's state was the latest at some time since the request arrived
@@ -56,7 +57,7 @@ func serveFetch(c *call, req *kmsg.FetchRequest, resp *kmsg.FetchResponse) error
 		Topic: req.Topics[0].Topic, TopicID: req.Topics[0].TopicID,
 		Partitions: []kmsg.FetchResponseTopicPartition{kmsg.NewFetchResponseTopicPartition()},
 	}}
-	f := fetcher{call: c, ask: readFetch(req), answer: &resp.Topics[0].Partitions[0], arrived: time.Now()}
+	f := fetcher{call: c, ask: readFetch(req), resp: resp, answer: &resp.Topics[0].Partitions[0], arrived: time.Now()}
 	f.deadline = f.arrived.Add(min(time.Duration(req.MaxWaitMillis)*time.Millisecond, maxFetchWait))
 	f.answer.HighWatermark = -1
 
@@ -154,12 +155,27 @@ func (f *fetcher) tell(d feed.Decision, log *feed.Server) (err error) {
 		a.LogStartOffset, a.SnapshotID.EndOffset, a.SnapshotID.Epoch = int64(d.LogStart), id.EndOffset, id.Epoch
 	case feed.Records:
 		a.LogStartOffset, a.HighWatermark = int64(d.LogStart), int64(d.HighWatermark)
-		a.RecordBatches, err = log.Read(f.ask, d)
-		if a.RecordBatches == nil {
-			a.RecordBatches = []byte{}
-		}
+		err = f.attachRecords(d, log)
 	}
 	return err
+}
+
+// attachRecords sends all but a few records from the bytes that brokers share.
+func (f *fetcher) attachRecords(d feed.Decision, log *feed.Server) error {
+	batches, err := log.Batches(f.ask, d)
+	if err != nil {
+		return err
+	}
+	f.sent = batches.Release
+	switch {
+	case batches.Size == 0:
+		f.answer.RecordBatches = []byte{}
+	case batches.Size <= wire.ChunkBytes:
+		f.answer.RecordBatches = batches.Bytes()
+	default:
+		f.streamBytes(f.resp, &f.answer.RecordBatches, wire.StreamOf(batches.Pieces...))
+	}
+	return nil
 }
 
 // wait reports whether one of the channels is closed before a time.

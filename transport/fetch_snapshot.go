@@ -1,9 +1,13 @@
 package transport
 
 import (
+	"fmt"
+	"io"
+
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/controllerd/controllerd/internal/feed"
 	"github.com/controllerd/controllerd/internal/kafka/kraft"
 	"github.com/controllerd/controllerd/internal/kafka/request"
 	"github.com/controllerd/controllerd/internal/kafka/wire"
@@ -29,37 +33,59 @@ func serveFetchSnapshot(c *call, req *kmsg.FetchSnapshotRequest, resp *kmsg.Fetc
 		return kerr.InvalidRequest
 	}
 	ask := &req.Topics[0].Partitions[0]
-	answer := kmsg.NewFetchSnapshotResponseTopicPartition()
+	resp.Topics = []kmsg.FetchSnapshotResponseTopic{{
+		Topic: req.Topics[0].Topic, Partitions: []kmsg.FetchSnapshotResponseTopicPartition{kmsg.NewFetchSnapshotResponseTopicPartition()},
+	}}
+	answer := &resp.Topics[0].Partitions[0]
 	answer.Partition, answer.Bytes = ask.Partition, []byte{}
 	answer.CurrentLeader.LeaderID, answer.CurrentLeader.LeaderEpoch = -1, ask.CurrentLeaderEpoch
 	if req.Topics[0].Topic != wire.MetadataTopic || ask.Partition != 0 {
 		answer.ErrorCode = kerr.UnknownTopicOrPartition.Code
-	} else {
-		answer.ErrorCode = request.Code(c.readSnapshot(ask, &answer, min(max(int(req.MaxBytes), 1), maxFetchBytes)))
+		return nil
 	}
-	resp.Topics = []kmsg.FetchSnapshotResponseTopic{{Topic: req.Topics[0].Topic, Partitions: []kmsg.FetchSnapshotResponseTopicPartition{answer}}}
+	snapshot, err := c.findSnapshot(ask, answer)
+	if err != nil {
+		answer.ErrorCode = request.Code(err)
+		return nil
+	}
+	answer.SnapshotID.EndOffset, answer.SnapshotID.Epoch = snapshot.ID.EndOffset, snapshot.ID.Epoch
+	answer.Size, answer.Position = snapshot.Size, ask.Position
+	size := min(max(int64(req.MaxBytes), 1), maxFetchBytes, snapshot.Size-ask.Position)
+	c.streamBytes(resp, &answer.Bytes, snapshotPart(snapshot, ask.Position, size))
 	return nil
 }
 
-func (c *call) readSnapshot(ask *kmsg.FetchSnapshotRequestTopicPartition, answer *kmsg.FetchSnapshotResponseTopicPartition, maxBytes int) error {
+func (c *call) findSnapshot(
+	ask *kmsg.FetchSnapshotRequestTopicPartition, answer *kmsg.FetchSnapshotResponseTopicPartition,
+) (feed.Snapshot, error) {
 	leader, state := c.controller().Leader(), c.state()
 	if leader == nil || ask.CurrentLeaderEpoch != state.Epoch() {
-		return kerr.SnapshotNotFound
+		return feed.Snapshot{}, kerr.SnapshotNotFound
 	}
 	answer.CurrentLeader.LeaderID = state.Leader
 	snapshot, err := leader.Feed.Snapshots.Find(kraft.SnapshotID{EndOffset: ask.SnapshotID.EndOffset, Epoch: ask.SnapshotID.Epoch})
 	if err != nil {
-		return kerr.SnapshotNotFound
+		return snapshot, kerr.SnapshotNotFound
 	}
 	if ask.Position < 0 || ask.Position >= snapshot.Size {
-		return kerr.PositionOutOfRange
+		return snapshot, kerr.PositionOutOfRange
 	}
-	chunk, err := snapshot.Read(ask.Position, maxBytes)
-	if err != nil {
-		c.server.complain("snapshot", "cannot read a snapshot for a broker", "error", err)
-		return kerr.SnapshotNotFound
-	}
-	answer.SnapshotID.EndOffset, answer.SnapshotID.Epoch = snapshot.ID.EndOffset, snapshot.ID.Epoch
-	answer.Size, answer.Position, answer.Bytes = snapshot.Size, ask.Position, chunk
-	return nil
+	return snapshot, nil
+}
+
+// snapshotPart reads the file as it is sent. If the snapshot is dropped meanwhile the
+// connection closes, and the broker's next request learns that it is gone.
+func snapshotPart(snapshot feed.Snapshot, from, size int64) wire.Stream {
+	return wire.Stream{Size: int(size), Write: func(w io.Writer) error {
+		for at, end := from, from+size; at < end; at += wire.ChunkBytes {
+			chunk, err := snapshot.Read(at, int(min(end-at, wire.ChunkBytes)))
+			if err != nil {
+				return fmt.Errorf("read a snapshot for a broker: %w", err)
+			}
+			if _, err := w.Write(chunk); err != nil {
+				return err
+			}
+		}
+		return nil
+	}}
 }

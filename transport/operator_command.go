@@ -8,6 +8,7 @@ import (
 
 	"github.com/controllerd/controllerd/internal/adminapi"
 	"github.com/controllerd/controllerd/internal/kafka/request"
+	"github.com/controllerd/controllerd/internal/node/limits"
 )
 
 const operatorKey kmsg.Key = adminapi.Key
@@ -28,6 +29,7 @@ func serveOperatorCommand(c *call, req *adminapi.Request, resp *adminapi.Respons
 	if err := c.require(commands[i].Needs); err != nil {
 		return err
 	}
+	c.slot.Use(limits.Operator)
 	resp.Body, err = commands[i].Serve(c.ctx, c, req.Body)
 	if commands[i].Needs != kmsg.ACLOperationDescribe {
 		c.audit(req.Name, request.Code(err))

@@ -11,6 +11,7 @@ import (
 
 	"github.com/controllerd/controllerd/internal/adminapi"
 	"github.com/controllerd/controllerd/internal/kafka/wire"
+	"github.com/controllerd/controllerd/internal/node/limits"
 )
 
 // peerKey is the private request that hands a connection to Raft. It has the
@@ -27,16 +28,19 @@ func (c *call) handOverToRaft() error {
 	denial := c.require(kmsg.ACLOperationClusterAction)
 	var resp adminapi.Response
 	resp.SetError(denial)
-	if err := errors.Join(c.reply(c.header, &resp), c.SetDeadline(time.Time{})); err != nil || denial != nil {
+	if err := errors.Join(c.reply(&resp), c.SetDeadline(time.Time{})); err != nil || denial != nil {
 		return err
 	}
+	c.slot.Use(limits.Peer)
 	c.raft().ServePeer(c.Conn)
 	return nil
 }
 
 // PeerDialer turns a dialer of authenticated connections into one whose
 // connections reach the Raft node behind a controller listener.
-func PeerDialer(dial func(ctx context.Context, address string) (net.Conn, error)) func(ctx context.Context, address string) (net.Conn, error) {
+func PeerDialer(
+	dial func(ctx context.Context, address string) (net.Conn, error),
+) func(ctx context.Context, address string) (net.Conn, error) {
 	return func(ctx context.Context, address string) (net.Conn, error) {
 		conn, err := dial(ctx, address)
 		if err != nil {

@@ -19,6 +19,7 @@ import (
 	"github.com/controllerd/controllerd/fsm"
 	"github.com/controllerd/controllerd/internal/admin/views"
 	"github.com/controllerd/controllerd/internal/adminapi"
+	"github.com/controllerd/controllerd/internal/node/limits"
 	"github.com/controllerd/controllerd/internal/node/logging"
 	"github.com/controllerd/controllerd/internal/node/settings"
 	"github.com/controllerd/controllerd/internal/rules/core"
@@ -38,6 +39,7 @@ type Config struct {
 	Authorizer acl.Authorizer
 	Commands   []adminapi.Handler
 	Network    settings.Network
+	Capacity   limits.Capacity
 	Loggers    *logging.Loggers
 }
 
@@ -47,16 +49,13 @@ type Server struct {
 	log, audit hclog.Logger
 	apis       map[kmsg.Key]api
 	complaints logging.Throttle
-
-	slots    chan struct{} // one for each open connection
-	decoding sync.Mutex    // held while a large request is decoded
 }
 
 // NewServer returns a server that has no listener yet.
 func NewServer(config Config) *Server {
 	s := &Server{
 		config: config, log: config.Loggers.Named("transport"), audit: config.Loggers.Named("audit"),
-		apis: make(map[kmsg.Key]api), slots: make(chan struct{}, config.Network.MaxConnections),
+		apis: make(map[kmsg.Key]api),
 	}
 	for _, a := range served() {
 		s.apis[a.key] = a
@@ -79,17 +78,27 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener, name string, 
 			time.Sleep(10 * time.Millisecond) // out of file handles, most likely
 			continue
 		}
-		select {
-		case s.slots <- struct{}{}:
-			connections.Go(func() {
-				defer func() { <-s.slots }()
-				s.serveConn(ctx, raw, name, guard)
-			})
-		default:
-			s.complain("full", "refusing a connection: max.connections are open", "client", raw.RemoteAddr())
-			_ = raw.Close()
-		}
+		ctx, cancel := context.WithCancel(ctx)
+		slot := s.admit(raw, cancel)
+		connections.Go(func() {
+			defer slot.Release()
+			defer cancel()
+			s.serveConn(ctx, raw, slot, name, guard)
+		})
 	}
+}
+
+// admit finds a connection its place. If it loses that, its handle is free at once, and cancel is called.
+func (s *Server) admit(raw net.Conn, cancel func()) *limits.Slot {
+	slot, full := s.config.Capacity.Controller.Admit(func() {
+		cancel()
+		_ = raw.Close()
+	})
+	if full {
+		s.complain("full", "closing idle connections to make room: max.connections, or the limit on open files, is reached",
+			"max.connections", s.config.Network.MaxConnections, "allowed_by_open_files", limits.FileHandles().Controller)
+	}
+	return slot
 }
 
 // complain logs a warning, unless one with the same key was logged lately.

@@ -4,7 +4,22 @@ import (
 	"errors"
 	"reflect"
 	"unicode/utf8"
+
+	"github.com/twmb/franz-go/pkg/kmsg"
 )
+
+// storesTexts reports whether a request's strings must be checked. Those of any request
+// must, unless it is listed here as one that only reads, or that has no names to store.
+func storesTexts(key kmsg.Key) bool {
+	switch key {
+	case kmsg.ApiVersions, kmsg.Fetch, kmsg.FetchSnapshot, kmsg.DescribeQuorum, kmsg.DescribeConfigs, kmsg.DescribeACLs,
+		kmsg.ListPartitionReassignments, kmsg.SASLHandshake, operatorKey,
+		kmsg.BrokerHeartbeat, kmsg.AlterPartition, kmsg.AssignReplicasToDirs, kmsg.Envelope:
+		return false
+	default:
+		return true
+	}
+}
 
 // checkTexts refuses a request with a string that is not UTF-8. A broker reads
 // every invalid byte as the same character, so names that differ here would

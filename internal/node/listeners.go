@@ -14,7 +14,7 @@ import (
 func (n *Node) serveListeners(g guards, reader *views.Reader, commands []adminapi.Handler) {
 	server := transport.NewServer(transport.Config{
 		Controller: n.Controller, Raft: n.Raft, FSM: n.FSM, Rules: reader.Rules, Foreign: reader.Foreign,
-		Authorizer: g.authorizer, Commands: commands, Network: n.config.Network, Loggers: n.options.Loggers,
+		Authorizer: g.authorizer, Commands: commands, Network: n.config.Network, Capacity: n.ports.capacity, Loggers: n.options.Loggers,
 	})
 	for i, listener := range n.ports.controller {
 		n.running.Go(func() { server.Serve(n.ctx, listener, n.config.Listeners[i].Name, g.listeners[i]) })
@@ -25,7 +25,7 @@ func (n *Node) serveHTTP(reader *views.Reader, sweeps *sweeper.Sweeper) {
 	registry := metrics.NewRegistry(metrics.Sources{
 		Controller: n.Controller, Raft: n.Raft, FSM: n.FSM, Rules: reader.Rules, Views: reader, Release: n.options.Release,
 	})
-	registry.MustRegister(sweeps, prometheus.NewCounterFunc(prometheus.CounterOpts{
+	registry.MustRegister(sweeps, n.ports.capacity, prometheus.NewCounterFunc(prometheus.CounterOpts{
 		Name: "controllerd_log_lines_dropped_total", Help: "Log lines lost because the output was blocked or too slow.",
 	}, func() float64 { return float64(n.options.Loggers.Dropped()) }))
 	handler := web.Handler(web.Config{

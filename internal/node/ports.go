@@ -5,6 +5,7 @@ import (
 	"net"
 	"net/netip"
 
+	"github.com/controllerd/controllerd/internal/node/limits"
 	"github.com/controllerd/controllerd/internal/node/settings"
 )
 
@@ -14,9 +15,12 @@ type ports struct {
 	http       net.Listener   // nil if there is none
 
 	advertised, httpAddress string // as others reach the node
+
+	capacity limits.Capacity
 }
 
 func (p *ports) open(cfg *settings.Config) error {
+	p.capacity = limits.NewCapacity(cfg.Network.MaxConnections)
 	for _, l := range cfg.Listeners {
 		listener, err := net.Listen("tcp", l.Bind.String())
 		if err != nil {
@@ -37,7 +41,7 @@ func (p *ports) open(cfg *settings.Config) error {
 	if err != nil {
 		return fmt.Errorf("open the HTTP port (give each node on a host its own http.listener): %w", err)
 	}
-	p.http, p.httpAddress = listener, listener.Addr().String()
+	p.http, p.httpAddress = p.capacity.HTTP.Limit(listener), listener.Addr().String()
 	if address := bound(listener); address.Addr().IsUnspecified() {
 		p.httpAddress = settings.Address{Host: advertised.Host, Port: address.Port()}.String()
 	}

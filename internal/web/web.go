@@ -68,10 +68,13 @@ func CheckConfigFile(path string) error { return toolkit.Validate(path) }
 // Serve answers on a listener until the context ends.
 func Serve(ctx context.Context, listener net.Listener, handler http.Handler, configFile string, log hclog.Logger) error {
 	logger := log.StandardLogger(&hclog.StandardLoggerOptions{ForceLevel: hclog.Warn})
-	server := &http.Server{Handler: handler, ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 5 * time.Minute, ErrorLog: logger}
+	server := &http.Server{
+		Handler: handler, MaxHeaderBytes: 64 << 10, ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 5 * time.Minute, ErrorLog: logger,
+	}
 	defer context.AfterFunc(ctx, func() { _ = server.Close() })()
 	warnings := slog.New(slog.NewTextHandler(logger.Writer(), &slog.HandlerOptions{Level: slog.LevelWarn}))
-	if err := toolkit.Serve(listener, server, &toolkit.FlagConfig{WebConfigFile: &configFile}, warnings); !errors.Is(err, http.ErrServerClosed) {
+	err := toolkit.Serve(listener, server, &toolkit.FlagConfig{WebConfigFile: &configFile}, warnings)
+	if !errors.Is(err, http.ErrServerClosed) {
 		return fmt.Errorf("serve HTTP: %w", err)
 	}
 	return nil

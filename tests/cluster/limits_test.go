@@ -51,7 +51,8 @@ func startLoneNode(t testing.TB, overrides ...string) *loneNode {
 	address, err := harness.FreeAddress()
 	harness.Check(t, err)
 	cfg, err := settings.Load(settings.Sources{Standalone: true, Overrides: append([]string{
-		"node.id=3001", "cluster.id=" + n.clusterID.String(), "listeners=CONTROLLER://" + address, "http.listener=127.0.0.1:0", "log.dirs=" + t.TempDir(),
+		"node.id=3001", "cluster.id=" + n.clusterID.String(), "listeners=CONTROLLER://" + address,
+		"http.listener=127.0.0.1:0", "log.dirs=" + t.TempDir(),
 	}, overrides...)})
 	harness.Check(t, err)
 	n.Node, err = node.Start(cfg, node.Options{Loggers: logging.New(n, hclog.Warn, false)})
@@ -138,13 +139,13 @@ func padded(frame []byte, size int) []byte {
 func TestFramesPastTheLimitCloseTheConnection(t *testing.T) {
 	t.Parallel()
 	const maxFrame, maxAdmin, header = 9 << 20, 8 << 20, 10
-	heartbeat, creation := frameOf(t, new(kmsg.BrokerHeartbeatRequest), 0), frameOf(t, new(kmsg.CreateTopicsRequest), 2)
+	isrChange, creation := frameOf(t, new(kmsg.AlterPartitionRequest), 2), frameOf(t, new(kmsg.CreateTopicsRequest), 2)
 	for _, limit := range []struct {
 		frame     []byte
 		size      int
 		complaint string
 	}{
-		{heartbeat, maxFrame, fmt.Sprint("at most ", maxFrame)},
+		{isrChange, maxFrame, fmt.Sprint("at most ", maxFrame)},
 		{creation, header + maxAdmin, fmt.Sprint("the limit is ", maxAdmin)},
 	} {
 		n := startLoneNode(t, fmt.Sprint("socket.request.max.bytes=", maxFrame))
@@ -158,24 +159,25 @@ func TestFramesPastTheLimitCloseTheConnection(t *testing.T) {
 	}
 }
 
-func TestConnectionsPastTheLimitAreClosed(t *testing.T) {
+func TestAnOversizedRequestIsRefusedFromItsHeader(t *testing.T) {
 	t.Parallel()
-	n := startLoneNode(t, "max.connections=2")
-	first, _ := n.connect(t), n.connect(t)
-	versions := frameOf(t, new(kmsg.ApiVersionsRequest), 0)
-	for range 3 {
-		if len(n.exchange(t, versions)) > 0 {
-			t.Fatal("a third connection is served")
+	const size = 9 << 20
+	n := startLoneNode(t)
+	for _, req := range []kmsg.Request{new(kmsg.CreateTopicsRequest), new(kmsg.BrokerHeartbeatRequest)} {
+		header := padded(frameOf(t, req, req.MaxVersion()), size)[:4+wire.FixedHeaderBytes]
+		if err := skipReply(dial(t, n.Address()), header); !errors.Is(err, io.EOF) {
+			t.Errorf("the header of a large %T ends in: %v", req, err)
 		}
 	}
-	n.awaitOneLine(t, "max.connections")
-	first.Close()
-	harness.Eventually(t, func(context.Context) error {
-		if len(n.exchange(t, versions)) == 0 {
-			return errors.New("the closed connection's place is not free")
-		}
-		return nil
-	})
+
+	// A broker would send it again and again if its connection were closed.
+	conn := n.connect(t)
+	resp, err := (&kmsg.EnvelopeRequest{RequestData: make([]byte, size)}).RequestWith(harness.Context(t), conn)
+	if err != nil || resp.ErrorCode != kerr.MessageTooLarge.Code {
+		t.Errorf("a large Envelope ends in %+v, %v", resp, err)
+	}
+	_, err = new(kmsg.DescribeConfigsRequest).RequestWith(harness.Context(t), conn)
+	harness.Check(t, err)
 }
 
 func TestRequestsPastTheQueueWaitTheirTurn(t *testing.T) {

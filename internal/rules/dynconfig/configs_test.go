@@ -85,13 +85,13 @@ func (f fixture) alter(forwarded bool, resources ...kmsg.IncrementalAlterConfigs
 
 // describe returns a key as value/source/number of synonyms, or else the error.
 func (f fixture) describe(kind kmsg.ConfigResourceType, name, key string) string {
-	var resp kmsg.DescribeConfigsResponse
 	asks := []kmsg.DescribeConfigsRequestResource{{ResourceType: kind, ResourceName: name, ConfigNames: []string{key}}}
-	f.rules.DescribeConfigs(f.State, f.loggers.Levels(), admin, &kmsg.DescribeConfigsRequest{Resources: asks, IncludeSynonyms: true}, &resp)
-	if err := kerr.TypedErrorForCode(resp.Resources[0].ErrorCode); err != nil {
+	req := &kmsg.DescribeConfigsRequest{Resources: asks, IncludeSynonyms: true}
+	result := slices.Collect(f.rules.Describe(f.State, f.loggers.Levels(), admin, req))[0]
+	if err := kerr.TypedErrorForCode(result.ErrorCode); err != nil {
 		return err.Message
 	}
-	c := resp.Resources[0].Configs[0]
+	c := result.Configs[0]
 	if c.Value == nil && !slices.ContainsFunc(c.ConfigSynonyms,
 		func(s kmsg.DescribeConfigsResponseResourceConfigConfigSynonym) bool { return s.Value != nil }) {
 		return "null"

@@ -1,6 +1,7 @@
 package dynconfig
 
 import (
+	"iter"
 	"slices"
 
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -23,33 +24,38 @@ type setting struct {
 	sensitive, readOnly bool
 }
 
-// DescribeConfigs answers from one node's state. Any goroutine may call it.
-func (r Rules) DescribeConfigs(
-	s *metadata.State, loggers LogLevels, caller request.Caller, req *kmsg.DescribeConfigsRequest, resp *kmsg.DescribeConfigsResponse,
-) {
+// Describe yields the results of a DescribeConfigs from one node's state. They are
+// too large to be kept together. Any goroutine may call it.
+func (r Rules) Describe(
+	s *metadata.State, loggers LogLevels, caller request.Caller, req *kmsg.DescribeConfigsRequest,
+) iter.Seq[kmsg.DescribeConfigsResponseResource] {
 	r.Schema = r.Schema.At(features.Releases(s).Newest)
 	v := view{Rules: r, state: s, loggers: loggers, layers: configdef.Layers{
 		Node: s.Config(metadata.NodeResource(r.NodeID)).Get, ClusterDefault: s.Config(metadata.ClusterDefault).Get,
 	}}
-	described := 0
-	for _, ask := range req.Resources {
-		resource := metadata.Resource{Type: ask.ResourceType, Name: ask.ResourceName}
-		var settings []setting
-		err := authorize(caller, kmsg.ACLOperationDescribeConfigs, resource)
-		if err == nil && described >= MaxDescribed {
-			err = request.Refuse(kerr.PolicyViolation, "One request may describe about %d values.", MaxDescribed)
-		} else if err == nil {
-			settings, err = v.settings(resource)
-		}
-		described += len(settings)
-		result := kmsg.DescribeConfigsResponseResource{ResourceType: ask.ResourceType, ResourceName: ask.ResourceName}
-		result.ErrorCode, result.ErrorMessage = request.Outcome(err)
-		for _, setting := range settings {
-			if len(ask.ConfigNames) == 0 || slices.Contains(ask.ConfigNames, setting.Name) {
-				result.Configs = append(result.Configs, setting.describe(req.IncludeSynonyms))
+	return func(yield func(kmsg.DescribeConfigsResponseResource) bool) {
+		described := 0
+		for _, ask := range req.Resources {
+			resource := metadata.Resource{Type: ask.ResourceType, Name: ask.ResourceName}
+			var settings []setting
+			err := authorize(caller, kmsg.ACLOperationDescribeConfigs, resource)
+			if err == nil && described >= MaxDescribed {
+				err = request.Refuse(kerr.PolicyViolation, "One request may describe about %d values.", MaxDescribed)
+			} else if err == nil {
+				settings, err = v.settings(resource)
+			}
+			described += len(settings)
+			result := kmsg.DescribeConfigsResponseResource{ResourceType: ask.ResourceType, ResourceName: ask.ResourceName}
+			result.ErrorCode, result.ErrorMessage = request.Outcome(err)
+			for _, setting := range settings {
+				if len(ask.ConfigNames) == 0 || slices.Contains(ask.ConfigNames, setting.Name) {
+					result.Configs = append(result.Configs, setting.describe(req.IncludeSynonyms))
+				}
+			}
+			if !yield(result) {
+				return
 			}
 		}
-		resp.Resources = append(resp.Resources, result)
 	}
 }
 

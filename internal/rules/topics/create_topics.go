@@ -33,7 +33,7 @@ func (r *Rules) CreateTopics(d *metadata.Draft, caller request.Caller, req *kmsg
 }
 
 // CreateTopics returns the job that decides a request. It fills in the response
-// but for the topics' configs, which AddConfigs adds outside the writer.
+// but for the topics' configs, which WithConfigs adds outside the writer.
 func CreateTopics(caller request.Caller, req *kmsg.CreateTopicsRequest, resp *kmsg.CreateTopicsResponse) Job {
 	asks, repeated := metadata.Distinct(req.Topics, func(t *kmsg.CreateTopicsRequestTopic) string { return t.Topic })
 	resp.Topics = make([]kmsg.CreateTopicsResponseTopic, len(asks))

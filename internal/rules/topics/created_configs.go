@@ -1,6 +1,8 @@
 package topics
 
 import (
+	"iter"
+
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
@@ -10,42 +12,52 @@ import (
 	"github.com/controllerd/controllerd/internal/rules/features"
 )
 
-// AddConfigs completes the response to a CreateTopics with each new topic's
-// effective configuration, as the node with an id sees it.
-func AddConfigs(
-	s *metadata.State, schema *configdef.Schema, node int32,
-	caller request.Caller, req *kmsg.CreateTopicsRequest, resp *kmsg.CreateTopicsResponse,
-) {
+// WithConfigs yields the results of a CreateTopics, each with its new topic's effective
+// configuration as the node with an id sees it. They are too large to be kept together.
+func WithConfigs(
+	s *metadata.State, schema *configdef.Schema, node int32, caller request.Caller,
+	req *kmsg.CreateTopicsRequest, results []kmsg.CreateTopicsResponseTopic,
+) iter.Seq[kmsg.CreateTopicsResponseTopic] {
 	schema = schema.At(features.Releases(s).Newest)
-	overrides := make(map[string]map[string]string)
+	overrides := make(map[string][]kmsg.CreateTopicsRequestTopicConfig)
 	for _, ask := range req.Topics {
-		for _, entry := range ask.Configs {
-			if overrides[ask.Topic] == nil {
-				overrides[ask.Topic] = make(map[string]string)
-			}
-			if entry.Value != nil {
-				overrides[ask.Topic][entry.Name] = *entry.Value
-			}
+		if len(ask.Configs) > 0 {
+			overrides[ask.Topic] = ask.Configs // a topic that is named twice is not created
 		}
 	}
 	layers := configdef.Layers{Node: lookup(s.Config(metadata.NodeResource(node))), ClusterDefault: lookup(s.Config(metadata.ClusterDefault))}
 	var inherited []kmsg.CreateTopicsResponseTopicConfig // shared by the topics that override nothing
-	for i := range resp.Topics {
-		switch result := &resp.Topics[i]; {
-		case result.ErrorCode != 0:
-		case !caller.May(kmsg.ACLOperationDescribeConfigs, kmsg.ACLResourceTypeTopic, result.Topic):
-			result.ConfigErrorCode, result.NumPartitions, result.ReplicationFactor = kerr.TopicAuthorizationFailed.Code, -1, -1
-		case overrides[result.Topic] != nil:
-			own := layers
-			own.Topic = configdef.Map(overrides[result.Topic])
-			result.Configs = effective(schema, own)
-		default:
-			if inherited == nil {
-				inherited = effective(schema, layers)
+	return func(yield func(kmsg.CreateTopicsResponseTopic) bool) {
+		for _, result := range results {
+			switch {
+			case result.ErrorCode != 0:
+			case !caller.May(kmsg.ACLOperationDescribeConfigs, kmsg.ACLResourceTypeTopic, result.Topic):
+				result.ConfigErrorCode, result.NumPartitions, result.ReplicationFactor = kerr.TopicAuthorizationFailed.Code, -1, -1
+			case overrides[result.Topic] != nil:
+				own := layers
+				own.Topic = asked(overrides[result.Topic])
+				result.Configs = effective(schema, own)
+			default:
+				if inherited == nil {
+					inherited = effective(schema, layers)
+				}
+				result.Configs = inherited
 			}
-			result.Configs = inherited
+			if !yield(result) {
+				return
+			}
 		}
 	}
+}
+
+func asked(entries []kmsg.CreateTopicsRequestTopicConfig) configdef.Lookup {
+	values := make(map[string]string, len(entries))
+	for _, entry := range entries {
+		if entry.Value != nil {
+			values[entry.Name] = *entry.Value
+		}
+	}
+	return configdef.Map(values)
 }
 
 func lookup(config metadata.Config) configdef.Lookup {
