@@ -40,7 +40,7 @@ func (c *Controller) trouble() string {
 	leader, _, _ := c.config.Raft.Leader()
 	switch failure := c.failure.Load(); {
 	case c.watchdog.stuck.Load():
-		return fmt.Sprintf("the writer of node %d is stuck in one decision", self)
+		return fmt.Sprintf("on node %d, the writer is stuck in one decision", self)
 	case leader == self && c.Leader() == nil && failure != nil:
 		return fmt.Sprintf("node %d leads, but cannot commit: %v", self, *failure)
 	}
