@@ -56,6 +56,11 @@ func (c *call) finish() {
 // dispatch answers a request. An error closes the connection, or if the
 // request was forwarded is reported on its Envelope.
 func (c *call) dispatch(body []byte) (kmsg.Response, error) {
+	if !c.forwarded {
+		if err := c.Admit(c.header.Key); err != nil {
+			return nil, err
+		}
+	}
 	a, known := c.server.apis[c.header.Key]
 	if !known || c.forwarded && !a.forwarded {
 		return nil, request.Refuse(kerr.InvalidRequest, "a controller does not serve %s; is this a client that should connect to a broker?", c.header)
@@ -95,6 +100,7 @@ var errOverloaded = errors.New("too many requests of closed connections are stil
 func (c *call) takeRank(a api, denial error) error {
 	switch {
 	case a.key == kmsg.ApiVersions, a.key == operatorKey: // anyone begins so, and a command has rights of its own
+	case a.key == kmsg.SASLHandshake, a.key == kmsg.SASLAuthenticate: // a broker logs in again however busy we are
 	case a.needs == kmsg.ACLOperationClusterAction && denial == nil:
 		c.slot.Use(limits.Broker)
 	case c.server.config.Capacity.Controller.Lingering() > c.server.config.Network.MaxConnections:

@@ -29,7 +29,7 @@ const (
 // conn is one authenticated connection. As in Kafka, its requests are answered
 // one at a time.
 type conn struct {
-	net.Conn
+	*auth.Conn
 	server   *Server
 	listener string
 	origin   origin
@@ -38,6 +38,8 @@ type conn struct {
 
 	reader *bufio.Reader
 	in     []byte // holds requests that are too small for the budget
+
+	caughtUpIn int32 // the epoch in which its Fetch last found nothing new
 }
 
 // origin is who sent a request, or on whose behalf a broker forwarded it.

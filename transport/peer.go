@@ -25,6 +25,9 @@ func (*peerRequest) Key() int16 { return int16(peerKey) }
 // handOverToRaft lets a caller with ClusterAction speak Raft from here on. Raft
 // then checks the cluster, node and disk that the caller names.
 func (c *call) handOverToRaft() error {
+	if err := c.HandOver(); err != nil {
+		return err
+	}
 	denial := c.require(kmsg.ACLOperationClusterAction)
 	var resp adminapi.Response
 	resp.SetError(denial)

@@ -1,19 +1,22 @@
 package transport
 
 import (
+	"errors"
+
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/controllerd/controllerd/internal/kafka/request"
 )
 
-// Package auth answers the SASL requests that open a connection. Any that get
-// this far are out of place.
-var errLateSASL = request.Refuse(kerr.IllegalSaslState, "The connection is past authentication.")
-
+// Package auth answers the SASL requests that open a connection. Those that get this
+// far are of a client that logs in again (KIP-368), or else out of place.
 func saslHandshake() api {
 	return define(terms{max: 1},
-		func(*call, *kmsg.SASLHandshakeRequest, *kmsg.SASLHandshakeResponse) error { return errLateSASL },
+		func(c *call, req *kmsg.SASLHandshakeRequest, resp *kmsg.SASLHandshakeResponse) error {
+			c.auditLogin(c.Handshake(req, resp))
+			return nil
+		},
 		func(_ *kmsg.SASLHandshakeRequest, resp *kmsg.SASLHandshakeResponse, err error) {
 			resp.ErrorCode = request.Code(err)
 		})
@@ -21,8 +24,17 @@ func saslHandshake() api {
 
 func saslAuthenticate() api {
 	return define(terms{max: 2},
-		func(*call, *kmsg.SASLAuthenticateRequest, *kmsg.SASLAuthenticateResponse) error { return errLateSASL },
+		func(c *call, req *kmsg.SASLAuthenticateRequest, resp *kmsg.SASLAuthenticateResponse) error {
+			c.auditLogin(c.Authenticate(req, resp))
+			return nil
+		},
 		func(_ *kmsg.SASLAuthenticateRequest, resp *kmsg.SASLAuthenticateResponse, err error) {
 			resp.ErrorCode, resp.ErrorMessage = request.Outcome(err)
 		})
+}
+
+func (c *call) auditLogin(refusal error) {
+	if refusal != nil && !errors.Is(refusal, kerr.IllegalSaslState) {
+		c.server.audit.Warn("login denied", "client", c.origin.Addr, "listener", c.listener, "error", refusal)
+	}
 }

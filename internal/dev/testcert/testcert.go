@@ -46,6 +46,9 @@ type Cert struct {
 // NewCA returns a root authority.
 func NewCA(t testing.TB, name string) *Cert { return (&Cert{t: t}).Intermediate(name) }
 
+// SelfSigned issues template to a new key, which signs it.
+func SelfSigned(t testing.TB, template *x509.Certificate) *Cert { return (&Cert{t: t}).Sign(template) }
+
 // Intermediate returns an authority under c.
 func (c *Cert) Intermediate(name string) *Cert {
 	return c.Sign(&x509.Certificate{

@@ -19,6 +19,12 @@ import (
 // belong in it.
 type DialFunc func(ctx context.Context, address string) (net.Conn, error)
 
+// saslSession is a DialFunc's connection whose login may run out (KIP-368).
+type saslSession interface {
+	// Reauthenticate logs in again, if that is due.
+	Reauthenticate(ctx context.Context) error
+}
+
 // Dialer opens Conns. The zero value uses plain TCP.
 type Dialer struct {
 	Dial     DialFunc
@@ -163,7 +169,7 @@ func (c *Conn) exchange(ctx context.Context, req kmsg.Request, resp kmsg.Respons
 	resp.SetVersion(req.GetVersion())
 	if err = ctx.Err(); err == nil {
 		stop := context.AfterFunc(ctx, c.Close)
-		err = c.roundTrip(resp)
+		err = c.roundTrip(ctx, resp)
 		stop()
 	}
 	if err == nil {
@@ -176,7 +182,12 @@ func (c *Conn) exchange(ctx context.Context, req kmsg.Request, resp kmsg.Respons
 	return fmt.Errorf("%s to %s: %w", kmsg.NameForKey(req.Key()), c.conn.RemoteAddr(), err)
 }
 
-func (c *Conn) roundTrip(resp kmsg.Response) (err error) {
+func (c *Conn) roundTrip(ctx context.Context, resp kmsg.Response) (err error) {
+	if session, ok := c.conn.(saslSession); ok {
+		if err := session.Reauthenticate(ctx); err != nil {
+			return err
+		}
+	}
 	if _, err := c.conn.Write(c.out); err != nil {
 		return err
 	}

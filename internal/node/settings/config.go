@@ -18,7 +18,7 @@ import (
 // Config is everything that a node is told at start-up.
 type Config struct {
 	Node Node
-	// Listeners has at least one entry. Peers use the first.
+	// Listeners has at least one entry. Raft knows a node by the first.
 	Listeners []Listener
 	Quorum    Quorum
 	Network   Network

@@ -19,7 +19,6 @@ var guards = map[string][]string{
 	"client.quota.callback.class":    nil,
 	"principal.builder.class":        {"org.apache.kafka.common.security.authenticator.DefaultKafkaPrincipalBuilder"},
 	"security.providers":             nil,
-	"connections.max.reauth.ms":      {"0"},
 
 	"ssl.engine.factory.class":   {"org.apache.kafka.common.security.ssl.DefaultSslEngineFactory"},
 	"ssl.provider":               {"SunJSSE"},

@@ -10,7 +10,6 @@ import (
 	"syscall"
 
 	"github.com/hashicorp/go-hclog"
-	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/sasl"
 )
 
@@ -113,32 +112,18 @@ func newTransportClient(s settings, p protocol, log hclog.Logger) (*Client, erro
 // dialling. A refused login wraps ErrAuthentication. With TLS 1.3 and no SASL,
 // a refused certificate shows only at the first read.
 func (c *Client) Dial(ctx context.Context, address string) (net.Conn, error) {
-	return c.dial(ctx, address, c.sasl)
-}
-
-// KgoOptions returns the options that give a franz-go client the same security.
-func (c *Client) KgoOptions() []kgo.Opt {
-	options := []kgo.Opt{kgo.Dialer(func(ctx context.Context, _, address string) (net.Conn, error) {
-		ctx, cancel := context.WithTimeout(ctx, authTimeout) // kgo's own limit goes with its dialer
-		defer cancel()
-		return c.dial(ctx, address, nil)
-	})}
-	if c.sasl != nil {
-		options = append(options, kgo.SASL(c.sasl)) // kgo also logs in again when a broker asks
-	}
-	return options
-}
-
-func (c *Client) dial(ctx context.Context, address string, mechanism sasl.Mechanism) (net.Conn, error) {
 	conn, err := new(net.Dialer).DialContext(ctx, "tcp", address)
 	if err != nil {
 		return nil, err
 	}
 	err = bounded(ctx, conn, func() (err error) {
-		if conn, err = c.secure(ctx, conn, address); err != nil || mechanism == nil {
+		conn, err = c.secure(ctx, conn, address)
+		if err != nil || c.sasl == nil {
 			return err
 		}
-		return logIn(ctx, conn, mechanism)
+		session := &clientConn{Conn: conn, mechanism: c.sasl}
+		conn = session
+		return session.logIn(ctx)
 	})
 	if err != nil {
 		return nil, fmt.Errorf("connect to %s: %w", address, err)
@@ -156,7 +141,7 @@ func (c *Client) secure(ctx context.Context, conn net.Conn, address string) (net
 	}
 	secured := c.tls.client(conn, host, c.checkHost)
 	if err := secured.HandshakeContext(ctx); err != nil {
-		return nil, fmt.Errorf("TLS handshake: %w", withHint(err, "does that listener use TLS?"))
+		return nil, fmt.Errorf("TLS handshake: %w", withHint(nameSHA1(err), "does that listener use TLS?"))
 	}
 	return secured, nil
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"net"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
@@ -27,27 +28,57 @@ func clientMechanism(name string, options login) sasl.Mechanism {
 	}
 }
 
+// clientConn is a connection that has logged in by SASL.
+type clientConn struct {
+	net.Conn
+	mechanism sasl.Mechanism
+	renewAt   time.Time // zero if the session does not end
+}
+
+// Reauthenticate logs in again if most of the session has passed (KIP-368). Call it
+// before a request, while no response is outstanding.
+func (c *clientConn) Reauthenticate(ctx context.Context) error {
+	if c.renewAt.IsZero() || time.Now().Before(c.renewAt) {
+		return nil
+	}
+	if err := c.logIn(ctx); err != nil {
+		return fmt.Errorf("log in again: %w", err)
+	}
+	return nil
+}
+
 // logIn runs the client's side of SASL at version 1 of both requests, which
 // every Kafka since 2.2 serves. That spares the round trip of ApiVersions.
-func logIn(ctx context.Context, conn net.Conn, mechanism sasl.Mechanism) error {
-	if err := offer(conn, mechanism.Name()); err != nil {
+func (c *clientConn) logIn(ctx context.Context) error {
+	name := c.mechanism.Name()
+	if err := offer(c.Conn, name); err != nil {
 		return err
 	}
-	session, message, err := mechanism.Authenticate(ctx, conn.RemoteAddr().String())
+	session, message, err := c.mechanism.Authenticate(ctx, c.RemoteAddr().String())
 	for done := false; err == nil && !done; {
-		resp := kmsg.SASLAuthenticateResponse{Version: 1}
-		if err := roundTrip(conn, &kmsg.SASLAuthenticateRequest{Version: 1, SASLAuthBytes: message}, &resp); err != nil {
+		sent, resp := time.Now(), kmsg.SASLAuthenticateResponse{Version: 1}
+		if err := roundTrip(c.Conn, &kmsg.SASLAuthenticateRequest{Version: 1, SASLAuthBytes: message}, &resp); err != nil {
 			return withHint(err, "the password may be wrong, or the server still loading its SCRAM users; see its log")
 		}
 		if resp.ErrorCode != 0 {
-			return fmt.Errorf("%w with %s: check the username and password (%s)", ErrAuthentication, mechanism.Name(), kerr.TypedErrorForCode(resp.ErrorCode).Message)
+			return fmt.Errorf("%w with %s: check the username and password (%s)",
+				ErrAuthentication, name, kerr.TypedErrorForCode(resp.ErrorCode).Message)
 		}
+		c.renewAt = renewalTime(sent, resp.SessionLifetimeMillis)
 		done, message, err = session.Challenge(resp.SASLAuthBytes)
 	}
 	if err != nil {
-		return fmt.Errorf("%s: %w", mechanism.Name(), err)
+		return fmt.Errorf("%s: %w", name, err)
 	}
 	return nil
+}
+
+// renewalTime leaves the last quarter of a session for a request to reach the server.
+func renewalTime(began time.Time, lifetimeMillis int64) time.Time {
+	if lifetimeMillis <= 0 {
+		return time.Time{}
+	}
+	return began.Add(sessionMillis(lifetimeMillis) / 4 * 3)
 }
 
 func offer(conn net.Conn, mechanism string) error {

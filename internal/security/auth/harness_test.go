@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"net"
+	"net/netip"
 	"strings"
 	"sync"
 	"testing"
@@ -109,18 +110,35 @@ func (l listener) serve(ctx context.Context, server *Server, raw net.Conn) {
 	}
 	defer conn.Close()
 	defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
+	_ = answer(conn, id)
+}
+
+// answer serves an admitted connection as package transport does, and returns why it ended.
+func answer(conn *Conn, id Identity) error {
 	for {
 		frame, err := wire.ReadFrame(conn, nil, 1<<20)
 		if err != nil {
-			return
+			return err
 		}
-		header, _, _ := wire.ParseHeader(frame)
-		var resp kmsg.Response = versions(nil)
-		if header.Key == kmsg.Metadata {
+		header, body, _ := wire.ParseHeader(frame)
+		if err := conn.Admit(header.Key); err != nil {
+			return err
+		}
+		req := header.Key.Request()
+		_ = wire.ParseBody(header, body, req)
+		resp := req.ResponseKind()
+		switch req := req.(type) {
+		case *kmsg.SASLHandshakeRequest:
+			_ = conn.Handshake(req, resp.(*kmsg.SASLHandshakeResponse))
+		case *kmsg.SASLAuthenticateRequest:
+			_ = conn.Authenticate(req, resp.(*kmsg.SASLAuthenticateResponse))
+		case *kmsg.MetadataRequest:
+			self, _ := netip.ParseAddrPort(conn.LocalAddr().String())
 			resp = &kmsg.MetadataResponse{
-				ClusterID: new(fmt.Sprint(id)),
-				Brokers:   []kmsg.MetadataResponseBroker{{Host: "127.0.0.1", Port: int32(raw.LocalAddr().(*net.TCPAddr).Port)}},
+				ClusterID: new(fmt.Sprint(id)), Brokers: []kmsg.MetadataResponseBroker{{Host: "127.0.0.1", Port: int32(self.Port())}},
 			}
+		default:
+			resp = versions(nil)
 		}
 		_, _ = conn.Write(must(wire.AppendResponse(nil, header, resp)))
 	}

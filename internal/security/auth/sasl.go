@@ -23,6 +23,9 @@ type exchange interface {
 type grant struct {
 	Identity
 	expires time.Time // with ByToken only
+	// recheck judges the login again by what is stored now, and returns nil if the
+	// same secret would no longer get in. It is nil where nothing stored bears on it.
+	recheck func() *grant
 }
 
 var errActAs = fmt.Errorf("%w: the authorization id differs from the user name", ErrAuthentication)
@@ -35,7 +38,8 @@ func badLogin(user string) error {
 type saslServer struct {
 	names        []string
 	mechanisms   map[string]mechanism
-	failureDelay time.Duration // slows the guessing of passwords
+	lifetimes    map[string]time.Duration // of a session, by mechanism; zero for no limit
+	failureDelay time.Duration            // slows the guessing of passwords
 }
 
 func newSASLServer(s settings, stored Credentials) (*saslServer, error) {
@@ -44,7 +48,10 @@ func newSASLServer(s settings, stored Credentials) (*saslServer, error) {
 	if err != nil {
 		return nil, s.errorf(delaySetting, "want a number of milliseconds")
 	}
-	server := &saslServer{mechanisms: map[string]mechanism{}, failureDelay: min(time.Duration(delay)*time.Millisecond, authTimeout/2)}
+	server := &saslServer{
+		mechanisms: map[string]mechanism{}, lifetimes: map[string]time.Duration{},
+		failureDelay: min(time.Duration(delay)*time.Millisecond, authTimeout/2),
+	}
 	if server.names, err = enabledMechanisms(s); err != nil {
 		return nil, err
 	}
@@ -52,8 +59,30 @@ func newSASLServer(s settings, stored Credentials) (*saslServer, error) {
 		if server.mechanisms[name], err = newMechanism(s, name, stored); err != nil {
 			return nil, err
 		}
+		if server.lifetimes[name], err = sessionLifetime(s, name); err != nil {
+			return nil, err
+		}
 	}
 	return server, nil
+}
+
+// sessionLifetime reads connections.max.reauth.ms, which a listener may set for each mechanism.
+func sessionLifetime(s settings, mechanism string) (time.Duration, error) {
+	setting := "connections.max.reauth.ms"
+	if own := strings.ToLower(mechanism) + "." + setting; s.key(own) != own {
+		setting = own
+	}
+	millis, err := strconv.ParseInt(s.getOr(setting, "0"), 10, 64)
+	if err != nil {
+		return 0, s.errorf(setting, "want a number of milliseconds")
+	}
+	return sessionMillis(millis), nil
+}
+
+// sessionMillis converts a session's lifetime, which may be more than a Duration holds.
+func sessionMillis(millis int64) time.Duration {
+	const century = 100 * 365 * 24 * time.Hour
+	return time.Duration(min(max(millis, 0), century.Milliseconds())) * time.Millisecond
 }
 
 func newMechanism(s settings, name string, stored Credentials) (mechanism, error) {

@@ -54,6 +54,14 @@ func tokenLogin(id string) props {
 	return loginAs(sha256Name, id, base64.StdEncoding.EncodeToString(credentials.TokenHMAC("token-secret", id)), "tokenauth=true")
 }
 
+// kgoOptions give a franz-go client the security of c, with its own side of SASL.
+func kgoOptions(c *Client) []kgo.Opt {
+	withoutSASL := *c
+	withoutSASL.sasl = nil
+	dial := func(ctx context.Context, _, address string) (net.Conn, error) { return withoutSASL.Dial(ctx, address) }
+	return []kgo.Opt{kgo.Dialer(dial), kgo.SASL(c.sasl)}
+}
+
 func TestSASLAdmits(t *testing.T) {
 	stores := testcert.NewCA(t, "ca").Issue("node", "127.0.0.1").Properties(testcert.PEM)
 	for _, protocol := range []string{"SASL_PLAINTEXT", "SASL_SSL"} {
@@ -67,7 +75,7 @@ func TestSASLAdmits(t *testing.T) {
 			c := newClient(protocol, stores, login)
 			l.admits(t, c, want)
 
-			franz := must(kgo.NewClient(append(c.KgoOptions(), kgo.SeedBrokers(l.address))...))
+			franz := must(kgo.NewClient(append(kgoOptions(c), kgo.SeedBrokers(l.address))...))
 			resp, err := kmsg.NewPtrMetadataRequest().RequestWith(t.Context(), franz)
 			franz.Close()
 			if err != nil || *resp.ClusterID != want {
@@ -197,29 +205,6 @@ func TestSilentClientIsDropped(t *testing.T) {
 		if _, farErr := far.Read(make([]byte, 1)); !errors.Is(err, os.ErrDeadlineExceeded) || !errors.Is(farErr, io.EOF) {
 			t.Errorf("got %v, and the client %v", err, farErr)
 		}
-	})
-}
-
-func TestConnectionEndsWithItsToken(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		server := must(NewServer(saslListener, Listener{"CONTROLLER", "SASL_PLAINTEXT"}, stored(), quiet))
-		near, far := net.Pipe()
-		go func() {
-			if err := logIn(t.Context(), far, newClient("SASL_PLAINTEXT", tokenLogin("live")).sasl); err != nil {
-				t.Error(err)
-			}
-			for range 2 {
-				time.Sleep(40 * time.Minute)
-				must(far.Write([]byte{1}))
-			}
-		}()
-		conn, _, err := server.Accept(t.Context(), near, versions)
-		if err != nil {
-			t.Fatal(err)
-		}
-		must(conn.Read(make([]byte, 1)))
-		_, err = conn.Read(make([]byte, 1))
-		wantError(t, err, "token has expired")
 	})
 }
 

@@ -36,7 +36,8 @@ type ownLogin struct {
 
 // credential returns the login's credential. A server names its salt before it
 // sees a proof, so if stored is not nil, the result shares its salt.
-func (o *ownLogin) credential(m credentials.ScramMechanism, stored *credentials.ScramCredential) (_ credentials.ScramCredential, err error) {
+func (o *ownLogin) credential(m credentials.ScramMechanism, stored *credentials.ScramCredential) (credentials.ScramCredential, error) {
+	var err error
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	switch {
@@ -49,7 +50,7 @@ func (o *ownLogin) credential(m credentials.ScramMechanism, stored *credentials.
 }
 
 // userCredentials returns the credentials that user may prove: the stored one,
-// the node's own, or both with one salt.
+// the node's own, or both in that order and with one salt.
 func (s *scramServer) userCredentials(user string) ([]credentials.ScramCredential, error) {
 	var found []credentials.ScramCredential
 	var stored *credentials.ScramCredential
@@ -58,25 +59,50 @@ func (s *scramServer) userCredentials(user string) ([]credentials.ScramCredentia
 			found, stored = append(found, c), &c
 		}
 	}
-	if s.own == nil || s.own.user != user {
+	if !s.isOwn(user) {
 		return found, nil
 	}
 	own, err := s.own.credential(s.mechanism, stored)
 	return append(found, own), err
 }
 
-// tokenCredentials returns the credential of a live token, and what it grants.
-func (s *scramServer) tokenCredentials(id string) ([]credentials.ScramCredential, grant, error) {
-	if s.tokenKey == "" || !s.stored.Loaded() {
-		return nil, grant{}, nil
-	}
-	token, ok := s.stored.DelegationToken(id)
-	if !ok || !time.Now().Before(token.Expires) {
-		return nil, grant{}, nil
+func (s *scramServer) isOwn(user string) bool { return s.own != nil && s.own.user == user }
+
+// tokenCredentials returns the credential of a live token.
+func (s *scramServer) tokenCredentials(id string) ([]credentials.ScramCredential, error) {
+	if s.tokenKey == "" || !s.stored.Loaded() || s.tokenGrant(id) == nil {
+		return nil, nil
 	}
 	password := base64.StdEncoding.EncodeToString(credentials.TokenHMAC(s.tokenKey, id))
 	c, err := s.mechanism.FromPassword(password, nil, credentials.MinScramIterations)
-	return []credentials.ScramCredential{c}, grant{Identity{acl.User(token.Owner.Name), true}, token.Expires}, err
+	return []credentials.ScramCredential{c}, err
+}
+
+// tokenGrant returns what a token grants now, or nil.
+func (s *scramServer) tokenGrant(id string) *grant {
+	token, ok := s.stored.DelegationToken(id)
+	if !ok || !time.Now().Before(token.Expires) {
+		return nil
+	}
+	return &grant{
+		Identity: Identity{Principal: acl.User(token.Owner.Name), ByToken: true},
+		expires:  token.Expires, recheck: func() *grant { return s.tokenGrant(id) },
+	}
+}
+
+// userGrant returns what the proof of one of userCredentials grants.
+func (s *scramServer) userGrant(user string, known []credentials.ScramCredential, proven credentials.ScramCredential) *grant {
+	granted := &grant{Identity: Identity{Principal: acl.User(user)}}
+	if s.isOwn(user) && bytes.Equal(known[len(known)-1].StoredKey, proven.StoredKey) {
+		return granted // the node's own password holds whatever is stored
+	}
+	granted.recheck = func() *grant {
+		if now, ok := s.stored.ScramCredential(user, s.mechanism); !ok || !bytes.Equal(now.StoredKey, proven.StoredKey) {
+			return nil
+		}
+		return granted
+	}
+	return granted
 }
 
 func (s *scramServer) begin() exchange { return &scramExchange{server: s} }
@@ -85,10 +111,11 @@ func (s *scramServer) begin() exchange { return &scramExchange{server: s} }
 // prove. They share salt and nonce, so the client sees only one.
 type scramExchange struct {
 	server        *scramServer
-	loaded        bool // whether replicated state was there when the exchange began
-	user          string
-	grant         grant
-	conversations []*scram.ServerConversation
+	loaded        bool   // whether replicated state was there when the exchange began
+	user          string // or the id of a token
+	byToken       bool
+	known         []credentials.ScramCredential
+	conversations []*scram.ServerConversation // one for each of known
 }
 
 var errMalformedScram = fmt.Errorf("%w: malformed SCRAM message", ErrAuthentication)
@@ -98,12 +125,23 @@ func (e *scramExchange) step(message []byte) ([]byte, *grant, error) {
 		challenge, err := e.challenge(string(message))
 		return []byte(challenge), nil, err
 	}
-	for _, c := range e.conversations {
-		if signature, err := c.Step(string(message)); err == nil && c.Valid() {
-			return []byte(signature), &e.grant, nil
+	for i, c := range e.conversations {
+		signature, err := c.Step(string(message))
+		if err != nil || !c.Valid() {
+			continue
+		}
+		if granted := e.grant(e.known[i]); granted != nil {
+			return []byte(signature), granted, nil
 		}
 	}
 	return nil, nil, e.refusal()
+}
+
+func (e *scramExchange) grant(proven credentials.ScramCredential) *grant {
+	if e.byToken {
+		return e.server.tokenGrant(e.user)
+	}
+	return e.server.userGrant(e.user, e.known, proven)
 }
 
 func (e *scramExchange) refusal() error {
@@ -114,12 +152,12 @@ func (e *scramExchange) refusal() error {
 }
 
 func (e *scramExchange) challenge(first string) (challenge string, err error) {
-	known, err := e.lookUp(first)
+	e.known, err = e.lookUp(first)
 	if err != nil {
 		return "", err
 	}
 	nonce := rand.Text()
-	for _, credential := range known {
+	for _, credential := range e.known {
 		c, err := e.server.converse(credential, nonce)
 		if err != nil {
 			return "", err
@@ -140,18 +178,17 @@ func (e *scramExchange) challenge(first string) (challenge string, err error) {
 
 // lookUp reads the user from the client's first message, which is
 // "n,[a=user],n=user,r=nonce[,extension...]". The library hides the extensions.
-func (e *scramExchange) lookUp(first string) (known []credentials.ScramCredential, err error) {
+func (e *scramExchange) lookUp(first string) ([]credentials.ScramCredential, error) {
 	fields := strings.Split(first, ",")
 	if len(fields) < 4 || !strings.HasPrefix(fields[2], "n=") {
 		return nil, errMalformedScram
 	}
 	e.loaded = e.server.stored.Loaded()
 	e.user = strings.NewReplacer("=2C", ",", "=3D", "=").Replace(fields[2][len("n="):])
-	if slices.ContainsFunc(fields[4:], func(f string) bool { return strings.EqualFold(f, "tokenauth=true") }) {
-		known, e.grant, err = e.server.tokenCredentials(e.user)
-		return known, err
+	e.byToken = slices.ContainsFunc(fields[4:], func(f string) bool { return strings.EqualFold(f, "tokenauth=true") })
+	if e.byToken {
+		return e.server.tokenCredentials(e.user)
 	}
-	e.grant.Principal = acl.User(e.user)
 	return e.server.userCredentials(e.user)
 }
 

@@ -32,6 +32,8 @@ var (
 	ErrNotLoaded = errors.New("the login is not this node's own, and stored SCRAM users are not loaded yet")
 	// ErrWrongProtocol means that the other end does not speak this end's protocol.
 	ErrWrongProtocol = errors.New("wrong protocol")
+
+	errTimeout = fmt.Errorf("not authenticated within %v: %w", authTimeout, os.ErrDeadlineExceeded)
 )
 
 // Identity is the outcome of authentication.
@@ -92,7 +94,7 @@ func (s *Server) configure(set settings, protocolName string, stored Credentials
 //
 // On error raw is closed. The error is fit for a log line, and is io.EOF if the
 // client left without a byte, as a port check does.
-func (s *Server) Accept(ctx context.Context, raw net.Conn, versions VersionsFunc) (conn net.Conn, id Identity, err error) {
+func (s *Server) Accept(ctx context.Context, raw net.Conn, versions VersionsFunc) (conn *Conn, id Identity, err error) {
 	err = bounded(ctx, raw, func() (err error) {
 		conn, id, err = s.authenticate(ctx, raw, versions)
 		return err
@@ -103,7 +105,7 @@ func (s *Server) Accept(ctx context.Context, raw net.Conn, versions VersionsFunc
 	return conn, id, nil
 }
 
-func (s *Server) authenticate(ctx context.Context, raw net.Conn, versions VersionsFunc) (net.Conn, Identity, error) {
+func (s *Server) authenticate(ctx context.Context, raw net.Conn, versions VersionsFunc) (*Conn, Identity, error) {
 	conn, err := sniff(raw, s.tls != nil)
 	if err != nil {
 		return nil, Identity{}, err
@@ -112,22 +114,19 @@ func (s *Server) authenticate(ctx context.Context, raw net.Conn, versions Versio
 	if s.tls != nil {
 		secured := s.tls.server(conn)
 		if err := secured.HandshakeContext(ctx); err != nil {
-			return nil, Identity{}, fmt.Errorf("TLS handshake: %w", err)
+			return nil, Identity{}, fmt.Errorf("TLS handshake: %w", nameSHA1(err))
 		}
 		conn, state = secured, secured.ConnectionState()
 	}
 	if s.sasl == nil {
 		principal, err := s.certified(state)
-		return conn, Identity{Principal: principal}, err
+		return &Conn{Conn: conn}, Identity{Principal: principal}, err
 	}
-	granted, err := s.sasl.authenticate(conn, versions)
-	if err != nil {
+	c := &Conn{Conn: conn, sasl: s.sasl}
+	if err := c.logIn(versions); err != nil {
 		return nil, Identity{}, fmt.Errorf("SASL: %w", err)
 	}
-	if granted.ByToken {
-		conn = expiringConn{conn, granted.expires}
-	}
-	return conn, granted.Identity, nil
+	return c, c.granted.Identity, nil
 }
 
 // certified returns the principal that a client's certificate stands for.
@@ -146,7 +145,7 @@ func (s *Server) certified(state tls.ConnectionState) (acl.Principal, error) {
 // bounded runs a handshake on conn until ctx ends or authTimeout has passed,
 // and closes conn unless it succeeds.
 func bounded(ctx context.Context, conn net.Conn, handshake func() error) error {
-	ctx, cancel := context.WithTimeoutCause(ctx, authTimeout, fmt.Errorf("not authenticated within %v: %w", authTimeout, os.ErrDeadlineExceeded))
+	ctx, cancel := context.WithTimeoutCause(ctx, authTimeout, errTimeout)
 	defer cancel()
 	stop := context.AfterFunc(ctx, func() { _ = conn.Close() })
 	err := handshake()
@@ -157,19 +156,4 @@ func bounded(ctx context.Context, conn net.Conn, handshake func() error) error {
 		_ = conn.Close()
 	}
 	return err
-}
-
-// expiringConn ends with the token that opened it. If the token was renewed
-// meanwhile, the client gets in again on a new connection.
-type expiringConn struct {
-	net.Conn
-	expires time.Time
-}
-
-func (c expiringConn) Read(p []byte) (int, error) {
-	n, err := c.Conn.Read(p)
-	if err == nil && !time.Now().Before(c.expires) {
-		return 0, fmt.Errorf("%w: the delegation token has expired", ErrAuthentication)
-	}
-	return n, err
 }

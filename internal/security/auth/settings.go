@@ -1,8 +1,7 @@
 // Package auth establishes who is at the other end of a connection, by TLS and
 // SASL as Kafka's settings describe them. Server admits connections to a
 // controller listener, and Client makes them. What a principal may then do is
-// package acl's concern. Of our packages it imports only acl, wire and its own
-// subpackages.
+// package acl's concern.
 package auth
 
 import (
@@ -41,15 +40,29 @@ const listenerPrefix = "listener.name."
 type settings struct {
 	properties map[string]string
 	prefix     string
+	dynamic    map[string]string // laid over properties
+}
+
+func (s settings) with(dynamic map[string]string) settings {
+	s.dynamic = dynamic
+	return s
+}
+
+func (s settings) lookUp(key string) (value string, set bool) {
+	if value, set := s.dynamic[key]; set {
+		return value, true
+	}
+	value, set = s.properties[key]
+	return value, set
 }
 
 func (l Listener) settings(properties map[string]string) settings {
-	return settings{properties, listenerPrefix + strings.ToLower(l.Name) + "."}
+	return settings{properties: properties, prefix: listenerPrefix + strings.ToLower(l.Name) + "."}
 }
 
 // key returns the property that is in force for name.
 func (s settings) key(name string) string {
-	if _, overridden := s.properties[s.prefix+name]; overridden {
+	if _, overridden := s.lookUp(s.prefix + name); overridden {
 		return s.prefix + name
 	}
 	return name
@@ -58,7 +71,7 @@ func (s settings) key(name string) string {
 func (s settings) get(name string) string { return s.getOr(name, "") }
 
 func (s settings) getOr(name, fallback string) string {
-	if value, set := s.properties[s.key(name)]; set {
+	if value, set := s.lookUp(s.key(name)); set {
 		return strings.TrimSpace(value)
 	}
 	return fallback

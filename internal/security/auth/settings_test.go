@@ -31,7 +31,9 @@ func TestCheckRefusesEveryGuardByName(t *testing.T) {
 			}
 		}
 	}
-	harmless := props{"authorizer.class.name": acl.StandardAuthorizer, "connections.max.reauth.ms": "0", "sasl.enabled.mechanisms": "GSSAPI"}
+	harmless := props{
+		"authorizer.class.name": acl.StandardAuthorizer, "connections.max.reauth.ms": "60000", "sasl.enabled.mechanisms": "GSSAPI",
+	}
 	if warnings, err := Check(harmless, controller); err != nil || warnings != nil {
 		t.Errorf("got %v, %v", warnings, err)
 	}

@@ -4,6 +4,7 @@ import (
 	"crypto/tls"
 	"crypto/x509"
 	"errors"
+	"maps"
 	"os"
 	"slices"
 	"strings"
@@ -20,40 +21,62 @@ type material struct {
 	trusted  *x509.CertPool    // nil stands for the system's roots
 }
 
-// stores keeps material in step with the files it came from.
+// stores keeps material in step with the files and the dynamic configs that it came from.
 type stores struct {
-	settings settings
-	log      hclog.Logger
+	static settings
+	log    hclog.Logger
 
 	mu       sync.Mutex
-	versions [2]os.FileInfo // of the two files at the last attempt; nil if absent
+	dynamic  DynamicConfigs    // nil if none are followed
+	tried    map[string]string // the dynamic configs at the last attempt
+	versions [2]os.FileInfo    // of the two files at the last attempt; nil if absent
 	material material
 }
 
 func openStores(s settings, log hclog.Logger) (*stores, error) {
-	st := &stores{settings: s, log: log, versions: storeVersions(s)}
+	st := &stores{static: s, log: log, versions: storeVersions(s)}
 	var err error
 	st.material, err = loadMaterial(s)
 	return st, err
 }
 
-// current returns the material, read again if a file has changed. A renewal
-// that is broken or half written leaves the last good material in use.
+// current returns the material, read again if a file or a dynamic config has changed.
+// A renewal that is broken or half written leaves the last good material in use.
 func (st *stores) current() material {
 	st.mu.Lock()
 	defer st.mu.Unlock()
-	versions := storeVersions(st.settings)
-	if slices.EqualFunc(versions[:], st.versions[:], sameVersion) {
+	var dynamic map[string]string
+	if st.dynamic != nil {
+		dynamic = st.static.storeConfigs(st.dynamic())
+	}
+	s := st.static.with(dynamic)
+	versions := storeVersions(s)
+	if maps.Equal(dynamic, st.tried) && slices.EqualFunc(versions[:], st.versions[:], sameVersion) {
 		return st.material
 	}
-	st.versions = versions
-	if renewed, err := loadMaterial(st.settings); err != nil {
+	st.tried, st.versions = dynamic, versions
+	if renewed, err := st.material.renewed(s); err != nil {
 		st.log.Warn("a TLS store changed and cannot be read, so the previous one stays in use", "error", err)
 	} else {
 		st.material = renewed
-		st.log.Info("reloaded the TLS stores")
+		st.log.Info("reloaded the TLS stores", "dynamic_configs", slices.Sorted(maps.Keys(dynamic)))
 	}
 	return st.material
+}
+
+// renewed loads the material that is to replace m. It may not leave a listener
+// without a key, nor fall back on the system's roots.
+func (m material) renewed(s settings) (material, error) {
+	next, err := loadMaterial(s)
+	switch {
+	case err != nil:
+		return next, err
+	case len(next.identity) < len(m.identity):
+		return next, s.errorf("ssl.keystore.location", "the listener would have no key")
+	case next.trusted == nil && m.trusted != nil:
+		return next, s.errorf("ssl.truststore.location", "the listener would have no trust store, and trust the system's roots")
+	}
+	return next, nil
 }
 
 func storeVersions(s settings) (versions [2]os.FileInfo) {

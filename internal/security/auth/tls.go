@@ -1,15 +1,19 @@
 package auth
 
 import (
+	"bytes"
 	"crypto/tls"
 	"crypto/x509"
 	"errors"
+	"fmt"
 	"net"
 	"slices"
 	"strings"
 
 	"github.com/hashicorp/go-hclog"
 )
+
+var errNoKey = errors.New("TLS needs a key: set ssl.keystore.location, or ssl.keystore.key and ssl.keystore.certificate.chain")
 
 // tlsSide makes the configuration for each handshake of one side.
 type tlsSide struct {
@@ -80,7 +84,7 @@ func newTLSServer(s settings, p protocol, log hclog.Logger) (*tlsSide, error) {
 		return nil, err
 	}
 	if len(side.stores.current().identity) == 0 {
-		return nil, errors.New("TLS needs a key: set ssl.keystore.location, or ssl.keystore.key and ssl.keystore.certificate.chain")
+		return nil, errNoKey
 	}
 	const setting = "ssl.client.auth"
 	mode := strings.ToLower(s.getOr(setting, "none"))
@@ -112,12 +116,16 @@ func (t *tlsSide) client(conn net.Conn, host string, checkHost bool) *tls.Conn {
 	// without the host, nor a host against the common name.
 	c.InsecureSkipVerify = true
 	c.VerifyConnection = func(state tls.ConnectionState) error {
-		if err := verifyChain(state.PeerCertificates, m.trusted); err != nil || !checkHost {
-			return err
-		}
-		return verifyHost(state.PeerCertificates[0], host)
+		return verifyServer(state.PeerCertificates, m.trusted, host, checkHost)
 	}
 	return tls.Client(conn, c)
+}
+
+func verifyServer(chain []*x509.Certificate, trusted *x509.CertPool, host string, checkHost bool) error {
+	if err := verifyChain(chain, trusted); err != nil || !checkHost {
+		return err
+	}
+	return verifyHost(chain[0], host)
 }
 
 func verifyChain(chain []*x509.Certificate, trusted *x509.CertPool) error {
@@ -125,8 +133,36 @@ func verifyChain(chain []*x509.Certificate, trusted *x509.CertPool) error {
 	for _, cert := range chain[1:] {
 		options.Intermediates.AddCert(cert)
 	}
-	_, err := chain[0].Verify(options)
+	if _, err := chain[0].Verify(options); err != nil {
+		return &tls.CertificateVerificationError{UnverifiedCertificates: chain, Err: err}
+	}
+	return nil
+}
+
+// nameSHA1 adds the cause to the refusal of a chain that is signed with SHA-1, which
+// Go reports as one from an unknown authority. Java admits such a chain, but its
+// signatures can be forged.
+func nameSHA1(err error) error {
+	refusal, ok := errors.AsType[*tls.CertificateVerificationError](err)
+	if !ok {
+		return err
+	}
+	if weak := checkSignatures(refusal.UnverifiedCertificates); weak != nil {
+		return fmt.Errorf("%w (%w)", weak, err)
+	}
 	return err
+}
+
+// checkSignatures passes over a root's signature of itself, which nobody checks.
+func checkSignatures(chain []*x509.Certificate) error {
+	for _, cert := range chain {
+		sha1 := slices.Contains([]x509.SignatureAlgorithm{x509.SHA1WithRSA, x509.ECDSAWithSHA1, x509.DSAWithSHA1}, cert.SignatureAlgorithm)
+		if sha1 && !bytes.Equal(cert.RawIssuer, cert.RawSubject) {
+			return fmt.Errorf("the certificate of %.200q is signed with SHA-1, which is not accepted: have it issued again with SHA-256",
+				cert.Subject)
+		}
+	}
+	return nil
 }
 
 // verifyHost follows Java in letting the common name stand for the host where a

@@ -141,3 +141,20 @@ func TestWrongProtocol(t *testing.T) {
 		}
 	}
 }
+
+func TestSHA1IsRefusedByName(t *testing.T) {
+	root := &x509.Certificate{
+		Subject: pkix.Name{CommonName: "ca"}, KeyUsage: x509.KeyUsageCertSign, IsCA: true, BasicConstraintsValid: true,
+		SignatureAlgorithm: x509.ECDSAWithSHA1,
+	}
+	ca := testcert.SelfSigned(t, root)
+	good := inline(ca.Issue("node", "127.0.0.1"))
+	weak := inline(ca.Sign(&x509.Certificate{Subject: pkix.Name{CommonName: "old"}, SignatureAlgorithm: x509.ECDSAWithSHA1}))
+	const cause = `"CN=old" is signed with SHA-1`
+
+	l := listen(t, "SSL", merge(good, mutual), nil)
+	l.admits(t, newClient("SSL", good), "{User:CN=node false}") // a root may have signed itself so
+	_ = l.refuses(t, newClient("SSL", weak), cause)
+	wantError(t, listen(t, "SSL", weak, nil).refuses(t, newClient("SSL", good), "bad certificate"), cause)
+	wantError(t, must(NewServer(weak, Listener{"CONTROLLER", "SSL"}, nil, quiet)).CheckStores(nil), cause)
+}
