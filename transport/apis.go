@@ -5,7 +5,8 @@ import (
 )
 
 // served lists every API. Brokers offer their clients only the forwarded APIs
-// that ApiVersions names here.
+// that ApiVersions names here. Those start at version 0, which a 3.9 broker still
+// accepts and passes on as it came (KIP-590).
 func served() []api {
 	return []api{
 		apiVersions(), saslHandshake(), saslAuthenticate(), envelope(), operatorCommand(),

@@ -12,7 +12,7 @@ import (
 )
 
 func createACLs() api {
-	return define(terms{min: 1, max: 3, needs: kmsg.ACLOperationAlter, forwarded: true, audited: true}, serveCreateACLs,
+	return define(terms{max: 3, needs: kmsg.ACLOperationAlter, forwarded: true, audited: true}, serveCreateACLs,
 		func(req *kmsg.CreateACLsRequest, resp *kmsg.CreateACLsResponse, err error) {
 			code, message := request.Outcome(err)
 			resp.Results = slices.Repeat([]kmsg.CreateACLsResponseResult{{ErrorCode: code, ErrorMessage: message}}, len(req.Creations))

@@ -14,7 +14,7 @@ import (
 // CreateTopics comes in an Envelope from clients, and bare from a broker that
 // creates an internal topic.
 func createTopics() api {
-	return define(terms{min: 2, max: 7, forwarded: true, audited: true}, serveCreateTopics,
+	return define(terms{max: 7, forwarded: true, audited: true}, serveCreateTopics,
 		func(req *kmsg.CreateTopicsRequest, resp *kmsg.CreateTopicsResponse, err error) {
 			resp.Topics = slices.Grow(resp.Topics, len(req.Topics))
 			for _, topic := range req.Topics {

@@ -21,7 +21,7 @@ const noTime = -1
 const noToken = "(none)"
 
 func createDelegationToken() api {
-	return define(terms{min: 1, max: 3, forwarded: true, audited: true}, serveCreateDelegationToken,
+	return define(terms{max: 3, forwarded: true, audited: true}, serveCreateDelegationToken,
 		func(_ *kmsg.CreateDelegationTokenRequest, resp *kmsg.CreateDelegationTokenResponse, err error) {
 			resp.ErrorCode = request.Code(err)
 		})
@@ -43,7 +43,7 @@ func serveCreateDelegationToken(c *call, req *kmsg.CreateDelegationTokenRequest,
 }
 
 func renewDelegationToken() api {
-	return define(terms{min: 1, max: 2, forwarded: true, audited: true}, serveRenewDelegationToken,
+	return define(terms{max: 2, forwarded: true, audited: true}, serveRenewDelegationToken,
 		func(_ *kmsg.RenewDelegationTokenRequest, resp *kmsg.RenewDelegationTokenResponse, err error) {
 			resp.ErrorCode = request.Code(err)
 		})
@@ -60,7 +60,7 @@ func serveRenewDelegationToken(c *call, req *kmsg.RenewDelegationTokenRequest, r
 }
 
 func expireDelegationToken() api {
-	return define(terms{min: 1, max: 2, forwarded: true, audited: true}, serveExpireDelegationToken,
+	return define(terms{max: 2, forwarded: true, audited: true}, serveExpireDelegationToken,
 		func(_ *kmsg.ExpireDelegationTokenRequest, resp *kmsg.ExpireDelegationTokenResponse, err error) {
 			resp.ErrorCode = request.Code(err)
 		})

@@ -13,7 +13,7 @@ import (
 )
 
 func deleteACLs() api {
-	return define(terms{min: 1, max: 3, needs: kmsg.ACLOperationAlter, forwarded: true, audited: true}, serveDeleteACLs,
+	return define(terms{max: 3, needs: kmsg.ACLOperationAlter, forwarded: true, audited: true}, serveDeleteACLs,
 		func(req *kmsg.DeleteACLsRequest, resp *kmsg.DeleteACLsResponse, err error) {
 			code, message := request.Outcome(err)
 			resp.Results = slices.Repeat([]kmsg.DeleteACLsResponseResult{{ErrorCode: code, ErrorMessage: message}}, len(req.Filters))

@@ -11,7 +11,7 @@ import (
 )
 
 func deleteTopics() api {
-	return define(terms{min: 1, max: 6, forwarded: true, audited: true}, serveDeleteTopics,
+	return define(terms{max: 6, forwarded: true, audited: true}, serveDeleteTopics,
 		func(req *kmsg.DeleteTopicsRequest, resp *kmsg.DeleteTopicsResponse, err error) {
 			code, message := request.Outcome(err)
 			for _, name := range req.TopicNames {

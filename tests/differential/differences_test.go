@@ -24,6 +24,8 @@ var everywhere = map[string]*regexp.Regexp{
 	"no-op-records": regexp.MustCompile(`^- wrote (FeatureLevel|BrokerRegistrationChange) v0$`), // the metadata is still compared
 	"dead-apis":     regexp.MustCompile(`^- reply ApiKeys ApiKey=(41|50) `),
 	"old-fetch":     regexp.MustCompile(`^(- reply ApiKeys ApiKey=1 MinVersion=4|\+ reply ApiKeys ApiKey=1 MinVersion=12) MaxVersion=18$`),
+	"old-requests": regexp.MustCompile(`^(- reply ApiKeys ApiKey=(19|20|3[0189]|40) MinVersion=[12]|` +
+		`\+ reply ApiKeys ApiKey=(19|20|3[0189]|40)( MinVersion=0)?) MaxVersion=\d$`),
 	"old-levels": regexp.MustCompile(`^(- reply SupportedFeatures Name="metadata.version" MinVersion=7|` +
 		`\+ reply SupportedFeatures Name="metadata.version" MinVersion=21) MaxVersion=33$`),
 }
@@ -100,7 +102,7 @@ func (p *pair) checkAPIs(t *testing.T) {
 	for _, api := range p.ours.conn.Served().ApiKeys {
 		name := kmsg.NameForKey(api.ApiKey)
 		served = append(served, fmt.Sprintf("%s %d-%d", name, api.MinVersion, api.MaxVersion))
-		for version := api.MinVersion; version <= api.MaxVersion; version++ {
+		for version := max(api.MinVersion, p.served[api.ApiKey].MinVersion); version <= api.MaxVersion; version++ {
 			for route, forwarded := range map[string]bool{"bare": false, "forwarded": true} {
 				if strings.Contains(compared[name], route) && !p.sent[sending{api.ApiKey, version, forwarded}] {
 					t.Errorf("%s v%d was never sent %s", name, version, route)
