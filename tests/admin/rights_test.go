@@ -1,11 +1,13 @@
 package admin
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"maps"
 	"net/netip"
 	"reflect"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -106,6 +108,18 @@ func outcome(resp kmsg.Response, err error) error {
 	return kerr.ErrorForCode(firstCode(reflect.ValueOf(resp)))
 }
 
+// awaitLog waits for a line, since a node answers without waiting for its log.
+func awaitLog(t *testing.T, n *harness.Node, pattern string) {
+	t.Helper()
+	line := regexp.MustCompile(pattern)
+	harness.Eventually(t, func(context.Context) error {
+		if !line.MatchString(n.Log()) {
+			return fmt.Errorf("node %d has not logged %s", n.ID, pattern)
+		}
+		return nil
+	})
+}
+
 func from(user string) wire.Origin {
 	return wire.Origin{Principal: wire.Principal{Type: "User", Name: user}, Address: netip.MustParseAddr("192.0.2.7")}
 }
@@ -134,13 +148,10 @@ func TestEachAPINeedsItsRight(t *testing.T) {
 			ResourceType: g.kind, ResourceName: g.name, ResourcePatternType: kmsg.ACLResourcePatternTypeLiteral,
 			Principal: "User:" + g.bearer(), Host: "*", Operation: g.op, PermissionType: kmsg.ACLPermissionTypeAllow,
 		}}})))
-		logged := strings.Count(node.Log(), g.denial.Message)
 		if err := outcome(eve.Request(ctx, g.req)); !errors.Is(err, g.denial) {
 			t.Errorf("%s without %s: %v", name, g.bearer(), err)
 		}
-		if strings.Count(node.Log(), g.denial.Message) == logged {
-			t.Errorf("the denial of %s is not in the audit log", name)
-		}
+		awaitLog(t, node, fmt.Sprintf("request=%s .*principal=User:eve client=127.0.0.1 outcome=%s", name, g.denial.Message))
 		resp, err := connect(t, mutualTLS(ca.Issue(g.bearer())), node.Address).Request(ctx, g.req)
 		if err != nil || errors.Is(outcome(resp, nil), g.denial) {
 			t.Errorf("%s with %s: %v", name, g.bearer(), outcome(resp, err))
