@@ -9,6 +9,7 @@ import (
 func brokerHeartbeat() api {
 	return define(terms{max: 2, needs: kmsg.ACLOperationClusterAction},
 		func(c *call, req *kmsg.BrokerHeartbeatRequest, resp *kmsg.BrokerHeartbeatResponse) error {
+			c.server.absentees.heard(req.BrokerID)
 			leader, err := c.leader()
 			if err != nil {
 				return err

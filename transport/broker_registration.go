@@ -20,6 +20,7 @@ func brokerRegistration() api {
 }
 
 func serveBrokerRegistration(c *call, req *kmsg.BrokerRegistrationRequest, resp *kmsg.BrokerRegistrationResponse) error {
+	c.server.absentees.heard(req.BrokerID)
 	var refusal error
 	if err := c.write(func(rules *core.Core, d *metadata.Draft) {
 		resp.BrokerEpoch, refusal = rules.Brokers.Register(d, req, time.Now())

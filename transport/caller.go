@@ -15,6 +15,9 @@ var errNotLoaded = request.Refuse(kerr.NotController, "this node has not yet loa
 // Name implements request.Caller.
 func (c *call) Name() string { return c.origin.Principal.String() }
 
+// Listener implements admin.Local.
+func (c *call) Listener() string { return c.listener }
+
 // May implements request.Caller.
 func (c *call) May(op kmsg.ACLOperation, kind kmsg.ACLResourceType, name string) bool {
 	return c.check(op, acl.Resource{Type: kind, Name: name}) == acl.Allowed

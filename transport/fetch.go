@@ -96,6 +96,9 @@ func readFetch(req *kmsg.FetchRequest) feed.Fetch {
 func (f *fetcher) asLeader(leader *writer.Leader) (answered bool, err error) {
 	more := leader.Feed.Released()
 	d := leader.Feed.Decide(f.ask, time.Now())
+	if d.Idle {
+		f.noteCaughtUp(int32(f.ask.Broker), d.State.Epoch())
+	}
 	switch {
 	case d.Verdict == feed.Ahead && !f.confirmed:
 		f.confirmed = leader.Do(core.Barrier) == nil

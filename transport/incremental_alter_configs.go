@@ -30,11 +30,21 @@ func serveIncrementalAlterConfigs(c *call, req *kmsg.IncrementalAlterConfigsRequ
 	if err := c.requireACLs(); err != nil {
 		return err
 	}
+	refused, err := c.checkStores(storeIncrements(req))
+	if err != nil {
+		return err
+	}
+	refusal := func(r kmsg.IncrementalAlterConfigsRequestResource) error {
+		return refused[metadata.Resource{Type: r.ResourceType, Name: r.ResourceName}]
+	}
 	isLogger := func(r kmsg.IncrementalAlterConfigsRequestResource) bool {
 		return r.ResourceType == kmsg.ConfigResourceTypeBrokerLogger
 	}
 	replicated := *req
-	if replicated.Resources = slices.DeleteFunc(slices.Clone(req.Resources), isLogger); len(replicated.Resources) > 0 {
+	replicated.Resources = slices.DeleteFunc(slices.Clone(req.Resources), func(r kmsg.IncrementalAlterConfigsRequestResource) bool {
+		return isLogger(r) || refusal(r) != nil
+	})
+	if len(replicated.Resources) > 0 {
 		err := c.write(func(rules *core.Core, d *metadata.Draft) {
 			rules.Configs.IncrementalAlterConfigs(d, c, c.forwarded, &replicated, resp)
 		})
@@ -45,10 +55,25 @@ func serveIncrementalAlterConfigs(c *call, req *kmsg.IncrementalAlterConfigsRequ
 	for _, r := range req.Resources {
 		if isLogger(r) {
 			resp.Resources = append(resp.Resources, incrementResult(r, c.alterLoggers(r, req.ValidateOnly)))
+		} else if err := refusal(r); err != nil {
+			resp.Resources = append(resp.Resources, incrementResult(r, err))
 		}
 	}
 	auditIncrements(c, req, resp)
 	return nil
+}
+
+func storeIncrements(req *kmsg.IncrementalAlterConfigsRequest) storeEdits {
+	edits := storeEdits{}
+	for _, r := range req.Resources {
+		for _, entry := range r.Configs {
+			if entry.Op == kmsg.IncrementalAlterConfigOpDelete {
+				entry.Value = nil
+			}
+			edits.add(metadata.Resource{Type: r.ResourceType, Name: r.ResourceName}, entry.Name, entry.Value)
+		}
+	}
+	return edits
 }
 
 // alterLoggers changes levels that are the node's own, and last until it stops.

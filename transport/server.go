@@ -41,6 +41,8 @@ type Config struct {
 	Network    settings.Network
 	Capacity   limits.Capacity
 	Loggers    *logging.Loggers
+	// CheckStores asks a member, which may be this node, for adminapi.CheckStores.
+	CheckStores func(context.Context, raftnode.Member, adminapi.StoreChange) error
 }
 
 // Server answers the controller listeners of one node.
@@ -49,6 +51,7 @@ type Server struct {
 	log, audit hclog.Logger
 	apis       map[kmsg.Key]api
 	complaints logging.Throttle
+	absentees  absentees
 }
 
 // NewServer returns a server that has no listener yet.

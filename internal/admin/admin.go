@@ -10,6 +10,7 @@ import (
 	"github.com/controllerd/controllerd/internal/adminapi"
 	"github.com/controllerd/controllerd/internal/kafka/request"
 	"github.com/controllerd/controllerd/internal/rules/core"
+	"github.com/controllerd/controllerd/internal/rules/registration"
 	"github.com/controllerd/controllerd/internal/writer"
 	"github.com/controllerd/controllerd/raftnode"
 )
@@ -32,9 +33,23 @@ func Commands(c Config) []adminapi.Handler {
 		adminapi.TakeBackup.Handle(b.take), adminapi.ReadBackup.Handle(b.read))
 }
 
-func (c Config) locate(context.Context, request.Caller, adminapi.None) (addresses []string, _ error) {
+// Local is a caller that is connected to this node.
+type Local interface {
+	// Listener names the controller listener that it came in by.
+	Listener() string
+}
+
+// locate gives each member's address for the caller's listener, whose security the caller has.
+func (c Config) locate(_ context.Context, caller request.Caller, _ adminapi.None) (addresses []string, _ error) {
+	local, isLocal := caller.(Local)
 	for _, member := range c.Raft.Members() {
-		addresses = append(addresses, member.Address)
+		address := member.Address
+		if r := registration.Decode(member.Profile.Registration); r != nil && isLocal {
+			if e, ok := registration.Endpoint(r, local.Listener()); ok {
+				address = registration.Address(e)
+			}
+		}
+		addresses = append(addresses, address)
 	}
 	return addresses, nil
 }

@@ -15,9 +15,10 @@ func (n *Node) serveListeners(g guards, reader *views.Reader, commands []adminap
 	server := transport.NewServer(transport.Config{
 		Controller: n.Controller, Raft: n.Raft, FSM: n.FSM, Rules: reader.Rules, Foreign: reader.Foreign,
 		Authorizer: g.authorizer, Commands: commands, Network: n.config.Network, Capacity: n.ports.capacity, Loggers: n.options.Loggers,
+		CheckStores: n.storeChecker(g, reader.Peers),
 	})
 	for i, listener := range n.ports.controller {
-		n.running.Go(func() { server.Serve(n.ctx, listener, n.config.Listeners[i].Name, g.listeners[i]) })
+		n.running.Go(func() { server.Serve(n.ctx, listener, g.listeners[i].Name, g.listeners[i].server) })
 	}
 }
 

@@ -93,9 +93,11 @@ func (n *Node) start() (err error) {
 	if err != nil {
 		return err
 	}
+	n.followStores(p.listeners)
 	if err := n.openRaft(formatted, rules.Founding, p.peers.Dial); err != nil {
 		return err
 	}
+	p.peers.raft.Store(n.Raft)
 	n.serve(p, rules)
 	n.log.Info("started", "release", n.options.Release, "node", cfg.Node.ID,
 		"address", n.Address(), "http", n.HTTPAddress(), "directory", n.dir.Path())

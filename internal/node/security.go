@@ -15,9 +15,16 @@ import (
 // guards is every guard that the settings ask for.
 type guards struct {
 	authorizer acl.Authorizer
-	listeners  []*auth.Server // one for each listener
-	peers      *auth.Client
+	listeners  []guardedListener
+	peers      *peerDialer
 	warnings   []string
+}
+
+// guardedListener is a controller listener with both sides of its TLS and SASL.
+type guardedListener struct {
+	settings.Listener
+	server *auth.Server
+	client *auth.Client // reaches the same listener of peers; nil if a later listener has no login for that
 }
 
 func newGuards(cfg *settings.Config, loggers *logging.Loggers, stored auth.Credentials) (s guards, err error) {
@@ -35,14 +42,21 @@ func newGuards(cfg *settings.Config, loggers *logging.Loggers, stored auth.Crede
 	if err := web.CheckConfigFile(cfg.HTTP.WebConfigFile); err != nil {
 		return s, fmt.Errorf("http.web.config.file: %w", err)
 	}
-	s.listeners = make([]*auth.Server, len(listeners))
 	for i, l := range listeners {
-		if s.listeners[i], err = auth.NewServer(cfg.Properties, l, stored, log); err != nil {
+		guarded := guardedListener{Listener: cfg.Listeners[i]}
+		if guarded.server, err = auth.NewServer(cfg.Properties, l, stored, log); err != nil {
 			return s, err
 		}
+		if guarded.client, err = auth.NewPeerClient(cfg.Properties, l, log); err != nil && i == 0 {
+			return s, err
+		}
+		if err := guarded.server.CheckStores(nil); err != nil {
+			s.warnings = append(s.warnings, fmt.Sprintf("listener %s: %v", l.Name, err))
+		}
+		s.listeners = append(s.listeners, guarded)
 	}
-	s.peers, err = auth.NewPeerClient(cfg.Properties, listeners[0], log)
-	return s, err
+	s.peers = &peerDialer{listeners: s.listeners}
+	return s, nil
 }
 
 // storedLogins looks logins up in the node's state. It implements auth.Credentials.

@@ -25,6 +25,7 @@ func (n *Node) serve(p prepared, rules *core.Shared) {
 		Controller: n.Controller, Raft: n.Raft, FSM: n.FSM, Rules: rules, Release: release, Peers: peers, Foreign: new(views.ForeignBrokers),
 	}
 	commands := admin.Commands(admin.Config{Controller: n.Controller, Raft: n.Raft, FSM: n.FSM, Release: release, Scratch: n.dir.Scratch})
+	commands = append(commands, p.storeCommand())
 	n.serveListeners(p.guards, reader, slices.Concat(commands, reader.Commands(), sweeps.Commands()))
 	if n.ports.http != nil {
 		n.serveHTTP(reader, sweeps)

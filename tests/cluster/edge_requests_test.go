@@ -36,6 +36,7 @@ func TestRegistrationsAtTheEdge(t *testing.T) {
 	}
 	for _, flaw := range []string{
 		`{"Listeners":[{"Port":0}]}`, `{"Listeners":[{"Host":""}]}`, `{"Listeners":[{"SecurityProtocol":4}]}`, `{"Features":[]}`,
+		`{"BrokerID":3001}`, // the controller's
 		`{"Listeners":[{}, {"Name":"PLAINTEXT", "Host":"h", "Port":1}]}`,
 	} {
 		wantCode(t, flaw, register(flaw), kerr.InvalidRegistration)

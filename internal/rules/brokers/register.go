@@ -13,6 +13,7 @@ import (
 	"github.com/controllerd/controllerd/internal/kafka/uuid"
 	"github.com/controllerd/controllerd/internal/metadata"
 	"github.com/controllerd/controllerd/internal/rules/features"
+	"github.com/controllerd/controllerd/internal/rules/registration"
 )
 
 // Register decides a BrokerRegistration, and returns the broker's epoch.
@@ -82,6 +83,10 @@ func (r *Rules) admit(s *metadata.State, req *kmsg.BrokerRegistrationRequest, re
 	if req.Version >= 3 && req.PreviousBrokerEpoch >= 0 && !s.EverRegistered(id) {
 		return request.Refuse(kerr.InconsistentClusterID,
 			"The broker last ran with epoch %d, which this quorum never gave it. It would discard every log that this quorum does not know.", req.PreviousBrokerEpoch)
+	}
+	if registration.IsVoter(s, req.BrokerID) {
+		return request.Refuse(kerr.InvalidRegistration,
+			"A controller has the id %d, and the broker would exit when that controller leads. Give one of them another node.id.", id)
 	}
 	if before := s.Broker(id); before != nil {
 		session, _ := r.Sessions.Of(before)

@@ -16,7 +16,8 @@ import (
 
 // reloaded matches the keys, beside topic defaults, that a running controller takes from its own dynamic config (KIP-226).
 var reloaded = []*regexp.Regexp{
-	regexp.MustCompile(`^listener\.name\.[^.]+\.ssl\.(keystore|truststore|key)\.`),
+	regexp.MustCompile(`^listener\.name\..+\.ssl\.(keystore|truststore)\.(type|location|password)$`),
+	regexp.MustCompile(`^listener\.name\..+\.ssl\.(key\.password|keystore\.key|keystore\.certificate\.chain|truststore\.certificates)$`),
 }
 
 func obeyed(schema *configdef.Schema, key string) bool {

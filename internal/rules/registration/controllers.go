@@ -7,8 +7,10 @@ package registration
 
 import (
 	"encoding/base64"
+	"fmt"
 	"reflect"
 	"slices"
+	"strings"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
@@ -77,4 +79,12 @@ func Endpoint(r *kraft.RegisterController, listener string) (kraft.Endpoint, boo
 		return kraft.Endpoint{}, false
 	}
 	return r.Endpoints[i], true
+}
+
+// Address returns an endpoint as host:port.
+func Address(e kraft.Endpoint) string {
+	if strings.Contains(e.Host, ":") {
+		return fmt.Sprintf("[%s]:%d", e.Host, e.Port)
+	}
+	return fmt.Sprintf("%s:%d", e.Host, e.Port)
 }

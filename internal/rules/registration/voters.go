@@ -5,7 +5,10 @@ import (
 	"reflect"
 	"slices"
 
+	"github.com/twmb/franz-go/pkg/kerr"
+
 	"github.com/controllerd/controllerd/internal/kafka/kraft"
+	"github.com/controllerd/controllerd/internal/kafka/request"
 	"github.com/controllerd/controllerd/internal/metadata"
 )
 
@@ -66,3 +69,12 @@ func hasID(id int32) func(kraft.Voter) bool {
 
 // IsVoter reports whether brokers have been told of a voter with the given id.
 func IsVoter(s *metadata.State, id int32) bool { return slices.ContainsFunc(s.Voters, hasID(id)) }
+
+// CheckNewVoter refuses a vote to a node that has a broker's id. That broker would
+// take itself for the leader, and exit, when the node is elected.
+func CheckNewVoter(s *metadata.State, id int32) error {
+	if s.Broker(metadata.BrokerID(id)) != nil && !IsVoter(s, id) {
+		return request.Refuse(kerr.InvalidRequest, "A broker has the id %d. Give the controller another node.id.", id)
+	}
+	return nil
+}
