@@ -44,7 +44,8 @@ func TestVotersThatDifferFromTheConfiguredOnesAreNamed(t *testing.T) {
 		eventually(t, func() error {
 			s := c.node(id).Status()
 			differs := !slices.Equal(s.MissingVoters, missing) || !slices.Equal(s.UnlistedVoters, unlisted)
-			if !s.Ready || differs || !strings.Contains(s.VoterWarning, advice) || advice == "" && s.VoterWarning != "" {
+			warning := strings.Join(s.VoterWarnings, " ")
+			if !s.Ready || differs || !strings.Contains(warning, advice) || advice == "" && warning != "" {
 				return fmt.Errorf("got %+v", s)
 			}
 			return nil

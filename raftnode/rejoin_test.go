@@ -74,7 +74,7 @@ func TestOldCopyLosesItsVoteUntilItHasCaughtUp(t *testing.T) {
 	b.node.Store(id)
 	c.start(id)
 	eventually(t, func() error {
-		if s := leader.Status(); !slices.Equal(s.LostVoters, []int32{id}) || len(s.Voters) != 2 || s.VoterWarning == "" {
+		if s := leader.Status(); !slices.Equal(s.LostVoters, []int32{id}) || len(s.Voters) != 2 || len(s.VoterWarnings) != 1 {
 			return fmt.Errorf("the leader says %+v", s)
 		}
 		return nil

@@ -57,8 +57,8 @@ type Status struct {
 	// LostVoters had a vote that no operator took away. All three are empty until the node
 	// has caught up.
 	MissingVoters, UnlistedVoters, LostVoters []int32
-	// VoterWarning has a sentence for each of those, with the command that mends it.
-	VoterWarning string
+	// VoterWarnings has a sentence for each of those, with the command that mends it.
+	VoterWarnings []string
 }
 
 // Status never waits for the network or for a write to the disk.

@@ -39,7 +39,7 @@ func (s *Status) compareVoters(members roster.Roster, configured []int32) {
 		warnings = append(warnings, fmt.Sprintf("Node %d votes but is not among the configured voters; "+
 			"add it to the settings, or run `controllerd quorum remove %[1]d`.", id))
 	}
-	s.VoterWarning = strings.Join(warnings, " ")
+	s.VoterWarnings = warnings
 }
 
 func except(ids, others []int32) (rest []int32) {
@@ -61,8 +61,8 @@ type voterLog struct {
 }
 
 func (v *voterLog) update(s Status) {
-	if s.VoterWarning != v.warning {
-		v.warning, v.since, v.logged = s.VoterWarning, time.Now(), false
+	if warning := strings.Join(s.VoterWarnings, " "); warning != v.warning {
+		v.warning, v.since, v.logged = warning, time.Now(), false
 	}
 	if v.warning != "" && !v.logged && time.Since(v.since) >= v.delay {
 		v.logged = true

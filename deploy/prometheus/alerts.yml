@@ -26,7 +26,7 @@ groups:
         for: 5m
         labels: {severity: warning}
         annotations:
-          summary: A controller is outside its quorum, or still catching up. Its /readyz says why.
+          summary: A controller is outside its quorum, or cannot get a write committed. Its /readyz says why.
       - alert: ControllerdMemberBehind
         expr: min by (job, member) (controllerd_raft_member_in_sync) == 0
         for: 5m
@@ -38,6 +38,36 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: The leader keeps changing. Look for a slow disk or network, or raise raft.heartbeat.timeout.ms.
+      - alert: ControllerdSlowDisk
+        expr: controllerd_raft_slow_disk == 1
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: A controller's disk is slow, so writes and elections may wait for it.
+      - alert: ControllerdSecondQuorum
+        expr: max by (job) (controllerd_raft_second_quorum) == 1
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: Two quorums have one cluster id. `controllerd status` names the other, and says how to give one up.
+      - alert: ControllerdVotersDiffer
+        expr: max by (job) (controllerd_raft_voters_missing + controllerd_raft_voters_unlisted) > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: The voters are not those in controller.quorum.voters. `controllerd status` gives the command that mends it.
+      - alert: ControllerdVoterLost
+        expr: max by (job) (controllerd_raft_voters_lost) > 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: A node has lost its vote. Start it, or run `controllerd quorum remove` if it is gone for good.
+      - alert: ControllerdFewerVoters
+        expr: max by (job) (controllerd_raft_voters) < max by (job) (max_over_time(controllerd_raft_voters[1h]))
+        for: 15m
+        labels: {severity: info}
+        annotations:
+          summary: There are fewer voters than an hour ago. Unless that was meant, `controllerd quorum add` gives a vote back.
       - alert: ControllerdDeletionStuck
         expr: max by (job) (controllerd_deletion_oldest_age_seconds) > 900
         labels: {severity: warning}
@@ -65,6 +95,12 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: A broker has been fenced for 15 minutes. Start it, or unregister it if it is gone for good.
+      - alert: ControllerdBrokerNotFetching
+        expr: max by (job, broker) (controllerd_broker_last_fetch_age_seconds > 30 and controllerd_broker_metadata_lag > 0)
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: An unfenced broker has stopped fetching metadata. Check its controller.quorum.voters, and restart it.
       - alert: ControllerdBrokerRefused
         expr: max by (job) (controllerd_refused_brokers) > 0
         labels: {severity: critical}

@@ -48,7 +48,7 @@ tests:
         exp_alerts:
           - exp_labels: {job: controllerd, severity: warning, instance: "a"}
             exp_annotations:
-              summary: A controller is outside its quorum, or still catching up. Its /readyz says why.
+              summary: A controller is outside its quorum, or cannot get a write committed. Its /readyz says why.
   - interval: 1m
     input_series:
       - {series: 'controllerd_raft_member_in_sync{job="controllerd",instance="a",member="2"}', values: 0x20}
@@ -149,3 +149,76 @@ tests:
           - exp_labels: {job: controllerd, severity: warning, instance: "a"}
             exp_annotations:
               summary: A controller refused one of its own decisions. This is a bug, and its log has the details.
+  - interval: 1m
+    input_series:
+      - {series: 'controllerd_raft_slow_disk{job="controllerd",instance="a"}', values: 0x4 1x20}
+      - {series: 'controllerd_raft_slow_disk{job="controllerd",instance="b"}', values: 0x25}
+    alert_rule_test:
+      - {alertname: ControllerdSlowDisk, eval_time: 9m}
+      - alertname: ControllerdSlowDisk
+        eval_time: 11m
+        exp_alerts:
+          - exp_labels: {job: controllerd, severity: warning, instance: "a"}
+            exp_annotations:
+              summary: A controller's disk is slow, so writes and elections may wait for it.
+  - interval: 1m
+    input_series:
+      - {series: 'controllerd_raft_second_quorum{job="controllerd",instance="a"}', values: 0x4 1x20}
+      - {series: 'controllerd_raft_second_quorum{job="controllerd",instance="b"}', values: 0x25}
+    alert_rule_test:
+      - {alertname: ControllerdSecondQuorum, eval_time: 5m}
+      - alertname: ControllerdSecondQuorum
+        eval_time: 7m
+        exp_alerts:
+          - exp_labels: {job: controllerd, severity: critical}
+            exp_annotations:
+              summary: Two quorums have one cluster id. `controllerd status` names the other, and says how to give one up.
+  - interval: 1m
+    input_series:
+      - {series: 'controllerd_raft_voters_missing{job="controllerd",instance="a"}', values: 0x4 2x9 0x20}
+      - {series: 'controllerd_raft_voters_unlisted{job="controllerd",instance="a"}', values: 0x14 1x20}
+    alert_rule_test:
+      - {alertname: ControllerdVotersDiffer, eval_time: 19m}
+      - alertname: ControllerdVotersDiffer
+        eval_time: 21m
+        exp_alerts:
+          - exp_labels: {job: controllerd, severity: warning}
+            exp_annotations:
+              summary: The voters are not those in controller.quorum.voters. `controllerd status` gives the command that mends it.
+  - interval: 1m
+    input_series:
+      - {series: 'controllerd_raft_voters_lost{job="controllerd",instance="a"}', values: 0x4 1x20}
+    alert_rule_test:
+      - {alertname: ControllerdVoterLost, eval_time: 9m}
+      - alertname: ControllerdVoterLost
+        eval_time: 11m
+        exp_alerts:
+          - exp_labels: {job: controllerd, severity: warning}
+            exp_annotations:
+              summary: A node has lost its vote. Start it, or run `controllerd quorum remove` if it is gone for good.
+  - interval: 1m
+    input_series:
+      - {series: 'controllerd_raft_voters{job="controllerd",instance="a"}', values: 3x4 2x30}
+      - {series: 'controllerd_raft_voters{job="controllerd",instance="b"}', values: 3x4 2x30}
+    alert_rule_test:
+      - {alertname: ControllerdFewerVoters, eval_time: 19m}
+      - alertname: ControllerdFewerVoters
+        eval_time: 21m
+        exp_alerts:
+          - exp_labels: {job: controllerd, severity: info}
+            exp_annotations:
+              summary: There are fewer voters than an hour ago. Unless that was meant, `controllerd quorum add` gives a vote back.
+  - interval: 1m
+    input_series:
+      - {series: 'controllerd_broker_last_fetch_age_seconds{job="controllerd",instance="a",broker="1"}', values: 0x4 60+60x20}
+      - {series: 'controllerd_broker_metadata_lag{job="controllerd",instance="a",broker="1"}', values: 0x4 7x20}
+      - {series: 'controllerd_broker_last_fetch_age_seconds{job="controllerd",instance="a",broker="2"}', values: 0x25}
+      - {series: 'controllerd_broker_metadata_lag{job="controllerd",instance="a",broker="2"}', values: 7x25}
+    alert_rule_test:
+      - {alertname: ControllerdBrokerNotFetching, eval_time: 5m}
+      - alertname: ControllerdBrokerNotFetching
+        eval_time: 7m
+        exp_alerts:
+          - exp_labels: {job: controllerd, severity: critical, broker: "1"}
+            exp_annotations:
+              summary: An unfenced broker has stopped fetching metadata. Check its controller.quorum.voters, and restart it.

@@ -7,11 +7,15 @@ type Status struct {
 	NodeID    int32  `json:"node_id"`
 	Release   string `json:"release"`
 	ClusterID string `json:"cluster_id"`
-	Role      string `json:"role"`
-	Leader    int32  `json:"leader"` // -1 if none is known
-	Term      uint64 `json:"term"`
-	Ready     bool   `json:"ready"`
-	Reason    string `json:"reason,omitempty"` // why it is not ready
+	// QuorumID tells apart quorums that share a cluster id. The first release does not send it.
+	QuorumID string `json:"quorum_id"`
+	Role     string `json:"role"`
+	Leader   int32  `json:"leader"` // -1 if none is known
+	Term     uint64 `json:"term"`
+	Ready    bool   `json:"ready"`
+	Reason   string `json:"reason,omitempty"` // why it is not ready
+	// Warnings are sentences about what needs an operator, whether or not the node is ready.
+	Warnings []string `json:"warnings"`
 	// Format and Cluster are nil until the node has caught up since it started.
 	Format  *Format  `json:"format"`
 	Cluster *Cluster `json:"cluster"`

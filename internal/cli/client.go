@@ -17,7 +17,7 @@ type Client struct {
 	Quorum    *client.Quorum
 	Dialer    client.Dialer
 	Addresses []string // those that the user named, and the members'
-	Contact   string   // the controller that answered first
+	Contact   string   // the controller that named the members
 
 	timeout time.Duration
 }

@@ -14,7 +14,6 @@ import (
 	"github.com/hashicorp/go-hclog"
 	"github.com/spf13/cobra"
 
-	"github.com/controllerd/controllerd/internal/adminapi"
 	"github.com/controllerd/controllerd/internal/kafka/client"
 	"github.com/controllerd/controllerd/internal/node/settings"
 	"github.com/controllerd/controllerd/internal/security/auth"
@@ -67,8 +66,8 @@ func (c *Connection) Dialer() (dialer client.Dialer, err error) {
 	return client.Dialer{Dial: login.Dial, ClientID: "controllerd-cli"}, nil
 }
 
-// Open learns the quorum's members from the first controller that answers. If
-// none can be reached, or the login is refused, it fails at once.
+// Open learns the quorum's members from a controller, and from then on talks to
+// that quorum alone. If none can be reached, or the login is refused, it fails at once.
 func (c *Connection) Open(ctx context.Context) (*Client, error) {
 	addresses, err := c.Addresses()
 	if err != nil {
@@ -78,11 +77,12 @@ func (c *Connection) Open(ctx context.Context) (*Client, error) {
 	if session.Dialer, err = c.Dialer(); err != nil {
 		return nil, err
 	}
-	members, err := session.locate(ctx, addresses)
+	found, err := session.locate(ctx, addresses)
 	if err != nil {
 		return nil, WithExit(ExitUnavailable, fmt.Errorf("%w%s", err, c.advice(err)))
 	}
-	session.Addresses = slices.Compact(slices.Sorted(slices.Values(append(addresses, members...))))
+	session.Contact, session.Dialer.Check = found.address, found.checkQuorum
+	session.Addresses = slices.Compact(slices.Sorted(slices.Values(append(addresses, found.members...))))
 	session.Quorum = client.NewQuorum(session.Dialer, session.Addresses)
 	return session, nil
 }
@@ -98,40 +98,4 @@ func (c *Connection) advice(err error) string {
 		return "\nIf the listener uses TLS or SASL, give --command-config"
 	}
 	return ""
-}
-
-func (c *Client) locate(ctx context.Context, addresses []string) ([]string, error) {
-	type answer struct {
-		address string
-		members []string
-		err     error
-	}
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	answers := make(chan answer, len(addresses))
-	for _, address := range addresses {
-		go func() {
-			members, err := CallNode(ctx, c, address, adminapi.Locate, struct{}{})
-			answers <- answer{address, members, err}
-		}()
-	}
-	failures := []error{errors.New("no controller answered")}
-	for range addresses {
-		a := <-answers
-		switch {
-		case isDenial(a.err):
-			return nil, a.err
-		case a.err != nil:
-			failures = append(failures, fmt.Errorf("  %w", a.err))
-			continue
-		}
-		c.Contact = a.address
-		if len(a.members) > 0 {
-			return a.members, nil
-		}
-	}
-	if c.Contact != "" {
-		return nil, nil // it has yet to find its quorum, and can say why
-	}
-	return nil, errors.Join(failures...)
 }

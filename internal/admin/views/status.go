@@ -2,19 +2,21 @@ package views
 
 import (
 	"context"
+	"fmt"
 	"time"
 
 	"github.com/controllerd/controllerd/deletion"
 	"github.com/controllerd/controllerd/internal/adminapi"
 	"github.com/controllerd/controllerd/internal/metadata"
+	"github.com/controllerd/controllerd/raftnode"
 )
 
 // Status never fails, and asks no other node.
 func (r *Reader) Status(context.Context, adminapi.None) (adminapi.Status, error) {
 	raft := r.Raft.Status()
 	status := adminapi.Status{
-		NodeID: raft.NodeID, Release: r.Release, ClusterID: raft.ClusterID, Role: string(raft.Role),
-		Leader: raft.Leader, Term: raft.Term, Ready: true,
+		NodeID: raft.NodeID, Release: r.Release, ClusterID: raft.ClusterID, QuorumID: raft.QuorumID, Role: string(raft.Role),
+		Leader: raft.Leader, Term: raft.Term, Ready: true, Warnings: warningsOf(raft),
 	}
 	if err := r.Controller.Ready(); err != nil {
 		status.Ready, status.Reason = false, err.Error()
@@ -25,6 +27,18 @@ func (r *Reader) Status(context.Context, adminapi.None) (adminapi.Status, error)
 	}
 	status.Fetchers = r.Fetchers()
 	return status, nil
+}
+
+func warningsOf(raft raftnode.Status) []string {
+	warnings := append([]string{}, raft.VoterWarnings...)
+	if raft.SlowDisk {
+		warnings = append(warnings, fmt.Sprintf("The disk of node %d is slow, and writes and elections may wait for it.", raft.NodeID))
+	}
+	if raft.SecondQuorum != "" {
+		warnings = append(warnings, fmt.Sprintf("There are two quorums: %s. Stop the nodes of the one to give up, "+
+			"move away their Raft directories, and restart them.", raft.SecondQuorum))
+	}
+	return warnings
 }
 
 // Fetchers returns how well each unfenced broker follows the log, or nil unless this node is the active controller.

@@ -4,7 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
+	"sync"
+	"time"
 
 	"github.com/controllerd/controllerd/internal/adminapi"
 	"github.com/controllerd/controllerd/internal/cli"
@@ -30,6 +33,7 @@ func Status(ctx context.Context, s cli.Session) (err error) {
 	if err != nil {
 		return err
 	}
+	st.Warnings = gatherWarnings(ctx, s.Client, st)
 	unavailable := leaderless(ctx, s, st.Quorum)
 	if unavailable == nil && !st.Ready {
 		unavailable = cli.WithExit(cli.ExitUnavailable, fmt.Errorf("node %d is not ready: %s", st.NodeID, st.Reason))
@@ -37,7 +41,40 @@ func Status(ctx context.Context, s cli.Session) (err error) {
 	return errors.Join(s.Print(st, st.draw), unavailable)
 }
 
+// gatherWarnings adds those of the other members, since each has its own settings and disk.
+// It asks only the ones that the leader hears from.
+func gatherWarnings(ctx context.Context, c *cli.Client, st status) []string {
+	ctx, cancel := context.WithTimeout(ctx, time.Second)
+	defer cancel()
+	others := make([]adminapi.Status, len(st.Quorum.Nodes))
+	var asking sync.WaitGroup
+	for i, m := range st.Quorum.Nodes {
+		if p := m.Progress; m.ID != st.NodeID && p != nil && p.LastContactAgeMs != nil && *p.LastContactAgeMs < 1000 {
+			asking.Go(func() {
+				others[i], _ = cli.CallNode(ctx, c, m.Address, adminapi.StatusCommand, adminapi.None{}) // the user may not reach them all
+			})
+		}
+	}
+	asking.Wait()
+	warnings := append([]string{}, st.Warnings...)
+	for _, other := range others {
+		warnings = append(warnings, other.Warnings...)
+		if other.Reason != "" && other.Reason != st.Reason {
+			warnings = append(warnings, fmt.Sprintf("Node %d is not ready: %s.", other.NodeID, other.Reason))
+		}
+	}
+	slices.Sort(warnings)
+	return slices.Compact(warnings)
+}
+
 func (st status) draw(page *cli.Page) {
+	st.drawFigures(page)
+	for _, warning := range st.Warnings {
+		page.Linef("Warning: %s", warning)
+	}
+}
+
+func (st status) drawFigures(page *cli.Page) {
 	page.Row("Cluster", st.ClusterID)
 	page.Row("Quorum", summarizeQuorum(st.Quorum))
 	if !st.Ready {

@@ -29,6 +29,8 @@ type saslSession interface {
 type Dialer struct {
 	Dial     DialFunc
 	ClientID string
+	// Check, unless it is nil, can turn down each new connection.
+	Check func(context.Context, *Conn) error
 }
 
 // Conn sends one request at a time, and is not safe for concurrent use. A
@@ -54,7 +56,11 @@ func (d Dialer) Connect(ctx context.Context, address string) (*Conn, error) {
 		return nil, err
 	}
 	c := &Conn{conn: raw, reader: bufio.NewReader(raw), clientID: d.ClientID}
-	if err := c.learnVersions(ctx); err != nil {
+	err = c.learnVersions(ctx)
+	if err == nil && d.Check != nil {
+		err = d.Check(ctx, c)
+	}
+	if err != nil {
 		c.Close()
 		return nil, err
 	}

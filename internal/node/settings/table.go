@@ -128,7 +128,7 @@ func (d *draft) quorumSettings() []setting {
 		{name: "raft.heartbeat.timeout.ms", fallback: "250", value: duration(&q.HeartbeatTimeout, ms, 10),
 			doc: "How long a follower waits for a silent leader before it calls an election."},
 		{name: "controller.quorum.disk.timeout.ms", fallback: "10000", value: duration(&q.DiskTimeout, ms, 1),
-			doc: "How long a write to the node's disk may take before the disk counts as stalled."},
+			doc: "How long a write to the node's disk may take before the node takes the disk for hung, and exits."},
 	}
 }
 

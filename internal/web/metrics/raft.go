@@ -25,6 +25,7 @@ func (s scrape) raft() {
 	s.latency("commit_latency", "commits", m.Commit)
 	s.latency("election_latency", "elections", m.Election)
 	s.rates()
+	s.warnings(status)
 	if s.Controller.Leader() != nil {
 		s.members()
 	}
@@ -38,6 +39,18 @@ func (s scrape) raft() {
 	s.gauge("controllerd_raft_log_bytes", "The size of the Raft log.", float64(m.LogBytes))
 	s.gauge("controllerd_raft_snapshot_bytes", "The size of the last Raft snapshot.", float64(m.SnapshotBytes))
 	s.counter("controllerd_raft_entries_total", "Entries that this node has stored.", float64(m.EntriesAppended))
+}
+
+func (s scrape) warnings(status raftnode.Status) {
+	s.gauge("controllerd_raft_slow_disk", "1 if each of this node's latest writes outlasted raft.heartbeat.timeout.ms.",
+		oneIf(status.SlowDisk))
+	s.gauge("controllerd_raft_second_quorum", "1 while this node sees another quorum with its cluster id.", oneIf(status.SecondQuorum != ""))
+	s.gauge("controllerd_raft_voters", "The voters that this node knows of.", float64(len(status.Voters)))
+	s.gauge("controllerd_raft_voters_missing", "Nodes in this node's controller.quorum.voters that have no vote.",
+		float64(len(status.MissingVoters)))
+	s.gauge("controllerd_raft_voters_unlisted", "Voters that this node's controller.quorum.voters leaves out.",
+		float64(len(status.UnlistedVoters)))
+	s.gauge("controllerd_raft_voters_lost", "Members that have lost a vote which no operator took away.", float64(len(status.LostVoters)))
 }
 
 func (s scrape) format() {

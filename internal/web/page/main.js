@@ -37,7 +37,10 @@ async function banner() {
     fact("Cluster", status.cluster_id), fact("Metadata", status.cluster?.metadata_version), fact("Node", `${status.node_id}`),
     pill(status.role, status.ready ? "good" : "bad"));
   show("figures", status.cluster && overview(status.cluster));
-  return !status.ready && notice("bad", `This node is not ready: ${status.reason}. What it shows may be out of date.`);
+  return [
+    !status.ready && notice("bad", `This node is not ready: ${status.reason}. What it shows may be out of date.`),
+    status.warnings.map((warning) => notice("warn", warning)),
+  ];
 }
 
 keepFresh("banner", banner);
