@@ -27,8 +27,8 @@ func alterClientQuotas() api {
 }
 
 func serveAlterClientQuotas(c *call, req *kmsg.AlterClientQuotasRequest, resp *kmsg.AlterClientQuotasResponse) error {
-	resolved := resolve(c.ctx, quotas.HostNames(req))
-	if err := c.write(func(_ *core.Core, d *metadata.Draft) { quotas.AlterClientQuotas(d, resolved, req, resp) }); err != nil {
+	decide := quotas.Alter(resolve(c.ctx, quotas.HostNames(req)), req, resp)
+	if err := c.submit(func(_ *core.Core, d *metadata.Draft) bool { return decide(d) }); err != nil {
 		return err
 	}
 	for _, entry := range resp.Entries {

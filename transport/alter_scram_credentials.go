@@ -31,7 +31,8 @@ func alterScramCredentials() api {
 }
 
 func serveAlterScramCredentials(c *call, req *kmsg.AlterUserSCRAMCredentialsRequest, resp *kmsg.AlterUserSCRAMCredentialsResponse) error {
-	if err := c.write(func(_ *core.Core, d *metadata.Draft) { security.AlterScramCredentials(d, req, resp) }); err != nil {
+	decide := security.AlterScram(req, resp)
+	if err := c.submit(func(_ *core.Core, d *metadata.Draft) bool { return decide(d) }); err != nil {
 		return err
 	}
 	for _, result := range resp.Results {

@@ -27,7 +27,8 @@ func createTopics() api {
 }
 
 func serveCreateTopics(c *call, req *kmsg.CreateTopicsRequest, resp *kmsg.CreateTopicsResponse) error {
-	if err := c.write(func(rules *core.Core, d *metadata.Draft) { rules.Topics.CreateTopics(d, c, req, resp) }); err != nil {
+	decide := topics.CreateTopics(c, req, resp)
+	if err := c.submit(func(rules *core.Core, d *metadata.Draft) bool { return decide(rules.Topics, d) }); err != nil {
 		return err
 	}
 	for _, result := range resp.Topics {

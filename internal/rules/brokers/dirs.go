@@ -22,12 +22,6 @@ func (r *Rules) failDirs(d *metadata.Draft, b *metadata.Broker, failed []uuid.UU
 	r.changeStatus(d, b.ID, func(s *metadata.BrokerStatus) { s.FailedDirs = append(s.FailedDirs, failed...) })
 }
 
-// AssignDirs decides a whole request against one draft.
-func (r *Rules) AssignDirs(d *metadata.Draft, req *kmsg.AssignReplicasToDirsRequest, resp *kmsg.AssignReplicasToDirsResponse) {
-	decide := AssignDirs(req, resp)
-	d.AtOnce(func(d *metadata.Draft) bool { return decide(r, d) })
-}
-
 // AssignDirs returns the function that decides an AssignReplicasToDirs request
 // (KIP-858), a slice at a time. Any goroutine may call it.
 func AssignDirs(req *kmsg.AssignReplicasToDirsRequest, resp *kmsg.AssignReplicasToDirsResponse) func(*Rules, *metadata.Draft) bool {

@@ -51,13 +51,6 @@ func isAddress(name string) bool {
 	return err == nil && addr.Zone() == ""
 }
 
-// AlterClientQuotas decides a whole request against one draft.
-func AlterClientQuotas(d *metadata.Draft, resolved map[string]bool,
-	req *kmsg.AlterClientQuotasRequest, resp *kmsg.AlterClientQuotasResponse,
-) {
-	d.AtOnce(Alter(resolved, req, resp))
-}
-
 // Alter returns the function that decides a request (KIP-546), a slice at a
 // time, given which of its HostNames resolve.
 func Alter(resolved map[string]bool, req *kmsg.AlterClientQuotasRequest, resp *kmsg.AlterClientQuotasResponse) func(*metadata.Draft) bool {

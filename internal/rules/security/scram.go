@@ -27,11 +27,6 @@ type scramAsk struct {
 	err    error
 }
 
-// AlterScramCredentials decides a whole request against one draft.
-func AlterScramCredentials(d *metadata.Draft, req *kmsg.AlterUserSCRAMCredentialsRequest, resp *kmsg.AlterUserSCRAMCredentialsResponse) {
-	d.AtOnce(AlterScram(req, resp))
-}
-
 // AlterScram derives the keys of a request (KIP-554), and returns the function
 // that decides it, a slice at a time. It answers once for each user.
 func AlterScram(req *kmsg.AlterUserSCRAMCredentialsRequest, resp *kmsg.AlterUserSCRAMCredentialsResponse) func(*metadata.Draft) bool {

@@ -27,11 +27,6 @@ type creation struct {
 	layout
 }
 
-// CreateTopics decides a whole request against one draft.
-func (r *Rules) CreateTopics(d *metadata.Draft, caller request.Caller, req *kmsg.CreateTopicsRequest, resp *kmsg.CreateTopicsResponse) {
-	r.atOnce(d, CreateTopics(caller, req, resp))
-}
-
 // CreateTopics returns the job that decides a request. It fills in the response
 // but for the topics' configs, which WithConfigs adds outside the writer.
 func CreateTopics(caller request.Caller, req *kmsg.CreateTopicsRequest, resp *kmsg.CreateTopicsResponse) Job {

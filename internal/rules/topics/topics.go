@@ -40,10 +40,6 @@ type Rules struct {
 // functions that return one may be called by any goroutine.
 type Job func(*Rules, *metadata.Draft) (done bool)
 
-func (r *Rules) atOnce(d *metadata.Draft, job Job) {
-	d.AtOnce(func(d *metadata.Draft) bool { return job(r, d) })
-}
-
 // assignmentEffort is what checking the brokers of one partition takes from a slice.
 const assignmentEffort = 10
 
