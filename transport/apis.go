@@ -32,6 +32,7 @@ type api struct {
 	terms
 	key        kmsg.Key
 	newRequest func() kmsg.Request
+	shapes     shapes
 	serve      func(*call, kmsg.Request) (kmsg.Response, error)
 	refuse     func(kmsg.Request, error) kmsg.Response
 }
@@ -60,9 +61,10 @@ func define[Req any, P interface {
 		resp.SetVersion(req.GetVersion())
 		return req.(P), resp.(Resp) //nolint:forcetypeassert // kmsg pairs the two types, and newRequest made the first
 	}
+	newRequest := func() kmsg.Request { return P(new(Req)) }
 	return api{
 		terms: t, key: kmsg.Key(P(new(Req)).Key()),
-		newRequest: func() kmsg.Request { return P(new(Req)) },
+		newRequest: newRequest, shapes: shapesOf(newRequest, t.max),
 		serve: func(c *call, untyped kmsg.Request) (kmsg.Response, error) {
 			req, resp := response(untyped)
 			return resp, serve(c, req, resp)

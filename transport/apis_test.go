@@ -3,6 +3,7 @@ package transport
 import (
 	"errors"
 	"reflect"
+	"slices"
 	"testing"
 
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -45,5 +46,16 @@ func TestTextsAreCheckedUnlessAnAPIIsExcused(t *testing.T) {
 	}
 	if !storesTexts(kmsg.MaxKey + 1) {
 		t.Error("a new API's strings would not be checked")
+	}
+}
+
+func TestEveryRequestThatCanBeLargeHasItsEntriesCounted(t *testing.T) {
+	small := []kmsg.Key{kmsg.Fetch, kmsg.FetchSnapshot, kmsg.BrokerHeartbeat}
+	for _, a := range served() {
+		for version := a.min; version <= a.max; version++ {
+			if _, known := a.shapes[version](); !known && !slices.Contains(small, a.key) {
+				t.Errorf("%s v%d has no shape, and so is limited to %d bytes", a.key.Name(), version, maxUncounted)
+			}
+		}
 	}
 }

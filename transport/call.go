@@ -63,7 +63,8 @@ func (c *call) dispatch(body []byte) (kmsg.Response, error) {
 	}
 	a, known := c.server.apis[c.header.Key]
 	if !known || c.forwarded && !a.forwarded {
-		return nil, request.Refuse(kerr.InvalidRequest, "a controller does not serve %s; is this a client that should connect to a broker?", c.header)
+		return nil, request.Refuse(kerr.InvalidRequest,
+			"a controller does not serve %s; is this a client that should connect to a broker?", c.header)
 	}
 	if c.header.Version < a.min || c.header.Version > a.max {
 		if c.header.Key == kmsg.ApiVersions {
@@ -120,7 +121,7 @@ func (c *call) refuse(a api, req kmsg.Request, err error) (kmsg.Response, error)
 }
 
 func (c *call) decode(a api, body []byte) (kmsg.Request, error) {
-	if err := c.checkSize(len(body)); err != nil {
+	if err := c.weigh(a, body); err != nil {
 		return nil, err
 	}
 	req := a.newRequest()

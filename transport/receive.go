@@ -17,7 +17,7 @@ const (
 	maxRequest = 8 << 20
 	// maxEnvelope adds room for the inner request's header and for who sent it.
 	maxEnvelope = maxRequest + 128<<10
-	// maxAlterPartition holds 600,000 partitions. A broker sends all its ISR changes at once, and cannot split them.
+	// maxAlterPartition holds maxEntries partitions. A broker sends all its ISR changes at once, and cannot split them.
 	maxAlterPartition = 32 << 20
 )
 
@@ -90,22 +90,19 @@ func (c *call) readFrame(size int) ([]byte, error) {
 		_, err := c.reader.Discard(size)
 		return c.in, err
 	}
-	class := c.class(size)
-	if err := c.lease.TakeFrame(c.ctx, class, size); err != nil {
+	if err := c.lease.TakeFrame(c.ctx, c.class(size <= limits.SmallRequestBytes), size); err != nil {
 		return nil, err
 	}
 	frame := make([]byte, size) // at once: to grow it would copy megabytes, which Go cannot interrupt
-	if _, err := io.ReadFull(c.reader, frame); err != nil {
-		return nil, err
-	}
-	return frame, c.lease.TakeWork(c.ctx, class, size)
+	_, err = io.ReadFull(c.reader, frame)
+	return frame, err
 }
 
-func (c *call) class(size int) limits.Class {
+func (c *call) class(small bool) limits.Class {
 	switch {
 	case c.fromBroker(), c.header.Key == operatorKey && c.has(kmsg.ACLOperationDescribe):
 		return limits.ClusterRequest
-	case size <= limits.SmallRequestBytes:
+	case small:
 		return limits.SmallRequest
 	default:
 		return limits.LargeRequest

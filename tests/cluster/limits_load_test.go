@@ -8,6 +8,7 @@ import (
 	"io"
 	"net"
 	"os"
+	"reflect"
 	"slices"
 	"strconv"
 	"testing"
@@ -18,6 +19,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/controllerd/controllerd/internal/dev/simbroker"
+	"github.com/controllerd/controllerd/internal/kafka/client"
 	"github.com/controllerd/controllerd/tests/harness"
 )
 
@@ -40,6 +42,7 @@ var loads = []struct {
 	{"never-read", load.neverRead},
 	{"oversized", load.oversized},
 	{"fetch", load.fetch},
+	{"densest", load.densest},
 }
 
 // BenchmarkHeavyLoads gives the figures of docs/limits.md. Run it with -benchtime 1x.
@@ -224,4 +227,48 @@ func (l load) fetch() {
 	harness.Check(l, harness.CatchUp(ctx, client, observers...))
 	harness.Check(l, harness.CreateTopics(ctx, client, int32(30_000/l.shrink), 3, "large"))
 	harness.Check(l, harness.CatchUp(ctx, client, observers...))
+}
+
+// densest sends each request that has a list with as many distinct entries as it may have.
+func (l load) densest() {
+	conn, err := client.Dialer{}.Connect(harness.Context(l), l.leader.Address)
+	harness.Check(l, err)
+	defer conn.Close()
+	for _, api := range conn.Served().ApiKeys {
+		for entries := 500_000 / l.shrink; ; entries -= entries / 8 {
+			req := kmsg.RequestForKey(api.ApiKey)
+			if !fillFirstList(reflect.ValueOf(req).Elem(), entries) {
+				break
+			}
+			if frame := frameOf(l, req, api.MaxVersion); len(frame) <= 8<<20 {
+				start := time.Now()
+				err := skipReply(dial(l, l.leader.Address), frame)
+				peak, _ := l.peakMiB()
+				l.Logf("%T of %d entries: %v, %.0f MiB at the peak, error %v", req, entries, time.Since(start), peak, err)
+				break
+			}
+		}
+	}
+}
+
+// fillFirstList gives the entries of a request's first list of structs distinct names, and leaves the rest of them zero.
+func fillFirstList(req reflect.Value, entries int) (found bool) {
+	for _, list := range req.Fields() {
+		if list.Kind() != reflect.Slice || list.Type().Elem().Kind() != reflect.Struct {
+			continue
+		}
+		list.Set(reflect.MakeSlice(list.Type(), entries, entries))
+		for i := range entries {
+			name := reflect.ValueOf(new(strconv.FormatInt(int64(i), 36)))
+			for _, field := range list.Index(i).Fields() {
+				if field.Kind() == reflect.String {
+					field.Set(name.Elem())
+				} else if field.Type() == name.Type() {
+					field.Set(name)
+				}
+			}
+		}
+		return true
+	}
+	return false
 }

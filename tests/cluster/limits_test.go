@@ -180,6 +180,21 @@ func TestAnOversizedRequestIsRefusedFromItsHeader(t *testing.T) {
 	harness.Check(t, err)
 }
 
+func TestARequestOfTooManyEntriesIsRefused(t *testing.T) {
+	t.Parallel()
+	const limit = 500_000
+	n := startLoneNode(t)
+	description := func(keys int) []byte {
+		asks := []kmsg.DescribeConfigsRequestResource{{ConfigNames: make([]string, keys)}}
+		return frameOf(t, &kmsg.DescribeConfigsRequest{Resources: asks}, 4)
+	}
+	harness.Check(t, skipReply(dial(t, n.Address()), description(limit-1)))
+	if len(n.exchange(t, description(limit))) > 0 {
+		t.Error("a request past the limit is answered")
+	}
+	n.awaitOneLine(t, fmt.Sprintf("has %d entries", limit+1))
+}
+
 func TestRequestsPastTheQueueWaitTheirTurn(t *testing.T) {
 	t.Parallel()
 	const limit, clients = 2, 20

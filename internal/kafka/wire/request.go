@@ -118,12 +118,14 @@ func AppendBareRequest(dst []byte, correlationID int32, clientID string, req kms
 
 const noTags = 0
 
-// skipTags is kmsg.SkipTags without the interface that moves r to the heap.
-func skipTags(r *kbin.Reader) {
-	for count := r.Uvarint(); count > 0 && r.Ok(); count-- {
+// skipTags is kmsg.SkipTags without the interface that moves r to the heap. It returns how many were announced.
+func skipTags(r *kbin.Reader) int {
+	count := r.Uvarint()
+	for left := count; left > 0 && r.Ok(); left-- {
 		r.Uvarint()
 		r.Span(int(r.Uvarint()))
 	}
+	return int(count)
 }
 
 // MetadataTopic is the name of the log that controllers keep.

@@ -14,23 +14,28 @@ type Class int
 
 // The classes.
 const (
-	SmallRequest   Class = iota // a client's, of up to SmallRequestBytes
+	SmallRequest   Class = iota // a client's
 	LargeRequest                // a client's
 	ClusterRequest              // a broker's own, or an operator command
 	classes
 )
 
+// A request is not counted, and so never waits, while its frame and its Work are
+// within these. Heartbeats, Fetch and a peer's greeting are far smaller.
 const (
-	// FreeRequestBytes is the size up to which a request is not counted, and so never
-	// waits. Heartbeats, Fetch and a peer's greeting are far smaller.
 	FreeRequestBytes = 1 << 10
-	// SmallRequestBytes parts the two classes of clients' requests.
-	SmallRequestBytes = 64 << 10
-
-	// expansion is about how many times its size a request takes while it is decoded,
-	// decided and answered, if its items are as short as they can be.
-	expansion = 24
+	FreeWork         = 32 << 10
 )
+
+// These part the two classes of clients' requests.
+const (
+	SmallRequestBytes = 64 << 10
+	SmallWork         = 2 << 20
+)
+
+// Work is about how much memory a request takes while it is decoded, decided and
+// answered, given its size and the number of its entries.
+func Work(size, entries int) int64 { return max(24*int64(size), 400*int64(entries)) }
 
 // Budget is the memory for requests and replies. It is safe for concurrent use.
 //

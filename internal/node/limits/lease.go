@@ -39,9 +39,9 @@ func (l *Lease) TakeFrame(ctx context.Context, class Class, size int) error {
 	return l.take(ctx, l.budget.frames[class], int64(size))
 }
 
-// TakeWork waits for room to serve a request of a size.
-func (l *Lease) TakeWork(ctx context.Context, class Class, size int) error {
-	return l.take(ctx, l.budget.work[class], int64(size)*expansion)
+// TakeWork waits for room to serve a request; see Work.
+func (l *Lease) TakeWork(ctx context.Context, class Class, work int64) error {
+	return l.take(ctx, l.budget.work[class], work)
 }
 
 // TakeReply waits for room for a reply that the size of its request does not account for.

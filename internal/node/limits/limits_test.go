@@ -11,7 +11,7 @@ import (
 	"time"
 )
 
-const hugeRequest = 8 << 20
+var hugeRequest = Work(8<<20, 0)
 
 func mustTake(t *testing.T, err error) {
 	t.Helper()
@@ -25,11 +25,11 @@ func TestNoClassWaitsForAnother(t *testing.T) {
 		b := NewBudget()
 		first, second := b.NewLease(nil), b.NewLease(nil)
 		mustTake(t, first.TakeWork(t.Context(), LargeRequest, hugeRequest))
-		go func() { _ = second.TakeWork(t.Context(), LargeRequest, SmallRequestBytes+1) }()
+		go func() { _ = second.TakeWork(t.Context(), LargeRequest, SmallWork+1) }()
 		for _, class := range []Class{SmallRequest, ClusterRequest} {
 			other := b.NewLease(nil)
 			mustTake(t, other.TakeFrame(t.Context(), class, SmallRequestBytes))
-			mustTake(t, other.TakeWork(t.Context(), class, SmallRequestBytes))
+			mustTake(t, other.TakeWork(t.Context(), class, SmallWork))
 			other.Release()
 		}
 		synctest.Wait()
