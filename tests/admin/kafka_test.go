@@ -143,4 +143,9 @@ func TestBrokerOnMutualTLS(t *testing.T) {
 	broker := startBroker(t, q, "SSL", cluster, cluster)
 	toolsFor(t, cluster, "--bootstrap-server", broker.Address).run("TopicCommand @ --create --topic orders", "Created topic")
 	toolsFor(t, mutualTLS(ca.Issue("eve")), "--bootstrap-server", broker.Address).refused("TopicCommand @ --create --topic other", "User:eve may not create")
+
+	renewed, last := ca.Issue("cluster", "127.0.0.1"), q.Nodes[2]
+	toolsFor(t, cluster, "--bootstrap-controller", q.Nodes[0].Address).run(
+		fmt.Sprintf("ConfigCommand @ --alter --broker %d --add-config %s=%s", last.ID, keyStoreKey, keyStoreOf(renewed)[keyStoreKey]))
+	awaitCertificate(t, last, cluster, renewed)
 }
