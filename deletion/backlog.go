@@ -18,10 +18,36 @@ type Pending struct {
 	RequestedAt time.Time `json:"requested_at"`
 	RequestedBy string    `json:"requested_by"`
 	AgeMs       int64     `json:"age_ms"`
-	// Queued topics are still in the metadata, and writable.
+	// Queued topics are still in the metadata, and can be undeleted. They are writable unless their grace says otherwise.
 	Queued   bool   `json:"queued"`
+	Grace    *Grace `json:"grace,omitempty"`
 	Replicas int    `json:"replicas"`
 	Waits    []Wait `json:"waits"`
+}
+
+// Grace is the time in which a deleted topic can still be brought back.
+type Grace struct {
+	// Phase is open_transactions before the topic goes offline, then offline, and for
+	// a tiered topic remote_deletion in its last seconds, in which it has leaders again.
+	Phase string `json:"phase"`
+	// LeftMs is the time until the removal, without that for open transactions.
+	LeftMs int64 `json:"left_ms"`
+}
+
+var gracePhases = [...]string{
+	metadata.GraceWaiting: "open_transactions", metadata.GraceSuspended: "offline", metadata.GraceEnding: "remote_deletion",
+}
+
+// GraceOf describes a topic's grace, or returns nil if it is in none.
+func GraceOf(s *metadata.State, t *metadata.Topic) *Grace {
+	if t.Grace == nil {
+		return nil
+	}
+	left := max(0, t.Grace.Due-s.GraceClock)
+	if t.Grace.Phase == metadata.GraceWaiting {
+		left = t.Grace.Length
+	}
+	return &Grace{Phase: gracePhases[t.Grace.Phase], LeftMs: int64(left)}
 }
 
 // Reason says why a deletion waits.
@@ -84,20 +110,23 @@ func Backlog(s *metadata.State, from Place) iter.Seq[Entry] {
 // Describe says what the topic waits for.
 func (e Entry) Describe(s *metadata.State, now time.Time) Pending {
 	if e.queued != nil {
-		return describeQueued(e.queued, now)
+		return describeQueued(s, e.queued, now)
 	}
 	return describeRemoved(s, e.removed, now)
 }
 
 // Cost returns how many partitions, or brokers' directories, Describe looks at.
 func (e Entry) Cost() int {
-	if e.queued != nil {
-		return int(e.queued.Size())
+	switch {
+	case e.queued == nil:
+		return len(e.removed.Remaining)
+	case e.queued.Grace != nil:
+		return 1
 	}
-	return len(e.removed.Remaining)
+	return int(e.queued.Size())
 }
 
-// OldestAge returns how long the oldest pending deletion has waited.
+// OldestAge returns how long the oldest pending deletion has waited. A grace does not count.
 func OldestAge(s *metadata.State, now time.Time) time.Duration {
 	oldest := now.UnixMilli()
 	if at, ok := s.OldestQueuedRequest(); ok {
@@ -116,9 +145,13 @@ func newPending(name string, id uuid.UUID, request metadata.DeleteRequest, now t
 	}
 }
 
-func describeQueued(t *metadata.Topic, now time.Time) Pending {
+func describeQueued(s *metadata.State, t *metadata.Topic, now time.Time) Pending {
 	pending := newPending(t.Name, t.ID, *t.Queued, now)
 	pending.Queued, pending.Replicas = true, t.Replicas()
+	pending.Grace = GraceOf(s, t)
+	if pending.Grace != nil {
+		return pending
+	}
 	for index, p := range t.Partitions() {
 		if !p.Reassigning() {
 			continue

@@ -43,10 +43,8 @@ func Summary(s *metadata.State, budget int) (blockers []Blocker, partial bool) {
 	for _, awaited := range s.Awaited() {
 		sums.addAwaited(s, awaited)
 	}
-	for entry := range Backlog(s, Place{}) {
-		if entry.queued == nil {
-			break
-		}
+	for t := range s.QueuedWithoutGrace() {
+		entry := Entry{Name: t.Name, Place: Place{Queued: t.ID}, queued: t}
 		if budget <= 0 {
 			return sums.blockers(), true
 		}
@@ -73,6 +71,9 @@ func (t *tally) blockers() []Blocker {
 }
 
 func (t *tally) addQueued(entry Entry) {
+	if entry.queued.Grace != nil {
+		return
+	}
 	for _, p := range entry.queued.Partitions() {
 		if p.Reassigning() {
 			for _, broker := range statemachine.Lagging(p) {

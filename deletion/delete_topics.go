@@ -116,18 +116,19 @@ func (t target) result(err error) kmsg.DeleteTopicsResponseTopic {
 }
 
 func (r Rules) deleteOne(d *metadata.Draft, caller request.Caller, t target, version int16) kmsg.DeleteTopicsResponseTopic {
-	if !r.Enable {
-		kind := kerr.TopicDeletionDisabled
-		if version < 3 {
-			kind = kerr.InvalidRequest
-		}
-		return t.result(request.Refuse(kind, "Topic deletion is disabled by delete.topic.enable."))
+	if !r.Enable && version < 3 {
+		return t.result(request.Refuse(kerr.InvalidRequest, "Topic deletion is disabled by delete.topic.enable."))
+	} else if !r.Enable {
+		return t.result(errDisabled)
 	}
 	topic, err := t.resolve(&d.State, caller)
 	if err != nil {
 		return t.result(err)
 	}
 	t = target{named: true, name: topic.Name, id: topic.ID}
+	if err := r.Check(&d.State, topic); err != nil {
+		return t.result(err)
+	}
 	if err := caller.Charge(int(topic.Size())); err != nil {
 		return t.result(err)
 	}
@@ -160,4 +161,13 @@ func (t *target) resolve(s *metadata.State, caller request.Caller) (*metadata.To
 		t.named, t.name = true, name
 	}
 	return nil, request.Refuse(kerr.TopicAuthorizationFailed, "%s may not delete this topic.", caller.Name())
+}
+
+// Preview returns the topic that a caller's DeleteTopics would delete, or its refusal.
+func (r Rules) Preview(s *metadata.State, caller request.Caller, name string) (*metadata.Topic, error) {
+	topic, err := (&target{named: true, name: name}).resolve(s, caller)
+	if err != nil {
+		return nil, err
+	}
+	return topic, r.Check(s, topic)
 }

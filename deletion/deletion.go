@@ -10,7 +10,9 @@ import (
 	"slices"
 
 	"github.com/hashicorp/go-hclog"
+	"github.com/twmb/franz-go/pkg/kerr"
 
+	"github.com/controllerd/controllerd/internal/kafka/request"
 	"github.com/controllerd/controllerd/internal/metadata"
 	"github.com/controllerd/controllerd/statemachine"
 )
@@ -19,6 +21,7 @@ import (
 type Settings struct {
 	Enable              bool
 	WaitForReassignment bool
+	Guards              Guards
 }
 
 // Rules are the rules of deletion.
@@ -28,30 +31,73 @@ type Rules struct {
 	Log     hclog.Logger
 }
 
-// Delete removes a topic, or queues it if a reassignment has to end first.
+// Check refuses to delete a topic that is protected, or whose grace cannot be kept.
+func (r Rules) Check(s *metadata.State, t *metadata.Topic) error {
+	if !r.Enable {
+		return errDisabled
+	}
+	if why := r.Guards.Protection(s, t); why != "" {
+		return request.Refuse(kerr.PolicyViolation, "Topic %q is protected from deletion: %s.", t.Name, why)
+	}
+	if s.Format < metadata.Format2 && r.Guards.Grace(s, t) > 0 {
+		return s.Format.Allows("Deleting a topic with "+GraceKey, metadata.Format2)
+	}
+	return nil
+}
+
+var errDisabled = request.Refuse(kerr.TopicDeletionDisabled, "Topic deletion is disabled by delete.topic.enable.")
+
+// Delete removes a topic that has passed Check, or queues it if a reassignment or a grace has to end first.
 func (r Rules) Delete(d *metadata.Draft, t *metadata.Topic, by string) {
-	request := metadata.DeleteRequest{At: d.Time, By: by}
-	switch {
+	switch request := (metadata.DeleteRequest{At: d.Time, By: by}); {
+	case t.Grace != nil || r.spare(d, t):
 	case !t.Reassigning() || !r.WaitForReassignment:
-		r.Review(d, r.Machine.Remove(d, t, request))
+		r.begin(d, t, request)
 	case t.Queued == nil:
 		r.Log.Info("deletion waits for a reassignment, and the topic stays writable until then", "topic", t.Name)
 		d.Append(&metadata.MarkTopic{Topic: t.ID, GrownAt: t.GrownAt, Queued: &request})
 	}
 }
 
-// RemoveDue removes the queued topics whose reassignments have ended, and
+// RemoveDue goes on with the queued topics whose reassignments have ended, and
 // reports whether the draft filled up before the last of them.
 func (r Rules) RemoveDue(d *metadata.Draft) (more bool) {
 	if d.Counts.DueTopics == 0 {
 		return false
 	}
-	for _, t := range slices.Collect(d.QueuedTopics()) {
-		if !t.Reassigning() && !d.Full() {
-			r.Review(d, r.Machine.Remove(d, t, *t.Queued))
+	for _, t := range slices.Collect(d.QueuedWithoutGrace()) {
+		if !t.Reassigning() && !d.Full() && !r.spare(d, t) {
+			r.begin(d, t, *t.Queued)
 		}
 	}
 	return d.Counts.DueTopics > 0
+}
+
+// spare reports whether a topic is protected. If it became so while it was queued, its deletion is withdrawn.
+func (r Rules) spare(d *metadata.Draft, t *metadata.Topic) bool {
+	why := r.Guards.Protection(&d.State, t)
+	if why != "" && t.Queued != nil {
+		r.Log.Warn("undeleting a topic that has been protected since it was deleted", "topic", t.Name, "protection", why)
+		r.Withdraw(d, t)
+	}
+	return why != ""
+}
+
+// begin starts a topic's grace, or removes it if it gets none.
+func (r Rules) begin(d *metadata.Draft, t *metadata.Topic, request metadata.DeleteRequest) {
+	guards, _ := r.Guards.of(&d.State, t) // spare has seen that they can be read
+	if guards.grace == 0 || d.Format < metadata.Format2 {
+		r.remove(d, t, request)
+		return
+	}
+	d.Append(&metadata.MarkTopic{Topic: t.ID, GrownAt: t.GrownAt, Queued: new(request)})
+	r.Machine.SetGrace(d, d.Topic(t.ID), &metadata.Grace{
+		Phase: metadata.GraceWaiting, Due: d.GraceClock + graceTime(guards.transactionWait), Length: graceTime(guards.grace),
+	})
+}
+
+func (r Rules) remove(d *metadata.Draft, t *metadata.Topic, request metadata.DeleteRequest) {
+	r.Review(d, r.Machine.Remove(d, t, request))
 }
 
 // Review brings a deletion in line with the state of its brokers: it starts
@@ -64,7 +110,11 @@ func (r Rules) Review(d *metadata.Draft, del *metadata.Deletion) {
 		switch obstacleTo(&d.State, replicas) {
 		case none:
 			return metadata.ReplicaDeletionStarted
-		case gone:
+		case unregistered:
+			noteLeft(d, del, replicas, metadata.LeftUnregistered)
+			return metadata.ReplicaNonExistent
+		case dirGone:
+			noteLeft(d, del, replicas, metadata.LeftDirectory)
 			return metadata.ReplicaNonExistent
 		default:
 			return metadata.ReplicaDeletionIneligible
@@ -82,11 +132,12 @@ func (r Rules) Acknowledge(d *metadata.Draft, del *metadata.Deletion, b *metadat
 	for _, replicas := range del.Remaining {
 		if done(replicas) && del.Offset <= b.OpenedAt {
 			leftBehind += len(replicas.Partitions)
+			noteLeft(d, del, replicas, metadata.LeftStray)
 		}
 	}
 	if leftBehind > 0 {
 		r.Log.Warn("the broker opened its logs after it had read of a deletion, "+
-			"so it may keep the topic's directories with the suffix -stray; remove them by hand",
+			"so it may keep the topic's directories with the suffix -stray; `controllerd strays` on its host removes them",
 			"broker", b.ID, "topic", del.Name, "topic_id", del.Topic, "replicas", leftBehind)
 	}
 	r.advance(d, del, leftBehind, func(replicas metadata.BrokerReplicas) metadata.ReplicaState {
@@ -136,19 +187,20 @@ const (
 	none obstacle = iota
 	brokerFenced
 	dirFailed
-	gone // the broker was unregistered, or has come back without the directory
+	unregistered
+	dirGone // the broker has come back without the directory
 )
 
 func obstacleTo(s *metadata.State, replicas metadata.BrokerReplicas) obstacle {
 	switch b := s.Broker(replicas.Broker); {
 	case b == nil || b.Leaving == metadata.ToUnregister:
-		return gone
+		return unregistered
 	case !b.Live():
 		return brokerFenced
 	case slices.Contains(b.FailedDirs, s.DirID(replicas.Dir)):
 		return dirFailed
 	case !s.DirOnline(b, replicas.Dir):
-		return gone
+		return dirGone
 	}
 	return none
 }

@@ -9,7 +9,7 @@ type Gauges struct {
 	Topics int `json:"topics"`
 	// Replicas are on a live broker that has not yet acknowledged.
 	Replicas int `json:"replicas"`
-	// IneligibleTopics are held by a reassignment, or have an ineligible replica.
+	// IneligibleTopics are held by a reassignment or a grace, or have an ineligible replica.
 	IneligibleTopics int `json:"ineligible_topics"`
 	// IneligibleReplicas are in ReplicaDeletionIneligible, or of a held topic.
 	IneligibleReplicas int `json:"ineligible_replicas"`

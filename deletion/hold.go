@@ -10,7 +10,7 @@ import "github.com/controllerd/controllerd/internal/metadata"
 // the rest once its logs are open.
 //
 // The same renaming hits any log that this older metadata does not name. A
-// hold is therefore never earlier than the broker's last fencing, before which
+// hold is therefore never earlier than the broker's FencedAt, before which
 // it may have taken writes, nor than seen, the furthest it may have read. Nor
 // is it before the latest set of voters, without which it finds no controller.
 func Hold(s *metadata.State, broker metadata.BrokerID, seen metadata.Offset) (metadata.Offset, bool) {

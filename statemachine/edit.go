@@ -94,6 +94,9 @@ func (e *Edit) move(broker metadata.BrokerID, to metadata.ReplicaState) bool {
 // leaveISR takes a replica out of the ISR. Without an ELR the last member
 // stays, as the only trace of who holds the committed messages.
 func (e *Edit) leaveISR(r *metadata.Replica) {
+	if e.staysInSync(r) {
+		return
+	}
 	if e.draft.ELREnabled() || e.change.To.Count(metadata.InISR) > 1 {
 		r.Set(metadata.InISR, false)
 	}
@@ -121,6 +124,9 @@ func (e *Edit) AssignDir(broker metadata.BrokerID, dir metadata.DirRef) {
 	r := e.change.To.Replica(broker)
 	if was := r.Dir; was != dir && was != metadata.DirLost && !e.draft.DirOnline(e.draft.Broker(broker), was) {
 		e.forfeits = broker // its messages stayed behind on the failed directory
+		if e.topic.Suspended() {
+			e.leaveISR(r)
+		}
 	}
 	r.Dir = dir
 	if e.draft.DirOnline(e.draft.Broker(broker), dir) {

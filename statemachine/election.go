@@ -58,6 +58,9 @@ func (e *Edit) noteUnclean(leader metadata.BrokerID) {
 
 // candidate returns the replica that should lead, or nil.
 func (e *Edit) candidate() (leader *metadata.Replica, unclean bool) {
+	if e.topic.Suspended() {
+		return nil, false
+	}
 	to := e.change.To
 	safe := metadata.InISR
 	if to.Count(metadata.InISR) == 0 {

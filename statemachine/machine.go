@@ -102,7 +102,7 @@ func (m *Machine) Remove(d *metadata.Draft, t *metadata.Topic, request metadata.
 	}
 	d.Spend(4 * t.Replicas())
 	offset := d.End
-	d.Append(&metadata.RemoveTopic{Topic: t.ID, Request: request})
+	d.Append(&metadata.RemoveTopic{Topic: t.ID, Request: request, KeepShape: d.Format >= metadata.Format2})
 	return d.NextDeletion(offset)
 }
 

@@ -105,6 +105,7 @@ func (s *Server) Read(f Fetch, d Decision) ([]byte, error) {
 
 // OfferSnapshot returns the snapshot for a verdict of Reload.
 func (s *Server) OfferSnapshot(d Decision, now time.Time) (kraft.SnapshotID, error) {
+	s.noteSeenByAny(d.State.End)
 	return s.Snapshots.Offer(d.State, d.committed.log, func() {
 		s.Throttle.ReleaseForSnapshot(now)
 		s.Wake()

@@ -27,6 +27,7 @@ type Server struct {
 	encoder   Encoder
 	committed atomic.Pointer[committed]
 	released  signal.Signal
+	seenByAny atomic.Int64
 }
 
 // committed is a state, and the log that led to it.
@@ -42,7 +43,9 @@ type committed struct {
 // Publish takes note of each commit, before the throttle releases it.
 func (s *Server) Publish(state *metadata.State, log Log, now time.Time) {
 	next := &committed{state: state, log: log}
-	if last := s.committed.Load(); last != nil && (log.start > last.log.start || last.trimmed.bytes > 0) {
+	if last := s.committed.Load(); last == nil {
+		s.noteSeenByAny(state.End)
+	} else if log.start > last.log.start || last.trimmed.bytes > 0 {
 		next.trimmed = s.keepForReaders(last, log, now)
 	}
 	s.committed.Store(next)

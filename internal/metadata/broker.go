@@ -50,7 +50,9 @@ type BrokerStatus struct {
 	// may still be in an ELR.
 	Unclean bool
 
-	FencedAt Offset // of the record that last took it out of service
+	// FencedAt is the offset of the record that last took it out of service, or an earlier one
+	// past which it is known to have read nothing, and to have been given no replica.
+	FencedAt Offset
 	// ReconciledAt is the last record to move its replicas while it was fenced or
 	// shutting down. It may not start, or stop, before that has been read.
 	ReconciledAt Offset

@@ -6,15 +6,16 @@ import "slices"
 // one costs the same in a cluster of any size.
 type Counts struct {
 	Topics, Partitions int
-	OfflinePartitions  int // with no leader
+	OfflinePartitions  int // with no leader; neither this nor the next counts a suspended topic
 	Imbalanced         int // not led by their first replica
 	Reassignments      int
 	// Replicas counts by state, those of removed topics included.
 	Replicas [ReplicaNonExistent]int
 
-	// A queued topic is live, and waits for its reassignments to end.
+	// A queued topic is live, and waits for its reassignments or its grace to end.
 	QueuedTopics, QueuedReplicas int
-	DueTopics                    int // queued, with nothing left to wait for
+	DueTopics                    int // queued, with neither a reassignment nor a grace
+	GraceTopics                  int
 	// A removed topic waits for its brokers. It is blocked if any of its
 	// replicas is ineligible for deletion.
 	RemovedTopics, BlockedTopics int
@@ -63,10 +64,10 @@ func (s *State) countPartition(t *Topic, p Partition, sign int) {
 	c := &s.Counts
 	c.Partitions += sign
 	t.replicas += int32(sign * len(p.Replicas))
-	if p.Leader == NoLeader {
+	if p.Leader == NoLeader && !t.Suspended() {
 		c.OfflinePartitions += sign
 	}
-	if p.Leader != p.Replicas[0].Broker {
+	if p.Leader != p.Replicas[0].Broker && !t.Suspended() {
 		c.Imbalanced += sign
 	}
 	if p.Reassigning() {
@@ -99,7 +100,9 @@ func (s *State) countReplica(t *Topic, state ReplicaState, sign int) {
 func (c *Counts) countQueued(t *Topic, sign int) {
 	c.QueuedTopics += sign
 	c.QueuedReplicas += sign * t.Replicas()
-	if !t.Reassigning() {
+	if t.Grace != nil {
+		c.GraceTopics += sign
+	} else if !t.Reassigning() {
 		c.DueTopics += sign
 	}
 }

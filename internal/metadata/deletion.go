@@ -32,6 +32,15 @@ type Deletion struct {
 	Request     DeleteRequest
 	Remaining   []BrokerReplicas // by broker, then directory
 	CompletedAt int64            // Unix ms; zero until none remain
+	Shape       *Shape           // nil for a topic that was removed under format 1
+}
+
+// Since returns from when the deletion counts as waiting, in Unix ms. A grace is no wait.
+func (d *Deletion) Since() int64 {
+	if d.Shape != nil && d.Shape.GraceEndedAt != 0 {
+		return d.Shape.GraceEndedAt
+	}
+	return d.Request.At
 }
 
 // BrokerReplicas is the replicas of a removed topic in one directory of one broker.
@@ -74,9 +83,10 @@ func (d *Deletion) Awaits(broker BrokerID) bool {
 
 type deletionIndex struct {
 	pending   cow.Map[Offset, *Deletion]
-	requested cow.Map[moment, struct{}] // the pending ones, by when they were asked for
+	requested cow.Map[moment, struct{}] // the pending ones, by Since
 	completed cow.Map[moment, *Deletion]
 	awaited   cow.Map[awaitedKey, awaitedSum] // the pending ones, summed up
+	left      cow.Map[LeftKey, LeftBehind]
 }
 
 // moment orders deletions by a time in their lives.
@@ -117,7 +127,7 @@ func (s *State) CompletedDeletions() []*Deletion {
 
 func (s *State) addDeletion(d *Deletion) {
 	if len(d.Remaining) > 0 {
-		s.deletions.requested.Set(s.editor, moment{d.Request.At, d.Offset}, struct{}{})
+		s.deletions.requested.Set(s.editor, moment{d.Since(), d.Offset}, struct{}{})
 	}
 	for group := range perBroker(d.Remaining) {
 		s.countAwaited(group, +1)
@@ -178,7 +188,7 @@ func (r *AdvanceDeletion) apply(s *State) error {
 	if len(after.Remaining) == 0 {
 		after.CompletedAt = s.Time
 		s.deletions.pending.Delete(s.editor, r.Offset)
-		s.deletions.requested.Delete(s.editor, moment{before.Request.At, r.Offset})
+		s.deletions.requested.Delete(s.editor, moment{before.Since(), r.Offset})
 		s.Counts.DeletionsCompleted++
 	}
 	s.putDeletion(&after)
@@ -188,7 +198,13 @@ func (r *AdvanceDeletion) apply(s *State) error {
 // RestoreDeletion brings a pending or completed deletion back from a snapshot.
 type RestoreDeletion struct{ Deletion }
 
-func (r *RestoreDeletion) kind() kind   { return kindRestoreDeletion }
+func (r *RestoreDeletion) kind() kind {
+	if r.Shape != nil {
+		return kindRestoreShaped
+	}
+	return kindRestoreDeletion
+}
+
 func (r *RestoreDeletion) offsets() int { return 0 }
 
 func (r *RestoreDeletion) walk(c *codec) {
@@ -203,6 +219,9 @@ func (r *RestoreDeletion) walk(c *codec) {
 		number(c, &replicas.State)
 		numbers(c, &replicas.Partitions)
 	})
+	if r.Shape != nil {
+		r.Shape.walk(c)
+	}
 }
 
 func (r *RestoreDeletion) apply(s *State) error {

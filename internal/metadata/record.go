@@ -42,6 +42,12 @@ var (
 	kindMarkUse          = declare[MarkUse](15, Format1)
 	kindMarkClosure      = declare[MarkClosure](16, Format1)
 	kindRetire           = declare[Retire](17, Format1)
+
+	kindMarkGrace      = declare[MarkGrace](18, Format2)
+	kindTickGraces     = declare[TickGraces](19, Format2)
+	kindMarkLeftBehind = declare[MarkLeftBehind](20, Format2)
+	kindRemoveShaped   = declareBlank(21, Format2, func() Record { return &RemoveTopic{KeepShape: true} })
+	kindRestoreShaped  = declareBlank(22, Format2, func() Record { return &RestoreDeletion{Deletion{Shape: new(Shape)}} })
 )
 
 // kinds holds the declarations by number. An unused number has no blank.
@@ -54,10 +60,15 @@ func declare[T any, P interface {
 	*T
 	Record
 }](k kind, since Format) kind {
+	return declareBlank(k, since, func() Record { return P(new(T)) })
+}
+
+// declareBlank declares a later form of a record, which its blank tells from the first.
+func declareBlank(k kind, since Format, blank func() Record) kind {
 	if kinds[k].blank != nil {
 		panic(fmt.Sprintf("record kind %d is declared twice", k))
 	}
-	kinds[k].since, kinds[k].blank = since, func() Record { return P(new(T)) }
+	kinds[k].since, kinds[k].blank = since, blank
 	return k
 }
 

@@ -106,6 +106,9 @@ func (w *recordWalk) topics() {
 			w.emit(&add)
 		}
 		w.emit(&MarkTopic{Topic: id, GrownAt: t.GrownAt, Queued: t.Queued})
+		if t.Grace != nil {
+			w.emit(&MarkGrace{Topic: id, Grace: t.Grace})
+		}
 	}
 	for id, since := range w.State.topics.moves.All() {
 		w.emit(&DateReassignment{ID: id, Since: since})
@@ -130,6 +133,12 @@ func (w *recordWalk) deletions() {
 	}
 	for _, d := range w.CompletedDeletions() {
 		w.emit(&RestoreDeletion{*d})
+	}
+	for _, left := range w.LeftBehind(LeftKey{}) {
+		w.emit(&MarkLeftBehind{left})
+	}
+	if w.GraceClock != 0 {
+		w.emit(&TickGraces{w.GraceClock})
 	}
 }
 

@@ -33,6 +33,8 @@ type State struct {
 	// Format is what the quorum writes. The header of each entry, snapshot and backup carries it.
 	Format Format
 	Counts Counts
+	// GraceClock is what the graces of deleted topics are measured by.
+	GraceClock GraceTime
 	Quorum
 
 	// NextProducerID starts the block that the next broker gets.

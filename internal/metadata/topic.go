@@ -17,8 +17,9 @@ type Topic struct {
 	ID     uuid.UUID
 	Name   string
 	Config Config
-	// Queued is the deletion that waits for the topic's reassignments, or nil.
+	// Queued is the deletion that waits, or nil: first for the topic's reassignments, then for its Grace.
 	Queued *DeleteRequest
+	Grace  *Grace
 	// GrownAt is the offset of the latest record that gave it a new replica.
 	GrownAt Offset
 

@@ -17,7 +17,8 @@ type topicIndex struct {
 	byName   cow.Map[topicName, uuid.UUID]
 	grown    cow.Map[Growth, struct{}]      // topics with a replica in ReplicaNew
 	queued   cow.Map[uuid.UUID, struct{}]   // topics whose deletion is queued
-	queuedAt cow.Map[queuedTopic, struct{}] // the same, by when it was asked for
+	queuedAt cow.Map[queuedTopic, struct{}] // those of them with no grace, by when it was asked for
+	graces   cow.Map[graceKey, struct{}]    // the others
 	moves    cow.Map[PartitionID, int64]    // when each reassignment began, in Unix ms
 
 	hot *Topic // the one changed last, which the next record most often names too
@@ -135,7 +136,7 @@ func (s *State) NextGrowth(from Offset) (Growth, bool) {
 	return g, ok
 }
 
-// QueuedTopics visits the topics whose deletion waits for a reassignment.
+// QueuedTopics visits the topics whose deletion waits for a reassignment or a grace.
 func (s *State) QueuedTopics() iter.Seq[*Topic] { return s.QueuedTopicsFrom(uuid.UUID{}) }
 
 // QueuedTopicsFrom is QueuedTopics from an id on.
@@ -149,7 +150,18 @@ func (s *State) QueuedTopicsFrom(start uuid.UUID) iter.Seq[*Topic] {
 	}
 }
 
-// OldestQueuedRequest returns the time of the oldest queued deletion, in Unix ms.
+// QueuedWithoutGrace visits the queued topics whose grace, if they get one, has not begun.
+func (s *State) QueuedWithoutGrace() iter.Seq[*Topic] {
+	return func(yield func(*Topic) bool) {
+		for key := range s.topics.queuedAt.All() {
+			if !yield(s.Topic(key.id)) {
+				return
+			}
+		}
+	}
+}
+
+// OldestQueuedRequest returns the time of the oldest of those, in Unix ms.
 func (s *State) OldestQueuedRequest() (int64, bool) {
 	oldest, _, ok := s.topics.queuedAt.Next(queuedTopic{})
 	return oldest.at, ok
@@ -200,11 +212,18 @@ func (s *State) reindex(before, after *Topic) {
 	if before.Queued != nil {
 		s.topics.queued.Delete(s.editor, before.ID)
 		s.topics.queuedAt.Delete(s.editor, queuedTopic{before.Queued.At, before.ID})
+		if before.Grace != nil {
+			s.topics.graces.Delete(s.editor, before.graceKey())
+		}
 		s.Counts.countQueued(before, -1)
 	}
 	if after.Queued != nil {
 		s.topics.queued.Set(s.editor, after.ID, struct{}{})
-		s.topics.queuedAt.Set(s.editor, queuedTopic{after.Queued.At, after.ID}, struct{}{})
+		if after.Grace == nil {
+			s.topics.queuedAt.Set(s.editor, queuedTopic{after.Queued.At, after.ID}, struct{}{})
+		} else {
+			s.topics.graces.Set(s.editor, after.graceKey(), struct{}{})
+		}
 		s.Counts.countQueued(after, +1)
 	}
 }

@@ -30,6 +30,9 @@ func (r *MarkTopic) walk(c *codec) {
 
 func (r *MarkTopic) apply(s *State) error {
 	return s.editTopic(r.Topic, func(t *Topic) error {
+		if r.Queued == nil && t.Grace != nil {
+			return faultf("topic %q is still in its grace", t.Name)
+		}
 		t.GrownAt, t.Queued = r.GrownAt, r.Queued
 		return nil
 	})
@@ -41,9 +44,17 @@ func (r *MarkTopic) apply(s *State) error {
 type RemoveTopic struct {
 	Topic   uuid.UUID
 	Request DeleteRequest
+	// KeepShape gives the Deletion a Shape, which format 1 has no place for.
+	KeepShape bool
 }
 
-func (r *RemoveTopic) kind() kind   { return kindRemoveTopic }
+func (r *RemoveTopic) kind() kind {
+	if r.KeepShape {
+		return kindRemoveShaped
+	}
+	return kindRemoveTopic
+}
+
 func (r *RemoveTopic) offsets() int { return 1 }
 
 func (r *RemoveTopic) walk(c *codec) {
@@ -69,6 +80,10 @@ func (r *RemoveTopic) apply(s *State) error {
 		s.countLoad(p, -1)
 		s.noteMove(PartitionID{t.ID, index}, p.Reassigning(), false)
 	}
-	s.addDeletion(&Deletion{Topic: t.ID, Name: t.Name, Offset: s.End, Request: r.Request, Remaining: replicasByBroker(t)})
+	deletion := &Deletion{Topic: t.ID, Name: t.Name, Offset: s.End, Request: r.Request, Remaining: replicasByBroker(t)}
+	if r.KeepShape {
+		deletion.Shape = shapeOf(t, s.Time)
+	}
+	s.addDeletion(deletion)
 	return nil
 }

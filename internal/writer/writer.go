@@ -52,6 +52,7 @@ func newWriter(c *Controller, log *raftLog) *writer {
 	w := &writer{raftLog: log, controller: c, core: rules, leader: leader, membership: c.config.Raft.Changed()}
 	rules.Periodic = slices.Insert(rules.Periodic, 0, w.followMembership)
 	rules.Blind = leader.Feed.Blind
+	rules.Brokers.Seen = func(id metadata.BrokerID) metadata.Offset { return leader.Feed.Seen(id, time.Now()) }
 	return w
 }
 

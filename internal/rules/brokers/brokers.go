@@ -33,6 +33,8 @@ type Config struct {
 type Rules struct {
 	Config
 	Sessions *Sessions
+	// Seen, if set, returns the offset from which a broker is known to have been sent nothing.
+	Seen     func(metadata.BrokerID) metadata.Offset
 	progress map[metadata.BrokerID]*progress
 }
 
@@ -47,6 +49,7 @@ type progress struct {
 
 	partition     metadata.PartitionID // the next to reconcile
 	partitionsEnd bool
+	grownAt       metadata.Offset // the latest of the topics in which the broker has a replica
 	deletion      metadata.Offset // the next to reconcile
 
 	ackedGrowths, ackedDeletions metadata.Offset // the next to acknowledge

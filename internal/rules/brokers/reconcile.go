@@ -54,8 +54,17 @@ func (r *Rules) reconcile(d *metadata.Draft, b *metadata.Broker, resumed bool) b
 		delete(r.progress, b.ID)
 	case b.Leaving == metadata.ToFence && !b.Fenced:
 		amend(d, b, kraft.BrokerRegistrationChange{Fenced: kraft.Fence})
+		r.backdateFencing(d, b.ID, p.grownAt)
 	}
 	return true
+}
+
+// backdateFencing lets deletion.Hold reach the topics that were removed between a broker's
+// crash and its fencing, if it has read nothing and been given no replica since.
+func (r *Rules) backdateFencing(d *metadata.Draft, id metadata.BrokerID, grownAt metadata.Offset) {
+	if r.Seen != nil && d.DeletionAwaits(id) {
+		mark(d, id, func(s *metadata.BrokerStatus) { s.FencedAt = min(s.FencedAt, max(r.Seen(id)-1, grownAt)) })
+	}
 }
 
 func (r *Rules) reconcilePartitions(d *metadata.Draft, b *metadata.Broker, p *progress) bool {
@@ -72,8 +81,11 @@ func (r *Rules) reconcilePartitions(d *metadata.Draft, b *metadata.Broker, p *pr
 		for end := min(t.Size(), next.Index+partitionsPerCheck); next.Index < end; next.Index++ {
 			partition := t.Partition(next.Index)
 			replica, id := partition.Replica(b.ID), statemachine.ReplicaID{PartitionID: next, Broker: b.ID}
+			if replica == nil {
+				continue
+			}
+			p.grownAt = max(p.grownAt, t.GrownAt)
 			switch {
-			case replica == nil:
 			case !d.CanServe(*replica):
 				if replica.State != metadata.ReplicaOffline || replica.Is(metadata.InISR|metadata.InELR) {
 					offline = append(offline, id)

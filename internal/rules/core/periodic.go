@@ -3,6 +3,7 @@ package core
 import (
 	"time"
 
+	"github.com/controllerd/controllerd/deletion"
 	"github.com/controllerd/controllerd/internal/kafka/kraft"
 	"github.com/controllerd/controllerd/internal/metadata"
 	"github.com/controllerd/controllerd/internal/rules/topics"
@@ -16,6 +17,7 @@ func (c *Core) periodicTasks(now time.Time) []Task {
 	tasks := []Task{
 		c.Brokers.FenceExpired, c.Brokers.Reconcile, c.Brokers.Acknowledge,
 		func(d *metadata.Draft, _ time.Time) bool { return c.Deletions.RemoveDue(d) },
+		(&deletion.GraceTimer{Rules: c.Deletions}).Run,
 		func(d *metadata.Draft, _ time.Time) bool { return c.Tokens.RemoveExpired(d) },
 		c.elections(statemachine.AsConfigured, c.UncleanInterval, now),
 	}
@@ -43,7 +45,7 @@ func (c *Core) markTime(d *metadata.Draft, now time.Time) bool {
 
 // Idle returns how long the next turn may wait if nothing else happens.
 func (c *Core) Idle(now time.Time) time.Duration {
-	idle := c.Brokers.Sessions.CheckInterval()
+	idle := min(c.Brokers.Sessions.CheckInterval(), deletion.GraceTick)
 	if due, holding := c.ISR.Throttle.Due(); holding {
 		return min(idle, due.Sub(now))
 	}

@@ -141,7 +141,10 @@ func (b *creationBatch) checkName(name string) error {
 	if err := request.CheckTopicName(name); err != nil {
 		return err
 	}
-	if t := b.draft.TopicNamed(name); t != nil && t.Queued != nil {
+	if t := b.draft.TopicNamed(name); t != nil && t.Grace != nil {
+		return request.Refuse(kerr.TopicAlreadyExists,
+			"Topic '%s' is deleted, and keeps its name until its grace ends. `controllerd topics purge` frees it now.", name)
+	} else if t != nil && t.Queued != nil {
 		return request.Refuse(kerr.TopicAlreadyExists,
 			"Topic '%s' will be deleted when its reassignment ends, and exists until then.", name)
 	} else if t != nil {

@@ -90,6 +90,10 @@ func needsElection(p metadata.Partition, kind statemachine.Election) bool {
 }
 
 func elect(m *statemachine.Machine, d *metadata.Draft, t *metadata.Topic, index int32, kind statemachine.Election) error {
+	if t.Suspended() {
+		return request.Refuse(kerr.EligibleLeadersNotAvailable,
+			"Topic %q is deleted, and in its grace. `controllerd topics undelete` brings it back.", t.Name)
+	}
 	if !needsElection(t.Partition(index), kind) {
 		return kerr.ElectionNotNeeded
 	}
@@ -128,7 +132,7 @@ func (s *scan) run(d *metadata.Draft, kind statemachine.Election, visit func(*me
 				return false
 			}
 			d.Spend(2)
-			if needsElection(t.Partition(s.next.Index), kind) {
+			if !t.Suspended() && needsElection(t.Partition(s.next.Index), kind) {
 				d.Spend(20)
 				visit(t, s.next.Index)
 			}
