@@ -2,7 +2,7 @@
 
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
-KAFKA_VERSIONS := 4.4.0 4.0.2 3.9.2
+KAFKA_VERSIONS := 4.4.0 4.0.2 3.9.2 3.3.2
 
 # The linter is built once, outside the checkout.
 LINT_VERSION := v2.15.0

@@ -27,15 +27,23 @@ type Pending struct {
 
 // Grace is the time in which a deleted topic can still be brought back.
 type Grace struct {
-	// Phase is open_transactions before the topic goes offline, then offline, and for
-	// a tiered topic remote_deletion in its last seconds, in which it has leaders again.
-	Phase string `json:"phase"`
+	Phase GracePhase `json:"phase"`
 	// LeftMs is the time until the removal, without that for open transactions.
 	LeftMs int64 `json:"left_ms"`
 }
 
-var gracePhases = [...]string{
-	metadata.GraceWaiting: "open_transactions", metadata.GraceSuspended: "offline", metadata.GraceEnding: "remote_deletion",
+// GracePhase is how far a grace has come.
+type GracePhase string
+
+// The phases. The topic has leaders in the first, and again in the last, which only a tiered topic has.
+const (
+	AwaitsTransactions    GracePhase = "open_transactions"
+	Offline               GracePhase = "offline"
+	DeletesRemoteSegments GracePhase = "remote_deletion"
+)
+
+var gracePhases = [...]GracePhase{
+	metadata.GraceWaiting: AwaitsTransactions, metadata.GraceSuspended: Offline, metadata.GraceEnding: DeletesRemoteSegments,
 }
 
 // GraceOf describes a topic's grace, or returns nil if it is in none.

@@ -3,10 +3,15 @@ package deletion
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
+	"github.com/twmb/franz-go/pkg/kerr"
+
 	"github.com/controllerd/controllerd/internal/kafka/configdef"
+	"github.com/controllerd/controllerd/internal/kafka/kraft"
+	"github.com/controllerd/controllerd/internal/kafka/request"
 	"github.com/controllerd/controllerd/internal/metadata"
 	"github.com/controllerd/controllerd/internal/rules/ownconfig"
 )
@@ -96,4 +101,32 @@ func (g Guards) Protection(s *metadata.State, t *metadata.Topic) string {
 func (g Guards) Grace(s *metadata.State, t *metadata.Topic) time.Duration {
 	own, _ := g.of(s, t) // if they are in error, it is not deleted
 	return own.grace
+}
+
+// ChangePatterns adds to the patterns in force, or removes from them, and makes the result the cluster's
+// default. Starting from those in force keeps a first pattern from hiding the ones in the node's file.
+func (g Guards) ChangePatterns(d *metadata.Draft, patterns []string, remove bool) ([]string, error) {
+	if err := ownconfig.Allow(d.Format, PatternsKey); err != nil {
+		return nil, err
+	}
+	cluster, _ := cmp.Or(g.group, unconfigured).At(&d.State) // patterns that cannot be read are replaced
+	list := cluster.patterns.Texts()
+	for _, pattern := range ownconfig.Items(strings.Join(patterns, ",")) {
+		switch i := slices.Index(list, pattern); {
+		case remove && i < 0:
+			return nil, request.Refuse(kerr.InvalidRequest, "%.200q is not among the patterns, which are %q.", pattern, list)
+		case remove:
+			list = slices.Delete(list, i, i+1)
+		case i < 0:
+			list = append(list, pattern)
+		}
+	}
+	value := strings.Join(list, ",")
+	if err := new(ownconfig.Patterns).Set(value); err != nil {
+		return nil, request.Refuse(kerr.InvalidConfig, "%.500v.", err)
+	}
+	var change metadata.Change
+	err := change.Add(&kraft.Config{ResourceType: int8(metadata.ClusterDefault.Type), Name: PatternsKey, Value: &value})
+	change.Write(d)
+	return list, err
 }

@@ -13,13 +13,20 @@ type Left struct {
 	TopicID  uuid.UUID `json:"topic_id"`
 	Broker   int32     `json:"broker"`
 	Replicas int       `json:"replicas"`
-	// Cause is stray, unregistered or directory_gone.
-	Cause string `json:"cause"`
+	Cause    Cause     `json:"cause"`
 }
 
-var leftCauses = [...]string{
-	metadata.LeftStray: "stray", metadata.LeftUnregistered: "unregistered", metadata.LeftDirectory: "directory_gone",
-}
+// Cause says why files may be left.
+type Cause string
+
+// The causes.
+const (
+	Stray         Cause = "stray" // the broker read of the removal before it opened its logs
+	Unregistered  Cause = "unregistered"
+	DirectoryGone Cause = "directory_gone"
+)
+
+var leftCauses = [...]Cause{metadata.LeftStray: Stray, metadata.LeftUnregistered: Unregistered, metadata.LeftDirectory: DirectoryGone}
 
 // LeftBehind visits what brokers may have kept, in order of name, from a key on.
 func LeftBehind(s *metadata.State, from metadata.LeftKey) iter.Seq2[metadata.LeftKey, Left] {

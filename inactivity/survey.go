@@ -42,7 +42,7 @@ type Subscription struct {
 // Subjects returns the topics whose logs a sweep needs.
 func (s *Settings) Subjects(state *metadata.State) (subjects []*metadata.Topic) {
 	for _, t := range state.Topics() {
-		if s.policy(t).exemption == "" {
+		if t.Grace == nil && s.policy(t).exemption == "" {
 			subjects = append(subjects, t)
 		}
 	}

@@ -1,7 +1,10 @@
 package inactivity
 
 import (
+	"errors"
 	"fmt"
+
+	"github.com/twmb/franz-go/pkg/kerr"
 
 	"github.com/controllerd/controllerd/internal/metadata"
 )
@@ -24,8 +27,8 @@ type evaluation struct {
 	clock  metadata.WatchTime
 	was    metadata.Use
 	period idlePeriod // the verdict updates it
-	// mayDelete is delete.topic.enable.
-	mayDelete bool
+	// undeletable is why a request to delete the topic would be refused, or nil.
+	undeletable func() error
 }
 
 func (r *Rules) evaluate(
@@ -34,7 +37,8 @@ func (r *Rules) evaluate(
 	usage := s.Usage(t.ID)
 	e := &evaluation{
 		Settings: settings, topic: t, policy: settings.policy(t), survey: survey, seen: survey.sight(s, t),
-		blind: blind, clock: clock, was: usage.Use, period: idlePeriod{usage.Ends, usage.QuietSince}, mayDelete: r.Deletions.Enable,
+		blind: blind, clock: clock, was: usage.Use, period: idlePeriod{usage.Ends, usage.QuietSince},
+		undeletable: func() error { return r.Deletions.Check(s, t) },
 	}
 	if e.period.ends == 0 {
 		e.period = r.recent[t.ID]
@@ -96,8 +100,10 @@ func (e *evaluation) inactiveVerdict() metadata.Use {
 		// The brokers empty a topic whose retention has passed. They alone know
 		// the retention in force, and the timestamps that it applies to.
 		return e.quiet(metadata.StageRetained, "it holds records that retention or compaction has kept")
-	case !e.mayDelete:
+	case errors.Is(e.undeletable(), kerr.TopicDeletionDisabled):
 		return e.quiet(metadata.StageInactive, "it would be deleted, but delete.topic.enable is false")
+	case e.undeletable() != nil:
+		return e.quiet(metadata.StageInactive, "it is not deleted. "+e.undeletable().Error())
 	case e.dryRun:
 		return e.quiet(metadata.StageDue, "it would be deleted, but this is a dry run")
 	}

@@ -54,7 +54,10 @@ func (m *Machine) newReplica(d *metadata.Draft, name replicaName) metadata.Repli
 	r := metadata.Replica{Broker: name.broker, Dir: metadata.DirUnassigned, State: metadata.ReplicaNew}
 	m.step(name, metadata.ReplicaNonExistent, metadata.ReplicaNew)
 	broker := d.Broker(name.broker)
-	if len(broker.Dirs) == 1 {
+	switch len(broker.Dirs) {
+	case 0: // it registered before KIP-858
+		r.Dir = metadata.DirMigrating
+	case 1:
 		r.Dir = d.DirRef(broker.Dirs[0])
 	}
 	if !broker.Active() && m.step(name, r.State, metadata.ReplicaOffline) {

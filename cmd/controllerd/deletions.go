@@ -18,11 +18,12 @@ func deletionsCommand() *cobra.Command {
 	}
 	flags := command.Flags()
 	watch := flags.Bool("watch", false, "print progress and an estimate, until interrupted")
-	wait := flags.Bool("wait", false, "print progress, and exit once every broker has given the replicas up")
+	wait := flags.Bool("wait", false, "print progress, and exit once every broker has given the replicas up; fail if files may be left")
 	maxWait := flags.Duration("max-wait", 0, "give up waiting after this long")
 	history := flags.Bool("history", false, "list the latest completed deletions, and who asked for them")
-	command.MarkFlagsMutuallyExclusive("history", "watch")
-	command.MarkFlagsMutuallyExclusive("history", "wait")
+	forget := flags.Int32("forget-broker", -1, "record that the broker with this `ID` has no files left of any deleted topic")
+	command.MarkFlagsMutuallyExclusive("history", "watch", "forget-broker")
+	command.MarkFlagsMutuallyExclusive("history", "wait", "forget-broker")
 	return cli.Online(command, func(ctx context.Context, s cli.Session) error {
 		if *maxWait > 0 {
 			var cancel context.CancelFunc
@@ -30,6 +31,10 @@ func deletionsCommand() *cobra.Command {
 			defer cancel()
 		}
 		switch topic := optional(s.Args); {
+		case flags.Changed("forget-broker") && topic != "":
+			return cli.Usagef("--forget-broker is for all topics, and takes no name")
+		case flags.Changed("forget-broker"):
+			return console.ForgetBroker(ctx, s, *forget)
 		case *history:
 			return console.DeletionHistory(ctx, s, topic)
 		case *watch || *wait:

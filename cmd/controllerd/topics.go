@@ -19,6 +19,10 @@ func topicsCommand() *cobra.Command {
 		cli.Complete(describeTopicCommand(), console.TopicNames),
 		createTopicsCommand(),
 		cli.Complete(deleteTopicsCommand(), console.TopicNames),
+		cli.Complete(undeleteTopicCommand(), console.TopicNames),
+		cli.Complete(purgeTopicCommand(), console.TopicNames),
+		cli.Complete(protectTopicsCommand(true, "protect TOPIC...", "Refuse every deletion of topics"), console.TopicNames),
+		cli.Complete(protectTopicsCommand(false, "unprotect TOPIC...", "Let topics be deleted again"), console.TopicNames),
 		idleTopicsCommand(),
 		cli.Complete(closeTopicsCommand(), console.TopicNames),
 		cli.Complete(reopenTopicsCommand(), console.TopicNames),
@@ -62,19 +66,6 @@ func createTopicsCommand() *cobra.Command {
 	flags.StringArrayVar(&configs, "config", nil, "a topic setting as `key=value`")
 	return cli.Online(command, func(ctx context.Context, s cli.Session) error {
 		outcomes, err := console.CreateTopics(ctx, s, shape, s.Args...)
-		return printOutcomes(s, outcomes, err)
-	})
-}
-
-func deleteTopicsCommand() *cobra.Command {
-	return cli.Online(&cobra.Command{
-		Use: "delete TOPIC...", Short: "Delete topics, and all their messages",
-		Long: `Delete topics, and all their messages. A name is taken as it is, never as a pattern.
-
-Brokers then give their replicas up, which 'controllerd deletions' follows.`,
-		Args: cobra.MinimumNArgs(1),
-	}, func(ctx context.Context, s cli.Session) error {
-		outcomes, err := console.DeleteTopics(ctx, s, s.Args...)
 		return printOutcomes(s, outcomes, err)
 	})
 }

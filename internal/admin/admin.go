@@ -11,6 +11,7 @@ import (
 	"github.com/controllerd/controllerd/internal/kafka/request"
 	"github.com/controllerd/controllerd/internal/rules/core"
 	"github.com/controllerd/controllerd/internal/rules/registration"
+	"github.com/controllerd/controllerd/internal/sweeper/survey"
 	"github.com/controllerd/controllerd/internal/writer"
 	"github.com/controllerd/controllerd/raftnode"
 )
@@ -23,6 +24,7 @@ type Config struct {
 	Release    string
 	// Scratch returns an empty file, which is gone once it is closed.
 	Scratch func() (*os.File, error)
+	Brokers *survey.Client
 }
 
 // Commands returns their handlers.
@@ -30,6 +32,8 @@ func Commands(c Config) []adminapi.Handler {
 	b := &backups{Config: c}
 	return append(c.membershipCommands(),
 		adminapi.Locate.Handle(c.locate), adminapi.Finalize.Handle(c.finalize), adminapi.Retire.Handle(c.retire),
+		adminapi.Undelete.Handle(c.undelete), adminapi.Purge.Handle(c.purge), adminapi.ClearLeftBehind.Handle(c.clearLeftBehind),
+		adminapi.ProtectPatterns.Handle(c.protectPatterns),
 		adminapi.TakeBackup.Handle(b.take), adminapi.ReadBackup.Handle(b.read))
 }
 

@@ -29,6 +29,11 @@ func (c Config) retire(ctx context.Context, caller request.Caller, agreed admina
 				"The queued deletions or closed topics have changed since they were shown. Nothing was done: try again.")
 			return true
 		}
+		for _, t := range slices.Collect(d.QueuedTopics()) {
+			if t.Grace != nil {
+				rules.Deletions.Withdraw(d, t) // KRaft gets the topic with its leaders
+			}
+		}
 		d.Append(&metadata.Retire{})
 		rules.Log.Warn("retiring the quorum for an export to KRaft", "by", caller.Name())
 		return true

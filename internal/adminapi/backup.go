@@ -33,7 +33,7 @@ type BackupPosition struct {
 
 // Forgotten is what KRaft has no place for, and so an export gives up.
 type Forgotten struct {
-	// QueuedDeletions wait for a reassignment. Under KRaft the topics stay.
+	// QueuedDeletions wait for a reassignment or a grace. Under KRaft the topics stay.
 	QueuedDeletions []string `json:"queued_deletions"`
 	// ClosedTopics stay on the brokers that they are on, and never move back.
 	ClosedTopics []string `json:"closed_topics"`

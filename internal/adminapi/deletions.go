@@ -22,8 +22,10 @@ type Deletions struct {
 	// Completed and ReplicasLeftBehind count from when the cluster was created.
 	Completed          int64 `json:"completed"`
 	ReplicasLeftBehind int64 `json:"replicas_left_behind"`
-	// Blockers sums the waits up. BlockersPartial means that the backlog is so
-	// long that only its first part was counted.
+	// InGrace counts the ineligible topics that wait only for their grace to end.
+	InGrace int `json:"in_grace"`
+	// Blockers sums the waits up. BlockersPartial means that the topics which wait for
+	// a reassignment have so many partitions that only the first of them were counted.
 	Blockers        []deletion.Blocker `json:"blockers"`
 	BlockersPartial bool               `json:"blockers_partial"`
 	Page[deletion.Pending]
@@ -36,4 +38,10 @@ type CompletedDeletion struct {
 	RequestedAt time.Time `json:"requested_at"`
 	RequestedBy string    `json:"requested_by"`
 	CompletedAt time.Time `json:"completed_at"`
+	// These three are what it takes to create the topic again. Format 1 does not keep them.
+	Partitions        int32             `json:"partitions,omitempty"`
+	ReplicationFactor int16             `json:"replication_factor,omitempty"`
+	Configs           map[string]string `json:"configs,omitempty"`
+	// LeftBehind is what brokers may still have of it.
+	LeftBehind []deletion.Left `json:"left_behind,omitempty"`
 }

@@ -51,6 +51,8 @@ type Cluster struct {
 	Replicas    map[string]int  `json:"replicas"`     // by state
 	TopicStages map[string]int  `json:"topic_stages"` // by how far they are from being used
 	Deletions   deletion.Gauges `json:"deletions"`
+	// TopicsInGrace are among the ineligible ones.
+	TopicsInGrace int `json:"topics_in_grace"`
 	// OldestDeletionAgeMs is zero if no deletion is pending.
 	OldestDeletionAgeMs int64 `json:"oldest_deletion_age_ms"`
 }

@@ -1,6 +1,9 @@
 package adminapi
 
-import "github.com/controllerd/controllerd/internal/kafka/uuid"
+import (
+	"github.com/controllerd/controllerd/deletion"
+	"github.com/controllerd/controllerd/internal/kafka/uuid"
+)
 
 // TopicQuery asks for a page of topics.
 type TopicQuery struct {
@@ -28,4 +31,8 @@ type Topic struct {
 	// Stage says how far the topic is from being used: active, idle, closed...
 	Stage          string `json:"stage"`
 	DeletionQueued bool   `json:"deletion_queued"`
+	// Grace is nil unless the topic is deleted, and in its grace.
+	Grace *deletion.Grace `json:"grace,omitempty"`
+	// Protection says why the topic cannot be deleted, if that is so.
+	Protection string `json:"protection,omitempty"`
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/hashicorp/go-hclog"
 
+	"github.com/controllerd/controllerd/deletion"
 	"github.com/controllerd/controllerd/inactivity"
 	"github.com/controllerd/controllerd/internal/adminapi"
 	"github.com/controllerd/controllerd/internal/kafka/client"
@@ -24,6 +25,7 @@ import (
 type prepared struct {
 	guards
 	inactivity inactivity.Config
+	deletion   deletion.Guards
 	surveys    *survey.Client
 }
 
@@ -39,6 +41,10 @@ func prepare(cfg *settings.Config, options Options, stored auth.Credentials) (p 
 	}
 	if inForce, _ := p.inactivity.Settings(metadata.Empty()); inForce.Warning() != "" {
 		p.warnings = append(p.warnings, inForce.Warning())
+	}
+	p.deletion, err = deletion.NewGuards(cfg.Properties)
+	if err != nil {
+		return p, err
 	}
 	p.surveys, err = survey.New(cfg.Properties, options.Loggers.Named("inactivity"))
 	return p, err

@@ -89,7 +89,7 @@ func (n *Node) start() (err error) {
 	if err != nil {
 		return err
 	}
-	rules, err := newRules(cfg, n.options, formatted, p.inactivity)
+	rules, err := newRules(cfg, n.options, formatted, p)
 	if err != nil {
 		return err
 	}

@@ -24,13 +24,15 @@ func (n *Node) serve(p prepared, rules *core.Shared) {
 	reader := &views.Reader{
 		Controller: n.Controller, Raft: n.Raft, FSM: n.FSM, Rules: rules, Release: release, Peers: peers, Foreign: new(views.ForeignBrokers),
 	}
-	commands := admin.Commands(admin.Config{Controller: n.Controller, Raft: n.Raft, FSM: n.FSM, Release: release, Scratch: n.dir.Scratch})
+	commands := admin.Commands(admin.Config{
+		Controller: n.Controller, Raft: n.Raft, FSM: n.FSM, Release: release, Scratch: n.dir.Scratch, Brokers: p.surveys,
+	})
 	commands = append(commands, p.storeCommand())
 	n.serveListeners(p.guards, reader, slices.Concat(commands, reader.Commands(), sweeps.Commands()))
 	if n.ports.http != nil {
 		n.serveHTTP(reader, sweeps)
 	}
-	n.running.Go(func() { n.Controller.Run(n.ctx, sweeps.Lead) })
+	n.running.Go(func() { n.Controller.Run(n.ctx, sweeps.Lead, sweeps.AwaitTransactions) })
 	n.running.Go(n.recordClusterID)
 	n.running.Go(n.dropSeed)
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 
-	"github.com/controllerd/controllerd/inactivity"
 	"github.com/controllerd/controllerd/internal/kafka/configdef"
 	"github.com/controllerd/controllerd/internal/kafka/kraft"
 	"github.com/controllerd/controllerd/internal/metadata"
@@ -17,17 +16,17 @@ import (
 )
 
 // newRules prepares the rules with a node's settings.
-func newRules(cfg *settings.Config, options Options, formatted datadir.Bootstrap, idle inactivity.Config) (*core.Shared, error) {
+func newRules(cfg *settings.Config, options Options, formatted datadir.Bootstrap, p prepared) (*core.Shared, error) {
 	first, err := withScramUsers(founding(cfg, formatted), options.AddScram)
 	if err != nil {
 		return nil, err
 	}
-	schema, err := configdef.New(cfg.Properties, idle.Extension(), settings.Extension())
+	schema, err := configdef.New(cfg.Properties, p.inactivity.Extension(), p.deletion.Extension(), settings.Extension())
 	if err != nil {
 		return nil, err
 	}
 	rules := cfg.Rules
-	rules.Schema, rules.InactivityConfig, rules.Founding = schema, idle, first
+	rules.Schema, rules.InactivityConfig, rules.Deletion.Guards, rules.Founding = schema, p.inactivity, p.deletion, first
 	rules.Limits = cmp.Or(options.Limits, metadata.DefaultLimits())
 	return core.NewShared(rules, options.Loggers.Named), nil
 }

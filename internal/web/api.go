@@ -20,6 +20,7 @@ func routeAPI(mux *http.ServeMux, v *views.Reader) {
 	mux.Handle("GET /v1/isr", endpoint(v.ISR, noQuery))
 	mux.Handle("GET /v1/deletions", endpoint(v.Deletions, deletionQuery))
 	mux.Handle("GET /v1/deletions/history", endpoint(v.History, deletionQuery))
+	mux.Handle("GET /v1/deletions/left-behind", endpoint(v.LeftBehind, deletionQuery))
 	mux.Handle("GET /v1/deletions/trend", endpoint(v.Trend, noQuery))
 	mux.Handle("GET /v1/reassignments", endpoint(v.Reassignments, (*params).page))
 	mux.Handle("GET /v1/topics", endpoint(v.Topics, func(p *params) adminapi.TopicQuery {

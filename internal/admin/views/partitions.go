@@ -16,7 +16,9 @@ func (r *Reader) Partitions(_ context.Context, q adminapi.PartitionQuery) (admin
 	if err != nil {
 		return adminapi.Partitions{}, err
 	}
-	return listPartitions(s, q)
+	view, err := listPartitions(s, q)
+	r.addProtection(s, &view.Topic)
+	return view, err
 }
 
 func listPartitions(s *metadata.State, q adminapi.PartitionQuery) (adminapi.Partitions, error) {

@@ -63,7 +63,7 @@ func summarize(s *metadata.State, now time.Time) *adminapi.Cluster {
 		Topics: counts.Topics, Partitions: counts.Partitions, OfflinePartitions: counts.OfflinePartitions,
 		ImbalancedPartitions: counts.Imbalanced, Reassignments: counts.Reassignments,
 		Replicas: map[string]int{}, TopicStages: map[string]int{},
-		Deletions: deletion.Measure(s), OldestDeletionAgeMs: deletion.OldestAge(s, now).Milliseconds(),
+		Deletions: deletion.Measure(s), TopicsInGrace: counts.GraceTopics, OldestDeletionAgeMs: deletion.OldestAge(s, now).Milliseconds(),
 	}
 	for _, b := range s.Brokers() {
 		if b.Fenced {

@@ -6,6 +6,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kerr"
 
+	"github.com/controllerd/controllerd/deletion"
 	"github.com/controllerd/controllerd/internal/adminapi"
 	"github.com/controllerd/controllerd/internal/kafka/request"
 	"github.com/controllerd/controllerd/internal/metadata"
@@ -20,7 +21,17 @@ func (r *Reader) Topics(_ context.Context, q adminapi.TopicQuery) (adminapi.Topi
 	if err != nil {
 		return adminapi.Topics{}, err
 	}
-	return listTopics(s, q)
+	view, err := listTopics(s, q)
+	for i := range view.Items {
+		r.addProtection(s, &view.Items[i])
+	}
+	return view, err
+}
+
+func (r *Reader) addProtection(s *metadata.State, topic *adminapi.Topic) {
+	if t := s.Topic(topic.ID); t != nil {
+		topic.Protection = r.Rules.Deletion.Guards.Protection(s, t)
+	}
 }
 
 func listTopics(s *metadata.State, q adminapi.TopicQuery) (adminapi.Topics, error) {
@@ -48,14 +59,14 @@ func listTopics(s *metadata.State, q adminapi.TopicQuery) (adminapi.Topics, erro
 func describeTopic(s *metadata.State, t *metadata.Topic) adminapi.Topic {
 	topic := adminapi.Topic{
 		Name: t.Name, ID: t.ID, Partitions: t.Size(), Replicas: map[string]int{},
-		Stage: s.Usage(t.ID).Stage().String(), DeletionQueued: t.Queued != nil,
+		Stage: s.Usage(t.ID).Stage().String(), DeletionQueued: t.Queued != nil, Grace: deletion.GraceOf(s, t),
 	}
 	var states [metadata.ReplicaNonExistent]int
 	for _, p := range t.Partitions() {
-		if p.Leader == metadata.NoLeader {
+		if p.Leader == metadata.NoLeader && !t.Suspended() {
 			topic.OfflinePartitions++
 		}
-		if p.Count(metadata.InISR) < len(p.Replicas)-p.Count(metadata.Adding) {
+		if p.Count(metadata.InISR) < len(p.Replicas)-p.Count(metadata.Adding) && !t.Suspended() {
 			topic.UnderReplicatedPartitions++
 		}
 		if p.Reassigning() {

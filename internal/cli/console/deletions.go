@@ -3,6 +3,8 @@ package console
 import (
 	"context"
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 	"time"
 
@@ -26,13 +28,18 @@ func Deletions(ctx context.Context, s cli.Session, topic string) error {
 	if err != nil {
 		return err
 	}
+	left, err := leftBehind(ctx, s.Client, topic)
+	if err != nil {
+		return err
+	}
 	return s.Print(view, func(page *cli.Page) {
 		if len(view.Items) > 0 {
 			DrawPending(page, view.Items)
 			drawRemedies(page, view.Items)
 			page.Linef("")
 		}
-		page.Linef("Deletions in the cluster: %s.", summarizeBacklog(view.Gauges))
+		page.Linef("Deletions in the cluster: %s.", summarizeBacklog(view.Gauges, view.InGrace))
+		drawLeftBehind(page, left.Items)
 	})
 }
 
@@ -41,6 +48,9 @@ func DrawPending(page *cli.Page, pending []deletion.Pending) {
 	page.Row("TOPIC", "AGE", "REQUESTED BY", "REPLICAS LEFT", "WAITS FOR")
 	for _, p := range pending {
 		var waits []string
+		if p.Grace != nil {
+			waits = append(waits, describeGrace(p.Grace))
+		}
 		for _, w := range p.Waits {
 			waits = append(waits, describeWait(w.Broker, w.Reason))
 		}
@@ -55,6 +65,10 @@ func describeWait(broker int32, reason deletion.Reason) string {
 // drawRemedies explains the first wait of each kind on each broker.
 func drawRemedies(page *cli.Page, pending []deletion.Pending) {
 	explained := map[string]bool{}
+	if i := slices.IndexFunc(pending, func(p deletion.Pending) bool { return p.Queued }); i >= 0 {
+		page.Linef("")
+		page.Linef("`controllerd topics undelete %s` takes its deletion back, and `topics purge` ends its wait.", pending[i].Topic)
+	}
 	for _, p := range pending {
 		for _, w := range p.Waits {
 			kind := describeWait(w.Broker, w.Reason)
@@ -71,13 +85,17 @@ func drawRemedies(page *cli.Page, pending []deletion.Pending) {
 	}
 }
 
-func summarizeBacklog(g deletion.Gauges) string {
+func summarizeBacklog(g deletion.Gauges, inGrace int) string {
 	if g == (deletion.Gauges{}) {
 		return "none pending"
 	}
-	return fmt.Sprintf("%s and %s under way, %s and %s blocked",
+	summary := fmt.Sprintf("%s and %s under way, %s and %s blocked",
 		cli.Count(g.Topics, "topic"), cli.Count(g.Replicas, "replica"), cli.Count(g.IneligibleTopics, "topic"),
 		cli.Count(g.IneligibleReplicas, "replica"))
+	if inGrace > 0 {
+		summary += fmt.Sprintf(", %s only by a grace", cli.Count(inGrace, "topic"))
+	}
+	return summary
 }
 
 // DeletionHistory lists the latest completed deletions of a topic, or with "" of all.
@@ -88,9 +106,27 @@ func DeletionHistory(ctx context.Context, s cli.Session, topic string) error {
 		return err
 	}
 	return s.Print(view, func(page *cli.Page) {
-		page.Row("TOPIC", "REQUESTED AT", "REQUESTED BY", "TOOK", "TOPIC ID")
+		page.Row("TOPIC", "REQUESTED AT", "REQUESTED BY", "TOOK", "TOPIC ID", "MAY BE LEFT ON")
 		for _, d := range view.Items {
-			page.Row(d.Topic, d.RequestedAt.Format(time.RFC3339), d.RequestedBy, age(d.CompletedAt.Sub(d.RequestedAt).Milliseconds()), d.TopicID)
+			var brokers []int32
+			for _, left := range d.LeftBehind {
+				brokers = append(brokers, left.Broker)
+			}
+			took := age(d.CompletedAt.Sub(d.RequestedAt).Milliseconds())
+			page.Row(d.Topic, d.RequestedAt.Format(time.RFC3339), d.RequestedBy, took, d.TopicID, cli.List(brokers))
+		}
+		if topic != "" && len(view.Items) > 0 && view.Items[0].Partitions > 0 {
+			page.Linef("")
+			page.Linef("This creates it again, empty:")
+			page.Linef("  %s", createCommand(view.Items[0]))
 		}
 	})
+}
+
+func createCommand(d adminapi.CompletedDeletion) string {
+	command := fmt.Sprintf("controllerd topics create --partitions %d --replication-factor %d", d.Partitions, d.ReplicationFactor)
+	for _, key := range slices.Sorted(maps.Keys(d.Configs)) {
+		command += " --config '" + strings.ReplaceAll(key+"="+d.Configs[key], "'", `'\''`) + "'"
+	}
+	return command + " -- " + d.Topic
 }

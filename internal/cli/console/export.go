@@ -29,6 +29,7 @@ func Export(ctx context.Context, s cli.Session, consent Consent) error {
 		for _, topic := range forgotten.ClosedTopics {
 			s.Notef("The closing of %s is forgotten, and the topic stays where it is now.", topic)
 		}
+		s.Notef("KRaft has no grace, protection or policy for topics, so any such setting is dropped.")
 		if err := consent.ask(s.Printer); err != nil {
 			return err
 		}

@@ -94,7 +94,7 @@ func (st status) drawFigures(page *cli.Page) {
 	page.Row("Partitions", fmt.Sprintf("%d: %d offline, %d off their preferred leader, %d being reassigned",
 		c.Partitions, c.OfflinePartitions, c.ImbalancedPartitions, c.Reassignments))
 	page.Row("Replicas", Tally(c.Replicas))
-	page.Row("Deletions", summarizeBacklog(c.Deletions))
+	page.Row("Deletions", summarizeBacklog(c.Deletions, c.TopicsInGrace))
 	if st.Format != nil {
 		page.Row("Format", summarizeFormat(st.Format))
 	}

@@ -43,6 +43,8 @@ const unsurveyed = "unknown"
 
 func stageOf(t adminapi.Topic) string {
 	switch {
+	case t.Grace != nil:
+		return fmt.Sprintf("deleted, %v of grace left", age(t.Grace.LeftMs))
 	case t.DeletionQueued:
 		return "deletion queued"
 	case t.Stage == unsurveyed:
@@ -63,6 +65,9 @@ func DescribeTopic(ctx context.Context, s cli.Session, name string) error {
 	}
 	return s.Print(view, func(page *cli.Page) {
 		page.Linef("Topic %s, id %s: %s", view.Topic.Name, view.Topic.ID, stageOf(view.Topic))
+		if view.Topic.Protection != "" {
+			page.Linef("It is protected from deletion: %s.", view.Topic.Protection)
+		}
 		DrawPartitions(page, view.Items)
 	})
 }

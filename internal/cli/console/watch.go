@@ -1,6 +1,7 @@
 package console
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -12,15 +13,19 @@ import (
 	"github.com/controllerd/controllerd/deletion"
 	"github.com/controllerd/controllerd/internal/adminapi"
 	"github.com/controllerd/controllerd/internal/cli"
+	"github.com/controllerd/controllerd/internal/metadata"
 )
 
 const watchInterval = 250 * time.Millisecond
 
 // WatchDeletions prints the progress of a topic's deletion, or with "" of all,
-// whenever it changes. With untilDone it returns when nothing is left.
+// whenever it changes. With untilDone it returns when nothing is pending, and fails if files may be left.
 func WatchDeletions(ctx context.Context, s cli.Session, topic string, untilDone bool) error {
+	var waitedFor []deletion.Pending
 	if untilDone && topic != "" {
-		if err := checkDeleted(ctx, s.Client, topic); err != nil {
+		var err error
+		waitedFor, err = checkDeleted(ctx, s.Client, topic)
+		if err != nil {
 			return err
 		}
 	}
@@ -30,12 +35,18 @@ func WatchDeletions(ctx context.Context, s cli.Session, topic string, untilDone 
 		if err != nil {
 			return err
 		}
+		done := untilDone && now.Topics == 0
+		if done {
+			if err := checkGone(ctx, s.Client, topic, waitedFor); err != nil {
+				return err
+			}
+		}
 		if p, changed := meter.observe(now, time.Now()); changed {
 			if err := s.Print(p, p.draw); err != nil {
 				return err
 			}
 		}
-		if untilDone && now.Topics == 0 {
+		if done {
 			return nil
 		}
 		if err := sleep(ctx, watchInterval); err != nil {
@@ -44,26 +55,54 @@ func WatchDeletions(ctx context.Context, s cli.Session, topic string, untilDone 
 	}
 }
 
-// checkDeleted keeps a topic that nobody has deleted from passing for gone.
-func checkDeleted(ctx context.Context, c *cli.Client, topic string) error {
-	_, err := cli.Call(ctx, c, adminapi.PartitionsCommand, adminapi.PartitionQuery{Query: adminapi.Query{Limit: 1}, Topic: topic})
-	if errors.Is(err, kerr.UnknownTopicOrPartition) {
-		return nil
-	} else if err != nil {
-		return err
-	}
+// checkDeleted keeps a topic that nobody has deleted, or a mistyped name, from passing for gone.
+// It returns the name's pending deletions.
+func checkDeleted(ctx context.Context, c *cli.Client, topic string) ([]deletion.Pending, error) {
 	view, err := pendingDeletions(ctx, c, topic)
-	if err == nil && len(view.Items) == 0 {
-		return fmt.Errorf("topic %q exists, and is not being deleted", topic)
+	if err != nil || len(view.Items) > 0 {
+		return view.Items, err
 	}
-	return err
+	if live, err := liveTopic(ctx, c, topic); err != nil || live != nil {
+		return nil, cmp.Or(err, fmt.Errorf("topic %q exists, and is not being deleted", topic))
+	}
+	if err := checkNothingLeft(ctx, c, topic); err != nil {
+		return nil, err
+	}
+	history, err := cli.Call(ctx, c, adminapi.HistoryCommand, adminapi.DeletionQuery{Query: adminapi.Query{Limit: 1}, Topic: topic})
+	if err == nil && len(history.Items) == 0 {
+		err = fmt.Errorf("there is no topic %q, and none of that name is among the last %d deletions", topic, metadata.DeletionHistorySize)
+	}
+	return nil, err
+}
+
+// checkGone tells deletions that have ended well from those that were withdrawn, or have left files.
+func checkGone(ctx context.Context, c *cli.Client, topic string, waitedFor []deletion.Pending) error {
+	if len(waitedFor) > 0 {
+		live, err := liveTopic(ctx, c, topic)
+		if err != nil {
+			return err
+		}
+		if live != nil && slices.ContainsFunc(waitedFor, func(p deletion.Pending) bool { return p.TopicID == live.ID }) {
+			return fmt.Errorf("topic %q has been undeleted", topic)
+		}
+	}
+	return checkNothingLeft(ctx, c, topic)
+}
+
+// liveTopic returns nil if there is none of the name.
+func liveTopic(ctx context.Context, c *cli.Client, name string) (*adminapi.Topic, error) {
+	view, err := cli.Call(ctx, c, adminapi.PartitionsCommand, adminapi.PartitionQuery{Query: adminapi.Query{Limit: 1}, Topic: name})
+	if errors.Is(err, kerr.UnknownTopicOrPartition) {
+		return nil, nil
+	}
+	return &view.Topic, err
 }
 
 // backlog is what remains to be deleted.
 type backlog struct {
 	Topics   int `json:"topics"`
 	Replicas int `json:"replicas"`
-	// BlockedBy names what will not pass by itself.
+	// BlockedBy names the graces, and what will not pass by itself.
 	BlockedBy []string `json:"blocked_by"`
 }
 
@@ -81,11 +120,17 @@ func measureBacklog(ctx context.Context, c *cli.Client, topic string) (backlog, 
 		for _, blocker := range view.Blockers {
 			b.waitsFor(blocker.Broker, blocker.Reason)
 		}
+		if view.InGrace > 0 {
+			b.BlockedBy = append(b.BlockedBy, "the grace of "+cli.Count(view.InGrace, "topic"))
+		}
 		return b, err
 	}
 	view, err := pendingDeletions(ctx, c, topic)
 	for _, p := range view.Items {
 		b.Topics, b.Replicas = b.Topics+1, b.Replicas+p.Replicas
+		if p.Grace != nil {
+			b.BlockedBy = append(b.BlockedBy, "its grace")
+		}
 		for _, w := range p.Waits {
 			b.waitsFor(w.Broker, w.Reason)
 		}

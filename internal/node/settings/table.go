@@ -7,7 +7,9 @@ import (
 	"strings"
 	"time"
 
+	"github.com/controllerd/controllerd/deletion"
 	"github.com/controllerd/controllerd/inactivity"
+	"github.com/controllerd/controllerd/internal/kafka/configdef"
 	"github.com/controllerd/controllerd/internal/kafka/kraft"
 )
 
@@ -69,6 +71,7 @@ func (d *draft) table() table {
 		{"Topics and elections", d.topicSettings()},
 		{"Delegation tokens", d.tokenSettings()},
 		{"Security", securitySettings()},
+		{"Guards of deletion", runTimeSettings(deletion.Guards{}.Extension())},
 		{"Inactive topics", inactivitySettings()},
 		{"Accepted without effect", unusedSettings()},
 	}
@@ -222,13 +225,17 @@ func securitySettings() []setting {
 	}
 }
 
-// inactivitySettings takes the keys that can change at run time from the package that reads them.
-func inactivitySettings() (settings []setting) {
-	for _, key := range (inactivity.Config{}).Extension().BrokerKeys {
+// runTimeSettings takes keys that can change at run time from the package that reads them.
+func runTimeSettings(extension configdef.Extension) (settings []setting) {
+	for _, key := range extension.BrokerKeys {
 		settings = append(settings, setting{name: key.Name, doc: key.Doc})
 	}
+	return settings
+}
+
+func inactivitySettings() []setting {
 	const prefix = "inactive.topics."
-	return append(settings, []setting{
+	return append(runTimeSettings(inactivity.Config{}.Extension()), []setting{
 		{name: prefix + "client.listener.name", doc: "The brokers' listener that the detector asks."},
 		{name: prefix + "client.principal", doc: "Whom the brokers' ACLs take the detector for."},
 		{name: prefix + "client.security.protocol", doc: "That listener's protocol."},

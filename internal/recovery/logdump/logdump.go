@@ -7,6 +7,7 @@ import (
 	"reflect"
 	"time"
 
+	"github.com/controllerd/controllerd/deletion"
 	"github.com/controllerd/controllerd/fsm"
 	"github.com/controllerd/controllerd/inactivity"
 	"github.com/controllerd/controllerd/internal/kafka/configdef"
@@ -27,7 +28,7 @@ type Line struct {
 
 // Dump visits the snapshot in a Raft directory and then the log, leaving out what lies before an index.
 func Dump(dir string, from uint64, visit func(Line) error) error {
-	schema, err := configdef.New(nil, inactivity.Config{}.Extension())
+	schema, err := configdef.New(nil, inactivity.Config{}.Extension(), deletion.Guards{}.Extension())
 	if err != nil {
 		return err
 	}

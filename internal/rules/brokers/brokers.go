@@ -50,6 +50,7 @@ type progress struct {
 	partition     metadata.PartitionID // the next to reconcile
 	partitionsEnd bool
 	grownAt       metadata.Offset // the latest of the topics in which the broker has a replica
+	coordinates   bool            // one of them is internal
 	deletion      metadata.Offset // the next to reconcile
 
 	ackedGrowths, ackedDeletions metadata.Offset // the next to acknowledge

@@ -1,6 +1,8 @@
 package brokers
 
 import (
+	"strings"
+
 	"github.com/controllerd/controllerd/internal/kafka/kraft"
 	"github.com/controllerd/controllerd/internal/metadata"
 	"github.com/controllerd/controllerd/statemachine"
@@ -54,16 +56,19 @@ func (r *Rules) reconcile(d *metadata.Draft, b *metadata.Broker, resumed bool) b
 		delete(r.progress, b.ID)
 	case b.Leaving == metadata.ToFence && !b.Fenced:
 		amend(d, b, kraft.BrokerRegistrationChange{Fenced: kraft.Fence})
-		r.backdateFencing(d, b.ID, p.grownAt)
+		r.backdateFencing(d, b.ID, p)
 	}
 	return true
 }
 
 // backdateFencing lets deletion.Hold reach the topics that were removed between a broker's
 // crash and its fencing, if it has read nothing and been given no replica since.
-func (r *Rules) backdateFencing(d *metadata.Draft, id metadata.BrokerID, grownAt metadata.Offset) {
-	if r.Seen != nil && d.DeletionAwaits(id) {
-		mark(d, id, func(s *metadata.BrokerStatus) { s.FencedAt = min(s.FencedAt, max(r.Seen(id)-1, grownAt)) })
+//
+// Such a broker starts with metadata in which it still leads. It accepts no connection before it is
+// unfenced, but a coordinator writes to its partitions by itself, perhaps past a tail that the crash lost.
+func (r *Rules) backdateFencing(d *metadata.Draft, id metadata.BrokerID, p *progress) {
+	if r.Seen != nil && !p.coordinates && d.DeletionAwaits(id) {
+		mark(d, id, func(s *metadata.BrokerStatus) { s.FencedAt = min(s.FencedAt, max(r.Seen(id)-1, p.grownAt)) })
 	}
 }
 
@@ -84,7 +89,7 @@ func (r *Rules) reconcilePartitions(d *metadata.Draft, b *metadata.Broker, p *pr
 			if replica == nil {
 				continue
 			}
-			p.grownAt = max(p.grownAt, t.GrownAt)
+			p.grownAt, p.coordinates = max(p.grownAt, t.GrownAt), p.coordinates || strings.HasPrefix(t.Name, "__")
 			switch {
 			case !d.CanServe(*replica):
 				if replica.State != metadata.ReplicaOffline || replica.Is(metadata.InISR|metadata.InELR) {

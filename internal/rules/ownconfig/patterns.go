@@ -44,3 +44,12 @@ func (all *Patterns) Set(text string) error {
 	*all = read
 	return nil
 }
+
+// Texts returns the patterns as they were written.
+func (all Patterns) Texts() []string {
+	texts := make([]string, len(all))
+	for i, p := range all {
+		texts[i] = p.text
+	}
+	return texts
+}

@@ -39,7 +39,7 @@ func (s scrape) deletion() {
 	s.gauge(kafkaController+"replicastodeletecount", "Deleted replicas whose broker is live and has not yet acknowledged.",
 		float64(gauges.Replicas))
 	for _, name := range []string{"ineligibletopicstodeletecount", "topicsineligibletodeletecount"} {
-		s.gauge(kafkaController+name, "Topics whose deletion a reassignment, a fenced broker or a failed directory blocks.",
+		s.gauge(kafkaController+name, "Topics whose deletion a reassignment, a grace, a fenced broker or a failed directory blocks.",
 			float64(gauges.IneligibleTopics))
 	}
 	for _, name := range []string{"ineligiblereplicastodeletecount", "replicasineligibletodeletecount"} {
@@ -47,6 +47,8 @@ func (s scrape) deletion() {
 	}
 	s.gauge("controllerd_deletion_oldest_age_seconds", "How long the oldest pending deletion has waited.",
 		deletion.OldestAge(s.image.State, s.now).Seconds())
+	s.gauge("controllerd_deletion_topics_in_grace", "Deleted topics that can still be undeleted. They count as ineligible too.",
+		float64(counts.GraceTopics))
 	s.counter("controllerd_deletion_completed_total", "Deletions that every broker has acknowledged.", float64(counts.DeletionsCompleted))
 	s.counter("controllerd_deletion_replicas_left_behind_total", "Deleted replicas that a broker may have kept as -stray directories.",
 		float64(counts.ReplicasLeftBehind))
