@@ -5,6 +5,7 @@ import (
 	"hash/crc32"
 	"math"
 	"slices"
+	"strings"
 
 	"github.com/controllerd/controllerd/fsm"
 	"github.com/controllerd/controllerd/internal/dev/simbroker"
@@ -27,6 +28,7 @@ type audit struct {
 	removals     []*removal
 	lapsed       map[int32]bool // brokers that have been silent for a session since they were unfenced
 	messages     ledger
+	graces       graces
 	unregistered []int32 // in the latest commit
 
 	// What clients have asked for, and been told.
@@ -44,6 +46,7 @@ func newAudit(w *world) *audit {
 	return &audit{
 		w: w, fsm: fsm.New(math.MaxInt, w.must), truth: simbroker.NewImage(),
 		leaders: map[leaderEpoch]int32{}, lapsed: map[int32]bool{}, doomed: map[uuid.UUID]bool{},
+		graces:   newGraces(w),
 		messages: ledger{w: w, acked: map[metadata.PartitionID]*message{}, excused: map[metadata.PartitionID]bool{}},
 	}
 }
@@ -56,6 +59,7 @@ func (a *audit) check() {
 	if detail := differences(s, a.truth); detail != "" {
 		a.w.violate(EpochsAgree, "%s", detail)
 	}
+	a.graces.check(s)
 	a.checkWrites(s)
 	a.checkCounts(s)
 	a.w.clients.forgetReopened(s)
@@ -146,13 +150,25 @@ func (a *audit) checkLeader(r *replica) {
 	}
 }
 
-// checkOpening is for a broker that has been told to start. If it led anything
-// now, its followers would cut their logs back to what survived its crash.
-func (a *audit) checkOpening(b *broker) {
+// checkOpening is for a broker that has been told to start, and reports whether it still leads
+// from its earlier life. It must not act on that: its followers would cut their logs back to what
+// survived its crash, and a coordinator would write over what they have.
+func (a *audit) checkOpening(b *broker) (stale bool) {
 	for _, r := range b.replicas() {
 		if p := b.assigned(r.id); p != nil && p.Leader == b.id {
-			a.w.violate(MessagesSurvive, "broker %d starts as the leader of %s, from its earlier life", b.id, a.name(r.id))
+			stale = true
+			if strings.HasPrefix(a.name(r.id), "__") {
+				a.w.violate(MessagesSurvive, "broker %d starts as the leader of %s, from its earlier life", b.id, a.name(r.id))
+			}
 		}
+	}
+	return stale
+}
+
+// checkAccepting is for such a broker when it is unfenced, which is when Kafka starts to accept connections.
+func (a *audit) checkAccepting(b *broker) {
+	if int64(b.applied) <= b.epoch {
+		a.w.violate(MessagesSurvive, "broker %d accepts connections as a leader from its earlier life", b.id)
 	}
 }
 
@@ -165,7 +181,7 @@ func (a *audit) checkWrites(s *metadata.State) {
 	}
 	a.deleted = slices.DeleteFunc(a.deleted, func(id uuid.UUID) bool { return s.Topic(id) == nil })
 	for _, id := range a.deleted {
-		if s.Topic(id).Queued == nil {
+		if s.Topic(id).Queued == nil && !a.graces.mayReturn[id] {
 			a.w.violate(WritesSurvive, "topic %q was deleted, and is neither gone nor queued", s.Topic(id).Name)
 		}
 	}

@@ -37,6 +37,7 @@ type process struct {
 	incarnation uuid.UUID
 	epoch       int64 // -1 until it is registered
 	opened      bool  // it has loaded its logs
+	stale       bool  // it did so with metadata in which it leads, and has not been unfenced since
 	stopping    bool
 	failed      []uuid.UUID
 }
@@ -163,6 +164,9 @@ func (b *broker) obey(resp *kmsg.BrokerHeartbeatResponse) {
 		b.stop(b.epoch)
 	case resp.IsCaughtUp && !b.opened:
 		b.open()
+	case b.stale && resp.ErrorCode == 0 && !resp.IsFenced:
+		b.w.audit.checkAccepting(b)
+		b.stale = false
 	}
 }
 

@@ -37,9 +37,12 @@ var commands = map[string]func(*script){
 	"faulty-request": func(s *script) { s.submitFault(s.fault()) },
 	"faulty-task":    (*script).addFaultyTask,
 
-	"create": (*script).create,
-	"delete": (*script).delete,
-	"grow":   (*script).grow,
+	"create":   (*script).create,
+	"delete":   (*script).delete,
+	"undelete": func(s *script) { s.undelete(s.text("topic", "")) },
+	"purge":    func(s *script) { s.purge(s.text("topic", "")) },
+	"protect":  func(s *script) { s.protect(s.text("topic", ""), s.text("value", "true")) },
+	"grow":     (*script).grow,
 	"reassign": func(s *script) {
 		s.reassign(s.text("topic", ""), s.index(), digits(s.text("to", "")), !s.d.HasArg("same-width"))
 	},
@@ -81,6 +84,11 @@ var commands = map[string]func(*script){
 	}),
 	"show-totals": func(s *script) {
 		s.printf("offline partitions %d, %+v", s.state().Counts.OfflinePartitions, s.state().Counts.Totals)
+	},
+	"show-left": func(s *script) {
+		for _, left := range deletion.LeftBehind(s.state(), metadata.LeftKey{}) {
+			s.printf("%s: %d on broker %d, %s", left.Topic, left.Replicas, left.Broker, left.Cause)
+		}
 	},
 	"show-features": func(s *script) { s.printf("%v", s.state().Features()) },
 }
@@ -327,6 +335,9 @@ func (s *script) showBacklog() {
 	for entry := range deletion.Backlog(s.state(), deletion.Place{}) {
 		p := entry.Describe(s.state(), s.now)
 		s.printf("%s: %d replicas, queued=%t, age %d ms", entry.Name, p.Replicas, p.Queued, p.AgeMs)
+		if p.Grace != nil {
+			s.printf("  grace: %s, %d ms left", p.Grace.Phase, p.Grace.LeftMs)
+		}
 		for _, wait := range p.Waits {
 			line := fmt.Sprintf("  %d on broker %d, %s %s", wait.Replicas, wait.Broker, wait.Reason, wait.Command)
 			s.printf("%s", strings.TrimRight(line, " "))

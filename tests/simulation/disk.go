@@ -29,7 +29,7 @@ func (b *broker) assigned(id metadata.PartitionID) *kraft.Partition {
 func (b *broker) open() {
 	b.w.logf("broker %d opens its logs at offset %d", b.id, b.applied-1)
 	b.opened, b.cleanEpoch = true, -1
-	b.w.audit.checkOpening(b)
+	b.stale = b.w.audit.checkOpening(b)
 	for _, r := range b.replicas() {
 		if b.assigned(r.id) == nil {
 			b.w.audit.messages.checkDiscard(r)

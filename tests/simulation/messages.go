@@ -70,6 +70,9 @@ func (l *ledger) acknowledge(r *replica) {
 
 // promise returns the guarantee that the loss of a partition's messages would break.
 func (l *ledger) promise(id metadata.PartitionID) Guarantee {
+	if _, wasOffline := l.w.audit.graces.offline[id.Topic]; wasOffline {
+		return UndeleteKeeps
+	}
 	if l.w.state().Usage(id.Topic).Closure.Open() {
 		return MessagesSurvive
 	}

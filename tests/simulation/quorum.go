@@ -84,12 +84,14 @@ func newQuorum(w *world) *quorum {
 	q := &quorum{world: w}
 	inactive, err := inactivity.NewConfig(w.inactivityProperties())
 	w.must(err)
-	schema, err := configdef.New(map[string]string{"min.insync.replicas": strconv.Itoa(w.minISR)}, inactive.Extension())
+	guards, err := deletion.NewGuards(w.guardProperties())
+	w.must(err)
+	schema, err := configdef.New(map[string]string{"min.insync.replicas": strconv.Itoa(w.minISR)}, inactive.Extension(), guards.Extension())
 	w.must(err)
 	for id := int32(101); id <= 103; id++ {
 		settings := core.Settings{
 			NodeID: id, Schema: schema, Limits: w.limits, DefaultPartitions: 1, DefaultReplicationFactor: 1,
-			Deletion:       deletion.Settings{Enable: w.deleteEnabled, WaitForReassignment: w.deletionWaits},
+			Deletion:       deletion.Settings{Enable: w.deleteEnabled, WaitForReassignment: w.deletionWaits, Guards: guards},
 			SessionTimeout: sessionTimeout, ISRReportInterval: w.isrInterval, MaxIdleInterval: tickLength,
 			RebalanceInterval: w.electionTimer, UncleanInterval: w.electionTimer, InactivityConfig: inactive,
 		}
@@ -161,9 +163,10 @@ func (q *quorum) elect() {
 	q.logf("controller %d leads", n.shared.NodeID)
 	l := &leader{node: n, quorum: q, since: q.now, Core: core.New(n.shared, clusterID, n.fsm.Image().State, q.now, q.source)}
 	l.feed = &feed.Server{
-		ClusterID: clusterID, Throttle: l.ISR.Throttle, Sessions: l.Brokers.Sessions, MaxRetention: q.retention,
+		ClusterID: clusterID, Began: q.now, Throttle: l.ISR.Throttle, Sessions: l.Brokers.Sessions, MaxRetention: q.retention,
 		Snapshots: feed.Snapshots{Create: newMemoryFile},
 	}
+	l.Brokers.Seen = func(id metadata.BrokerID) metadata.Offset { return l.feed.Seen(id, q.now) }
 	l.Periodic = append(l.Periodic, q.tamper)
 	l.sweeper = newSweeperLoops(l)
 	q.leader = l

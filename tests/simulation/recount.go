@@ -34,6 +34,7 @@ func (a *audit) observeRemoval(offset metadata.Offset, id uuid.UUID) {
 	if !a.doomed[id] {
 		a.w.violate(WritesSurvive, "topic %q is removed, and nobody asked for that", t.Name)
 	}
+	a.graces.checkRemoval(t)
 	r := &removal{name: t.Name, offset: offset}
 	for _, p := range t.Partitions {
 		for i, broker := range p.Replicas {
@@ -51,10 +52,10 @@ func (a *audit) checkCounts(s *metadata.State) {
 	want, gauges := metadata.Counts{Totals: s.Counts.Totals}, deletion.Gauges{}
 	loads := make([]metadata.Load, len(a.w.brokers)+1)
 	for id, t := range s.Topics() {
-		replicas, moving := a.countTopic(a.truth.TopicsByID[id], &want, loads)
+		replicas, moving := a.countTopic(a.truth.TopicsByID[id], t.Suspended(), &want, loads)
 		if t.Queued != nil {
 			want.QueuedTopics, want.QueuedReplicas = want.QueuedTopics+1, want.QueuedReplicas+replicas
-			want.DueTopics += count(moving == 0)
+			want.DueTopics, want.GraceTopics = want.DueTopics+count(moving == 0 && t.Grace == nil), want.GraceTopics+count(t.Grace != nil)
 			gauges.IneligibleTopics, gauges.IneligibleReplicas = gauges.IneligibleTopics+1, gauges.IneligibleReplicas+replicas
 		}
 		for _, p := range t.Partitions() {
@@ -94,11 +95,11 @@ func count(condition bool) int {
 	return 0
 }
 
-func (a *audit) countTopic(t *simbroker.Topic, c *metadata.Counts, loads []metadata.Load) (replicas, moving int) {
+func (a *audit) countTopic(t *simbroker.Topic, suspended bool, c *metadata.Counts, loads []metadata.Load) (replicas, moving int) {
 	for i := range t.Partitions {
 		p := &t.Partitions[i]
-		c.OfflinePartitions += count(p.Leader == kraft.NoLeader)
-		c.Imbalanced += count(p.Leader != p.Replicas[0])
+		c.OfflinePartitions += count(p.Leader == kraft.NoLeader && !suspended)
+		c.Imbalanced += count(p.Leader != p.Replicas[0] && !suspended)
 		replicas, moving = replicas+len(p.Replicas), moving+count(len(p.AddingReplicas)+len(p.RemovingReplicas) > 0)
 		for _, id := range p.Replicas {
 			loads[id].Replicas++

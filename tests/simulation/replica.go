@@ -50,7 +50,9 @@ type ask struct {
 }
 
 func (r *replica) online() bool { return r.b.serving() && !slices.Contains(r.b.failed, r.dir) }
-func (r *replica) leads() bool  { return r != nil && r.known && r.leader == r.b.id && r.online() }
+func (r *replica) leads() bool {
+	return r != nil && r.known && r.leader == r.b.id && r.online() && !r.b.stale
+}
 
 // learn applies the partition's metadata, unless a reply has brought later.
 func (r *replica) learn(p *kraft.Partition) {
@@ -69,7 +71,7 @@ func (r *replica) learn(p *kraft.Partition) {
 
 // follow copies the leader's log, if both are in the same leader epoch.
 func (r *replica) follow() {
-	if !r.online() || !r.known || r.leader < 0 || r.leads() {
+	if !r.online() || !r.known || r.leader < 0 || r.leader == r.b.id {
 		return
 	}
 	leader := r.b.w.brokers[r.leader-1].logs[r.id]

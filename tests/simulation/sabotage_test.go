@@ -85,7 +85,29 @@ func onLog(tamper func(*inactivity.Log)) func() sabotage {
 	})
 }
 
+// onSuspended tampers with a topic in its grace.
+func onSuspended(tamper func(*world, *metadata.Draft, *metadata.Topic)) func() sabotage {
+	return onDraft(func(w *world, d *metadata.Draft) {
+		if t := pick(w.random, slices.Collect(w.state().Graces(metadata.GraceSuspended))); t != nil && d.Topic(t.ID) == t {
+			tamper(w, d, t)
+		}
+	})
+}
+
 var bugs = map[string]plantedBug{
+	"short-grace": {breaks: GraceHolds, sabotage: onSuspended(func(_ *world, d *metadata.Draft, _ *metadata.Topic) {
+		d.Append(&metadata.TickGraces{Clock: d.GraceClock + 1000})
+	})},
+	"undelete-elects-outsider": {breaks: UndeleteKeeps, sabotage: onSuspended(func(w *world, d *metadata.Draft, t *metadata.Topic) {
+		w.audit.graces.mayReturn[t.ID] = true
+		w.quorum.leader.Deletions.Withdraw(d, t)
+		promote(d, metadata.PartitionID{Topic: t.ID}, 0, metadata.FieldLeader|metadata.FieldISR)
+	})},
+	"remove-protected": {breaks: ProtectedStay, sabotage: onSuspended(func(w *world, d *metadata.Draft, t *metadata.Topic) {
+		if rules := w.quorum.leader.Deletions; rules.Guards.Protection(&d.State, t) != "" {
+			rules.Review(d, rules.Machine.Remove(d, t, *t.Queued))
+		}
+	})},
 	"miscount":       {breaks: TrueGauges, sabotage: onDraft(func(_ *world, d *metadata.Draft) { d.Counts.BlockedTopics = 0 })},
 	"unstated-isr":   {breaks: LeaderInISR, sabotage: promoteOutsider(metadata.FieldLeader)},
 	"elect-outsider": {breaks: MessagesSurvive, sabotage: promoteOutsider(metadata.FieldLeader | metadata.FieldISR)},

@@ -68,7 +68,7 @@ func (s *script) readShape() shape {
 	shape.release, shape.retention = s.text("release", "4.4"), s.number("retention", shape.retention)
 	shape.isrInterval, shape.electionTimer = s.duration("interval", shape.isrInterval), s.duration("timers", shape.electionTimer)
 	shape.deleteEnabled, shape.deletionWaits = !s.d.HasArg("delete-disabled"), !s.d.HasArg("delete-at-once")
-	shape.inactive = s.text("inactive", "")
+	shape.inactive, shape.grace = s.text("inactive", ""), s.duration("grace", 0)
 	if s.d.HasArg("tiny") {
 		shape.limits = tinyLimits
 	}

@@ -39,6 +39,9 @@ const (
 	UsedTopicsStay   Guarantee = "a topic that is in use, or holds messages, is never deleted for inactivity"
 	UsedTopicsReopen Guarantee = "a closed topic that is used comes back"
 	ClosingKeeps     Guarantee = "closing and reopening a topic lose no acknowledged message"
+	GraceHolds       Guarantee = "a topic in its grace has no leader, and stays for the whole of it"
+	UndeleteKeeps    Guarantee = "an undeleted topic has every acknowledged message"
+	ProtectedStay    Guarantee = "a protected topic is never removed"
 	FaultsConfined   Guarantee = "a rule that meets a bug fails its own request, and commits nothing"
 	Heals            Guarantee = "the cluster heals once faults stop"
 	NoFault          Guarantee = "no rule panics or writes a record that does not apply"
@@ -49,7 +52,7 @@ func Guarantees() []Guarantee {
 	return []Guarantee{
 		TrueGauges, LeaderInISR, EpochsAgree, OneLeader, NodesAgree, OneLog, Restores, UniqueProducers,
 		WritesSurvive, LiveNotFenced, DeadFenced, DeletionsEnd, ValidTransitions, MessagesSurvive,
-		UsedTopicsStay, UsedTopicsReopen, ClosingKeeps, FaultsConfined, Heals, NoFault,
+		UsedTopicsStay, UsedTopicsReopen, ClosingKeeps, GraceHolds, UndeleteKeeps, ProtectedStay, FaultsConfined, Heals, NoFault,
 	}
 }
 
@@ -81,6 +84,7 @@ type Report struct {
 	Holds, BrokerSnapshots       int // fetches cut short before a removal, and answered by a snapshot
 	Surveys, Faults              int // begun, and planted in rules
 	Closed, Reopened, Swept      int // topics; the last were deleted for inactivity
+	Undeleted                    int
 	// Digest is a hash of the whole Raft log.
 	Digest uint32
 }
@@ -134,6 +138,7 @@ type shape struct {
 	deletionWaits bool   // for a reassignment
 	inactive      string // what is done to inactive topics: close, delete, or nothing
 	sweepInterval time.Duration
+	grace         time.Duration
 }
 
 func defaultShape() shape {
@@ -157,6 +162,7 @@ func randomShape(seed uint64) shape {
 	s.isrInterval = pick(random, []time.Duration{0, s.isrInterval, s.isrInterval, time.Minute})
 	s.electionTimer, s.deletionWaits = 20*time.Second, random.IntN(4) > 0
 	s.inactive, s.sweepInterval = pick(random, []string{"", "close", "delete"}), 200*time.Millisecond
+	s.grace = pick(random, []time.Duration{0, 0, 3 * time.Second, 20 * time.Second})
 	if s.inactive == "close" {
 		s.brokers = 5 // two are set aside
 	}

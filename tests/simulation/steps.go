@@ -29,6 +29,7 @@ var moves = []struct {
 	{300, (*world).exerciseReplica},
 	{12, (*world).createOne},
 	{4, (*world).deleteSome},
+	{3, (*world).changeGuard},
 	{12, (*world).reshape},
 	{6, func(w *world, _ *broker) { w.quorum.turn(lost + fate(w.random.IntN(int(overtaken)))) }},
 	{10, (*world).changeUse},
@@ -77,7 +78,7 @@ func (w *world) exerciseReplica(b *broker) {
 		r.expand()
 	case w.clients.quiet[b.image.TopicsByID[r.id.Topic].Name]:
 	default:
-		if t := w.state().Topic(r.id.Topic); t != nil && len(t.Config) > 0 && t.Config[0].Key == uncleanKey {
+		if t := w.state().Topic(r.id.Topic); t != nil && t.Config.Map()[uncleanKey] != "" {
 			w.audit.messages.excuse(r.id)
 		}
 		r.produce(func(int32) bool { return !w.oneIn(4) })

@@ -111,6 +111,13 @@ func live(t *testing.T, dir, prefix string, firstBroker int32) {
 // writeTheRest writes the records that only a secured or long-lived cluster would.
 func writeTheRest(d *metadata.Draft, prefix string, firstBroker int32) {
 	topic, broker := d.TopicNamed(prefix+"-kept").ID, metadata.BrokerID(firstBroker)
+	if d.Format >= metadata.Format2 {
+		queued := d.TopicNamed(prefix + "-queued").ID
+		d.Append(&metadata.TickGraces{Clock: 1000})
+		d.Append(&metadata.MarkGrace{Topic: queued, Grace: &metadata.Grace{Phase: metadata.GraceWaiting, Due: 1 << 40, Length: 1 << 40}})
+		left := metadata.LeftKey{Name: prefix + "-left", Topic: uuid.New(), Broker: broker}
+		d.Append(&metadata.MarkLeftBehind{LeftBehind: metadata.LeftBehind{LeftKey: left, Replicas: 2, Cause: metadata.LeftStray}})
+	}
 	d.Append(&metadata.MarkWatch{Watch: metadata.Watch{Clock: 5000, SweptAt: d.Time, WholeAt: d.Time, Closed: 1}})
 	d.Append(&metadata.MarkUse{
 		Topic: topic, Use: metadata.Use{Verdict: metadata.StageInactive, Reason: "it is unused", Ends: 42, QuietSince: 1000},
