@@ -13,7 +13,7 @@ import (
 
 // warnAfterTimeouts is for how many timeouts the voters must be amiss before that is
 // logged. A replaced disk gets its vote back sooner.
-const warnAfterTimeouts = 20
+const warnAfterTimeouts = 10
 
 // compareVoters fills in the fields of Status that describe the voters.
 func (s *Status) compareVoters(members roster.Roster, configured []int32) {

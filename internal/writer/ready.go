@@ -27,8 +27,10 @@ func (c *Controller) Ready() error {
 		return ErrRetired
 	case trouble != "":
 		return errors.New(trouble)
-	case !opened, raft.Leader == raft.NodeID && c.Leader() == nil:
-		return fmt.Errorf("node %d has been elected, and has not yet committed a write", raft.Leader)
+	case raft.Leader == raft.NodeID && (!opened || c.Leader() == nil):
+		return errors.New("this node has been elected, and has not yet committed a write")
+	case !opened:
+		return fmt.Errorf("node %d has been elected, and its first write has not yet reached this node", raft.Leader)
 	}
 	return nil
 }

@@ -34,7 +34,7 @@ func TestMetrics(t *testing.T) {
 
 	t.Run("the alerts and the dashboard name only what exists", func(t *testing.T) {
 		// What is left of a query without these is its metrics and its numbers.
-		syntax := regexp.MustCompile(`by \(.*?\)|\{.*?\}|\[.*?\]|\w+ ?\(|\b(or|up|sum|min|max)\b`)
+		syntax := regexp.MustCompile(`by \(.*?\)|\{.*?\}|\[.*?\]|\w+ ?\(|\b(and|or|up|sum|min|max)\b`)
 		for _, query := range append(alerts(t), dashboardQueries(t)...) {
 			names := regexp.MustCompile(`[a-z]\w+`).FindAllString(syntax.ReplaceAllString(query.Expr, " "), -1)
 			if len(names) == 0 && !strings.Contains(query.Expr, "up{") {
