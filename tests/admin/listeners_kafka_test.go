@@ -71,7 +71,9 @@ func TestKeyStoreThatWasChangedUnderKRaftIsImported(t *testing.T) {
 	t.Parallel()
 	ca, ctx := testcert.NewCA(t, "ca"), t.Context()
 	cluster, renewed := mutualTLS(ca.Issue("cluster", "127.0.0.1")), ca.Issue("cluster", "127.0.0.1")
-	theirs := harness.StartQuorum(t, harness.QuorumConfig{Size: 1, KRaft: harness.LatestKafka, Properties: cluster, Dialer: dialer(t, cluster)})
+	theirs := harness.StartQuorum(t, harness.QuorumConfig{
+		Size: 1, KRaft: harness.LatestKafka, Properties: cluster, Dialer: dialer(t, cluster),
+	})
 	quorum := theirs.Client()
 	defer quorum.Close()
 	harness.Eventually(t, func(ctx context.Context) error { // once the node has registered

@@ -83,7 +83,8 @@ type listener struct {
 
 func listen(t *testing.T, protocol string, p props, credentials Credentials) listener {
 	t.Helper()
-	server, err := NewServer(merge(props{"connection.failed.authentication.delay.ms": "0"}, p), Listener{"CONTROLLER", protocol}, credentials, quiet)
+	p = merge(props{"connection.failed.authentication.delay.ms": "0"}, p)
+	server, err := NewServer(p, Listener{"CONTROLLER", protocol}, credentials, quiet)
 	if err != nil {
 		t.Fatal(err)
 	}

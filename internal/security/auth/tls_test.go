@@ -54,7 +54,8 @@ func TestClientCertificates(t *testing.T) {
 	node := inline(ca.Issue("node", "127.0.0.1"))
 	none, alice := newClient("SSL", trustOnly(ca)), newClient("SSL", inline(ca.Issue("alice")))
 	namesake := newClient("SSL", inline(testcert.NewCA(t, "ca").Issue("alice")), trustOnly(ca))
-	expired := newClient("SSL", inline(ca.Sign(&x509.Certificate{Subject: pkix.Name{CommonName: "alice"}, NotAfter: time.Now().Add(-time.Hour)})))
+	old := ca.Sign(&x509.Certificate{Subject: pkix.Name{CommonName: "alice"}, NotAfter: time.Now().Add(-time.Hour)})
+	expired := newClient("SSL", inline(old))
 
 	listen(t, "SSL", node, nil).admits(t, alice, "{User:ANONYMOUS false}")
 
