@@ -120,7 +120,7 @@ func (n *Node) assembleMembership() {
 	})
 	n.members = membership.New(ctx, membership.Config{
 		Self: n.self, Engine: n.engine, Peers: n.peers, Role: n.role, View: n.view, Pace: n.pace,
-		Format: n.cfg.Format, Changed: &n.changed, Limits: limits, Log: log,
+		Format: n.cfg.Format, CheckVoter: n.cfg.CheckVoter, Changed: &n.changed, Limits: limits, Log: log,
 	})
 }
 

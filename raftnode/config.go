@@ -75,7 +75,9 @@ type Config struct {
 	Seeds []string
 	// AutoJoin makes a new node a voter as soon as it has caught up.
 	AutoJoin bool
-	Profile  Profile
+	// CheckVoter, if set, says on the leader why a node must not be given its first vote.
+	CheckVoter func(id int32) error
+	Profile    Profile
 	// Offer is the state of an earlier quorum that this node can carry on from.
 	Offer Offer
 	// Format returns the format of the data that the FSM has applied, and nil stands

@@ -11,7 +11,6 @@ import (
 	"github.com/controllerd/controllerd/internal/admin"
 	"github.com/controllerd/controllerd/internal/kafka/request"
 	"github.com/controllerd/controllerd/internal/kafka/uuid"
-	"github.com/controllerd/controllerd/internal/rules/registration"
 	"github.com/controllerd/controllerd/raftnode"
 )
 
@@ -34,9 +33,6 @@ func serveAddRaftVoter(c *call, req *kmsg.AddRaftVoterRequest, _ *kmsg.AddRaftVo
 		return request.Refuse(kerr.InvalidRequest, "The request names no listener of the new voter.")
 	case joined && !m.Voter && m.Profile.Directory != req.VoterDirectoryID:
 		return request.Refuse(kerr.RequestTimedOut, "Node %d has joined with directory id %s, not %s.", m.ID, m.Profile.Directory, uuid.UUID(req.VoterDirectoryID))
-	}
-	if err := registration.CheckNewVoter(c.state(), req.VoterID); err != nil {
-		return err
 	}
 	return c.changedVoter(req.VoterID, c.raft().AddVoter(c.ctx, req.VoterID))
 }

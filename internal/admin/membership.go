@@ -10,7 +10,6 @@ import (
 	"github.com/controllerd/controllerd/internal/adminapi"
 	"github.com/controllerd/controllerd/internal/kafka/kraft"
 	"github.com/controllerd/controllerd/internal/kafka/request"
-	"github.com/controllerd/controllerd/internal/rules/registration"
 	"github.com/controllerd/controllerd/raftnode"
 )
 
@@ -37,9 +36,6 @@ func (c Config) membershipCommands() []adminapi.Handler {
 }
 
 func (c Config) addVoter(ctx context.Context, _ request.Caller, node adminapi.Node) (adminapi.Roster, error) {
-	if err := registration.CheckNewVoter(c.FSM.Image().State, node.ID); err != nil {
-		return adminapi.Roster{}, err
-	}
 	err := c.Raft.AddVoter(ctx, node.ID)
 	roster := rosterOf(c.Raft)
 	for _, b := range c.FSM.Image().Brokers() {

@@ -9,6 +9,7 @@ import (
 	"github.com/controllerd/controllerd/internal/kafka/kraft"
 	"github.com/controllerd/controllerd/internal/node/datadir"
 	"github.com/controllerd/controllerd/internal/node/settings"
+	"github.com/controllerd/controllerd/internal/rules/registration"
 	"github.com/controllerd/controllerd/raftnode"
 	"github.com/controllerd/controllerd/transport"
 )
@@ -33,7 +34,8 @@ func (n *Node) openRaft(formatted datadir.Bootstrap, founding []kraft.Record, di
 		Profile: profile, Format: func() int { return int(n.FSM.Image().Format) },
 		Dial: transport.PeerDialer(dial), Timeout: cfg.Quorum.HeartbeatTimeout, DiskTimeout: cfg.Quorum.DiskTimeout,
 		Voters: staticVoters(cfg), Used: watchUse(n.FSM, founding),
-		Logger: n.options.Loggers.Named("raft"), Fatal: n.stop,
+		CheckVoter: func(id int32) error { return registration.CheckNewVoter(n.FSM.Image().State, id) },
+		Logger:     n.options.Loggers.Named("raft"), Fatal: n.stop,
 	}
 	if n.options.TuneRaft != nil {
 		n.options.TuneRaft(&config)

@@ -235,14 +235,22 @@ func TestNodeWithABrokersIDGetsNoVote(t *testing.T) {
 	t.Parallel()
 	q := harness.StartQuorum(t, harness.QuorumConfig{Size: 1})
 	harness.StartSimBrokers(t, q, 1, simbroker.Config{})
+	joiner, err := q.AddNode()
+	harness.Check(t, err)
+	joiner.Properties = joiner.Properties.With(harness.Properties{
+		"node.id": "1", "controller.quorum.bootstrap.servers": q.Nodes[0].Address, "controller.quorum.auto.join.enable": "true",
+	})
+	harness.Check(t, joiner.Start(t.Context()))
+	const why = "A broker has the id 1"
+	awaitLog(t, joiner, why)
+
 	conn := connect(t, nil, q.Nodes[0].Address)
-	_, byCommand := adminapi.Add.Call(t.Context(), conn, adminapi.Node{ID: 1})
-	byRequest := outcome(conn.Request(t.Context(), &kmsg.AddRaftVoterRequest{
-		VoterID: 1, VoterDirectoryID: [16]byte{1}, Listeners: make([]kmsg.AddRaftVoterRequestListener, 1),
-	}))
-	if !errors.Is(byRequest, kerr.InvalidRequest) || !strings.Contains(fmt.Sprint(byCommand), "A broker has the id 1") {
-		t.Errorf("AddRaftVoter got %v, and the command %v", byRequest, byCommand)
-	}
+	harness.Eventually(t, func(ctx context.Context) error { // the joiner's own requests may be in the way
+		if _, err := adminapi.Add.Call(ctx, conn, adminapi.Node{ID: 1}); !strings.Contains(fmt.Sprint(err), why) {
+			return errors.Join(errors.New("the command is not refused for the id"), err)
+		}
+		return nil
+	})
 }
 
 // Kafka 4.0 dropped these versions (KIP-896), so they cannot be compared with the latest KRaft.

@@ -101,6 +101,11 @@ func (c *change) proposeWithReplicatorTrapped(m roster.Member) (raft.IndexFuture
 }
 
 func (c *change) promote(m roster.Member) error {
+	if c.cfg.CheckVoter != nil && !m.Reserved {
+		if err := c.cfg.CheckVoter(m.ID); err != nil {
+			return err
+		}
+	}
 	if !c.InSync(m) {
 		return fmt.Errorf("%w: node %d", ErrLagging, m.ID)
 	}

@@ -39,6 +39,8 @@ type Config struct {
 	Pace   *disk.Pace
 	// Format is raftnode.Config.Format.
 	Format func() int
+	// CheckVoter is raftnode.Config.CheckVoter.
+	CheckVoter func(id int32) error
 	// Changed announces each change of the view.
 	Changed *signal.Signal
 	Limits  wait.Limits
