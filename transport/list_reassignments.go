@@ -16,6 +16,9 @@ func listReassignments() api {
 			if err := c.write(func(*core.Core, *metadata.Draft) {}); err != nil {
 				return err
 			}
+			if err := c.expectLargeReply(); err != nil {
+				return err
+			}
 			topics.ListReassignments(c.state(), req, resp)
 			return nil
 		},
