@@ -8,6 +8,7 @@ import (
 
 	"github.com/controllerd/controllerd/internal/adminapi"
 	"github.com/controllerd/controllerd/internal/kafka/request"
+	"github.com/controllerd/controllerd/internal/kafka/wire"
 	"github.com/controllerd/controllerd/internal/node/limits"
 )
 
@@ -30,9 +31,24 @@ func serveOperatorCommand(c *call, req *adminapi.Request, resp *adminapi.Respons
 		return err
 	}
 	c.slot.Use(limits.Operator)
-	resp.Body, err = commands[i].Serve(c.ctx, c, req.Body)
-	if commands[i].Needs != kmsg.ACLOperationDescribe {
-		c.audit(req.Name, request.Code(err))
+	if commands[i].Needs == kmsg.ACLOperationDescribe {
+		resp.Body, err = c.query(commands[i], req.Body)
+		return err
 	}
+	resp.Body, err = commands[i].Serve(c.ctx, c, req.Body)
+	c.audit(req.Name, request.Code(err))
 	return err
+}
+
+// query serves a command that only reads. A small reply never waits. A large one is
+// dropped while it waits for the budget, and then made again.
+func (c *call) query(command adminapi.Handler, args []byte) ([]byte, error) {
+	reply, err := command.Serve(c.ctx, c, args)
+	if len(reply) <= wire.ChunkBytes {
+		return reply, err
+	}
+	if err := c.lease.TakePage(c.ctx); err != nil {
+		return nil, err
+	}
+	return command.Serve(c.ctx, c, args)
 }

@@ -31,6 +31,7 @@ func (n *Node) serveHTTP(reader *views.Reader, sweeps *sweeper.Sweeper) {
 	}, func() float64 { return float64(n.options.Loggers.Dropped()) }))
 	handler := web.Handler(web.Config{
 		Inactive: sweeps, Views: reader, Registry: registry, Health: n.Err, Ready: n.Controller.Ready, Pprof: n.config.HTTP.Pprof,
+		Memory: n.ports.capacity.Memory,
 	})
 	n.running.Go(func() { reader.Run(n.ctx) })
 	n.running.Go(func() {

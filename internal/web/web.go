@@ -18,12 +18,14 @@ import (
 	toolkit "github.com/prometheus/exporter-toolkit/web"
 
 	"github.com/controllerd/controllerd/internal/admin/views"
+	"github.com/controllerd/controllerd/internal/node/limits"
 )
 
 // Config wires the handler.
 type Config struct {
 	Views    *views.Reader
 	Registry *prometheus.Registry
+	Memory   *limits.Budget
 	Inactive http.Handler // the report of inactive topics
 	// Health returns why the process should be restarted, or nil.
 	Health func() error
@@ -38,10 +40,12 @@ func Handler(config Config) http.Handler {
 	mux.Handle("GET /metrics", promhttp.HandlerFor(config.Registry, promhttp.HandlerOpts{DisableCompression: true}))
 	mux.Handle("GET /healthz", probe(config.Health))
 	mux.Handle("GET /readyz", probe(config.Ready))
-	routeAPI(mux, config.Views)
+	api := http.NewServeMux()
+	routeAPI(api, config.Views)
 	if config.Inactive != nil {
-		mux.Handle("GET /v1/topics/inactive", config.Inactive)
+		api.Handle("GET /v1/topics/inactive", config.Inactive)
 	}
+	mux.Handle("GET /v1/", config.Memory.Meter(api))
 	routePage(mux)
 	if config.Pprof {
 		mux.HandleFunc("GET /debug/pprof/", pprof.Index)

@@ -33,6 +33,9 @@ const (
 	SmallWork         = 2 << 20
 )
 
+// pageBytes is what the reply to an operator's query is taken to need.
+const pageBytes = 1 << 20
+
 // Work is about how much memory a request takes while it is decoded, decided and
 // answered, given its size and the number of its entries.
 func Work(size, entries int) int64 { return max(24*int64(size), 400*int64(entries)) }
@@ -43,8 +46,8 @@ func Work(size, entries int) int64 { return max(24*int64(size), 400*int64(entrie
 // wait for each other: for its frame, for the work on it, and for its reply. A client
 // that is still sending thus holds only the size of its frame.
 type Budget struct {
-	frames, work [classes]*pool
-	replies      *pool
+	frames, work   [classes]*pool
+	replies, pages *pool
 }
 
 // NewBudget returns a budget of which nothing is taken.
@@ -53,6 +56,7 @@ func NewBudget() *Budget {
 		frames:  [classes]*pool{SmallRequest: newPool(8 << 20), LargeRequest: newPool(32 << 20), ClusterRequest: newPool(16 << 20)},
 		work:    [classes]*pool{SmallRequest: newPool(32 << 20), LargeRequest: newPool(96 << 20), ClusterRequest: newPool(40 << 20)},
 		replies: newPool(32 << 20),
+		pages:   newPool(32 * pageBytes),
 	}
 }
 
@@ -64,6 +68,7 @@ func (b *Budget) Usage() (bytes, waiting int64) {
 		add(b.work[class])
 	}
 	add(b.replies)
+	add(b.pages)
 	return bytes, waiting
 }
 

@@ -31,7 +31,7 @@ type holding struct {
 	bytes int64
 }
 
-// NewLease returns an empty lease. evict must make a Transfer in progress fail.
+// NewLease returns an empty lease. evict is called only during a Transfer, which it must make fail.
 func (b *Budget) NewLease(evict func()) *Lease { return &Lease{budget: b, evict: evict} }
 
 // TakeFrame waits for room to read a request of a size.
@@ -48,6 +48,9 @@ func (l *Lease) TakeWork(ctx context.Context, class Class, work int64) error {
 func (l *Lease) TakeReply(ctx context.Context, bytes int) error {
 	return l.take(ctx, l.budget.replies, int64(bytes))
 }
+
+// TakePage waits for room for the reply to an operator's query. Kafka's clients do not hold that up.
+func (l *Lease) TakePage(ctx context.Context) error { return l.take(ctx, l.budget.pages, pageBytes) }
 
 func (l *Lease) take(ctx context.Context, from *pool, bytes int64) error {
 	if slices.ContainsFunc(l.held, func(h holding) bool { return h.pool == from }) {
@@ -74,22 +77,27 @@ func (l *Lease) Transfer(move func([]byte) (int, error), data []byte) (int, erro
 	if len(l.held) == 0 {
 		return move(data)
 	}
-	start, held, done := time.Now(), slices.Clone(l.held), make(chan struct{})
-	overdue := time.AfterFunc(max(clientPatience-l.owed, 0), func() { l.evictOnceInTheWay(held, done) })
+	start, moved, ended := time.Now(), make(chan struct{}), make(chan struct{})
+	overdue := time.AfterFunc(max(clientPatience-l.owed, 0), func() {
+		defer close(ended)
+		l.evictOnceInTheWay(moved)
+	})
 	n, err := move(data)
-	overdue.Stop()
-	close(done)
+	if !overdue.Stop() {
+		close(moved)
+		<-ended
+	}
 	l.owed = max(l.owed+time.Since(start)-earnedBy(n), 0)
 	return n, err
 }
 
 func earnedBy(bytes int) time.Duration { return time.Duration(bytes) * time.Second / bytesPerSecond }
 
-func (l *Lease) evictOnceInTheWay(held []holding, done <-chan struct{}) {
-	for !slices.ContainsFunc(held, func(h holding) bool { return h.pool.waiting.Load() > 0 }) {
+func (l *Lease) evictOnceInTheWay(moved <-chan struct{}) {
+	for !slices.ContainsFunc(l.held, func(h holding) bool { return h.pool.waiting.Load() > 0 }) {
 		select {
 		case <-time.After(recheckTime):
-		case <-done:
+		case <-moved:
 			return
 		}
 	}

@@ -3,6 +3,8 @@ package limits
 import (
 	"errors"
 	"io"
+	"net/http"
+	"net/http/httptest"
 	"slices"
 	"sync/atomic"
 	"testing"
@@ -90,6 +92,28 @@ func TestAClientThatStopsHasNoTimeSavedUp(t *testing.T) {
 			t.Errorf("the client was evicted after %v", waited)
 		}
 	})
+}
+
+func TestHTTPClientsThatDoNotReadGiveWay(t *testing.T) {
+	b, chunk := NewBudget(), make([]byte, 64<<10)
+	b.pages = newPool(pageBytes)
+	server := httptest.NewServer(b.Meter(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		for err := error(nil); err == nil && r.URL.Path == "/endless"; {
+			_, err = w.Write(chunk)
+		}
+	})))
+	defer server.Close()
+	client, start := http.Client{Timeout: time.Minute}, time.Now()
+	for _, path := range []string{"/endless", "/empty"} {
+		resp, err := client.Get(server.URL + path)
+		if err != nil {
+			t.Fatal(err)
+		}
+		defer resp.Body.Close()
+	}
+	if waited := time.Since(start); waited < clientPatience {
+		t.Errorf("the second client had the only page after %v", waited)
+	}
 }
 
 // port is a table that remembers whom it has evicted.
