@@ -4,6 +4,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/controllerd/controllerd/internal/kafka/request"
+	"github.com/controllerd/controllerd/internal/metadata"
 )
 
 func brokerHeartbeat() api {
@@ -14,7 +15,11 @@ func brokerHeartbeat() api {
 			if err != nil {
 				return err
 			}
-			return leader.Hear(req, resp)
+			if err := leader.Hear(req, resp); err != nil || resp.ErrorCode != 0 {
+				return err
+			}
+			c.server.config.Contacts.Heard(&c.link, metadata.BrokerID(req.BrokerID), req.BrokerEpoch, c.origin.Addr)
+			return nil
 		},
 		func(_ *kmsg.BrokerHeartbeatRequest, resp *kmsg.BrokerHeartbeatResponse, err error) {
 			resp.ErrorCode = request.Code(err)

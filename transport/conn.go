@@ -14,6 +14,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/controllerd/controllerd/internal/node/crash"
 	"github.com/controllerd/controllerd/internal/node/limits"
 	"github.com/controllerd/controllerd/internal/security/acl"
 	"github.com/controllerd/controllerd/internal/security/auth"
@@ -35,6 +36,7 @@ type conn struct {
 	origin   origin
 	slot     *limits.Slot
 	lease    *limits.Lease
+	link     crash.Link
 
 	reader *bufio.Reader
 	in     []byte // holds requests that are too small for the budget
@@ -66,7 +68,9 @@ func (s *Server) serveConn(ctx context.Context, raw net.Conn, slot *limits.Slot,
 	if err == nil {
 		who := origin{Caller: acl.Caller{Principal: identity.Principal, Addr: address}, byToken: identity.ByToken}
 		lease := s.config.Capacity.Memory.NewLease(func() { s.evictSlow(raw) })
-		err = (&conn{Conn: secured, server: s, listener: listener, origin: who, slot: slot, lease: lease}).serve(ctx)
+		c := &conn{Conn: secured, server: s, listener: listener, origin: who, slot: slot, lease: lease}
+		err = c.serve(ctx)
+		s.config.Contacts.Closed(&c.link, err)
 	}
 	if err != nil && !hungUp(err) && ctx.Err() == nil {
 		s.complain("closing "+address.String(), "closing a connection", "client", raw.RemoteAddr(), "listener", listener, "error", err)

@@ -19,6 +19,7 @@ import (
 	"github.com/controllerd/controllerd/fsm"
 	"github.com/controllerd/controllerd/internal/admin/views"
 	"github.com/controllerd/controllerd/internal/adminapi"
+	"github.com/controllerd/controllerd/internal/node/crash"
 	"github.com/controllerd/controllerd/internal/node/limits"
 	"github.com/controllerd/controllerd/internal/node/logging"
 	"github.com/controllerd/controllerd/internal/node/settings"
@@ -36,6 +37,7 @@ type Config struct {
 	FSM        *fsm.FSM
 	Rules      *core.Shared
 	Foreign    *views.ForeignBrokers
+	Contacts   *crash.Contacts
 	Authorizer acl.Authorizer
 	Commands   []adminapi.Handler
 	Network    settings.Network

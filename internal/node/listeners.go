@@ -13,7 +13,7 @@ import (
 
 func (n *Node) serveListeners(g guards, reader *views.Reader, commands []adminapi.Handler) {
 	server := transport.NewServer(transport.Config{
-		Controller: n.Controller, Raft: n.Raft, FSM: n.FSM, Rules: reader.Rules, Foreign: reader.Foreign,
+		Controller: n.Controller, Raft: n.Raft, FSM: n.FSM, Rules: reader.Rules, Foreign: reader.Foreign, Contacts: &n.crashes.Contacts,
 		Authorizer: g.authorizer, Commands: commands, Network: n.config.Network, Capacity: n.ports.capacity, Loggers: n.options.Loggers,
 		CheckStores: n.storeChecker(g, reader.Peers),
 	})
@@ -24,7 +24,7 @@ func (n *Node) serveListeners(g guards, reader *views.Reader, commands []adminap
 
 func (n *Node) serveHTTP(reader *views.Reader, sweeps *sweeper.Sweeper) {
 	registry := metrics.NewRegistry(metrics.Sources{
-		Controller: n.Controller, Raft: n.Raft, FSM: n.FSM, Rules: reader.Rules, Views: reader, Release: n.options.Release,
+		Controller: n.Controller, Raft: n.Raft, FSM: n.FSM, Rules: reader.Rules, Views: reader, Release: n.options.Release, Crashes: n.crashes,
 	})
 	registry.MustRegister(sweeps, n.ports.capacity, prometheus.NewCounterFunc(prometheus.CounterOpts{
 		Name: "controllerd_log_lines_dropped_total", Help: "Log lines lost because the output was blocked or too slow.",

@@ -12,6 +12,7 @@ import (
 
 	"github.com/controllerd/controllerd/fsm"
 	"github.com/controllerd/controllerd/internal/metadata"
+	"github.com/controllerd/controllerd/internal/node/crash"
 	"github.com/controllerd/controllerd/internal/node/datadir"
 	"github.com/controllerd/controllerd/internal/node/logging"
 	"github.com/controllerd/controllerd/internal/node/settings"
@@ -49,6 +50,7 @@ type Node struct {
 	dir     *datadir.Dir
 	ports   ports
 	seed    seed
+	crashes *crash.Detector
 
 	ctx     context.Context //nolint:containedctx // it is the node's lifetime
 	stop    context.CancelCauseFunc

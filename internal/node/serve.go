@@ -6,6 +6,7 @@ import (
 	"github.com/controllerd/controllerd/internal/admin"
 	"github.com/controllerd/controllerd/internal/admin/views"
 	"github.com/controllerd/controllerd/internal/kafka/client"
+	"github.com/controllerd/controllerd/internal/node/crash"
 	"github.com/controllerd/controllerd/internal/rules/core"
 	"github.com/controllerd/controllerd/internal/sweeper"
 	"github.com/controllerd/controllerd/internal/writer"
@@ -24,15 +25,21 @@ func (n *Node) serve(p prepared, rules *core.Shared) {
 	reader := &views.Reader{
 		Controller: n.Controller, Raft: n.Raft, FSM: n.FSM, Rules: rules, Release: release, Peers: peers, Foreign: new(views.ForeignBrokers),
 	}
+	n.crashes = &crash.Detector{
+		Controller: n.Controller, Raft: n.Raft, FSM: n.FSM, Peers: peers, Session: rules.SessionTimeout, Log: rules.Log,
+	}
 	commands := admin.Commands(admin.Config{
 		Controller: n.Controller, Raft: n.Raft, FSM: n.FSM, Release: release, Scratch: n.dir.Scratch, Brokers: p.surveys,
 	})
-	commands = append(commands, p.storeCommand())
+	commands = append(commands, p.storeCommand(), n.crashes.Command())
 	n.serveListeners(p.guards, reader, slices.Concat(commands, reader.Commands(), sweeps.Commands()))
 	if n.ports.http != nil {
 		n.serveHTTP(reader, sweeps)
 	}
 	n.running.Go(func() { n.Controller.Run(n.ctx, sweeps.Lead, sweeps.AwaitTransactions) })
+	if cfg.Metadata.DetectCrashes {
+		n.running.Go(func() { n.crashes.Run(n.ctx) })
+	}
 	n.running.Go(n.recordClusterID)
 	n.running.Go(n.dropSeed)
 }

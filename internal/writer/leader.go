@@ -80,3 +80,14 @@ func (l *Leader) Hear(req *kmsg.BrokerHeartbeatRequest, resp *kmsg.BrokerHeartbe
 	}
 	return nil
 }
+
+// FenceCrashed fences a broker whose process is known to be dead, ahead of the requests
+// that wait. It reports false if that process was out of service already.
+func (l *Leader) FenceCrashed(id metadata.BrokerID, epoch int64) (bool, error) {
+	var fenced bool
+	decide := func(c *core.Core, d *metadata.Draft) { fenced = c.Brokers.FenceCrashed(d, id, epoch) }
+	if err := l.submit(l.queue.urgent, core.Once(decide)); err != nil {
+		return false, err
+	}
+	return fenced, nil
+}

@@ -28,8 +28,9 @@ const (
 // layout is what a workload needs of its cluster.
 type layout struct {
 	brokers     int
-	partitions  int  // how many it will hold, which sets KRaft's heap
-	watchFences bool // costs one broker a walk over every record
+	partitions  int                // how many it will hold, which sets KRaft's heap
+	watchFences bool               // costs one broker a walk over every record
+	properties  harness.Properties // of the controllers
 	advertise   func(id int32, address string) (string, error)
 }
 
@@ -75,13 +76,14 @@ func (t *trial) withCluster(ctx context.Context, l layout, use func(context.Cont
 
 func (t *trial) quorumConfig(l layout) harness.QuorumConfig {
 	if t.system == controllerd {
-		return harness.QuorumConfig{Properties: t.properties, Advertise: l.advertise}
+		return harness.QuorumConfig{Properties: t.properties.With(l.properties), Advertise: l.advertise}
 	}
 	const partitionsPerGiB = 250_000
 	heap := cmp.Or(t.kraftHeap, fmt.Sprintf("%dG", 1+max(l.partitions-1, 0)/partitionsPerGiB))
 	config := harness.QuorumConfig{KRaft: harness.LatestKafka, JVM: stockkafka.ProductionJVM(heap), Advertise: l.advertise}
+	config.Properties = l.properties
 	if t.system == kraftNoLinger {
-		config.Properties = harness.Properties{"controller.quorum.append.linger.ms": "0"}
+		config.Properties = l.properties.With(harness.Properties{"controller.quorum.append.linger.ms": "0"})
 	}
 	return config
 }

@@ -40,6 +40,7 @@ var workloads = []workload{
 	{"starve", false, "small requests during large work at -partitions", starve},
 	{"busy", false, "false failovers with every core saturated, for -soak", busyMachine},
 	{"distant", false, "false failovers with -delay between nodes, for -soak", distantNodes},
+	{"crash", false, "a stock broker killed, until the next acks=all write by a Go and a Java client", crashBroker},
 	{"stock", false, "topic creation and failover as seen through a stock broker", throughStockBroker},
 }
 

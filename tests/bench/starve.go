@@ -69,13 +69,16 @@ func (c *cluster) joinBroker(ctx context.Context) error {
 	return nil
 }
 
-// killBroker returns shortly before the session expires, so that the idle wait
-// does not thin out the percentiles.
+// killBroker returns shortly before KRaft's session expires, so that the idle wait
+// does not thin out the percentiles. controllerd starts to fence at once.
 func (c *cluster) killBroker(ctx context.Context) error {
 	const session, margin = 9 * time.Second, 500 * time.Millisecond
 	victim := c.fleet[usualBrokers-1]
 	c.fences.victim.Store(victim.ID())
 	victim.Kill()
+	if c.system == controllerd {
+		return nil
+	}
 	return sleep(ctx, session-c.heartbeat-margin)
 }
 

@@ -93,7 +93,7 @@ func TestLeaderKilledInALargeOperation(t *testing.T) {
 func TestSilentBrokerIsFencedAndReturns(t *testing.T) {
 	t.Parallel()
 	ctx, q := harness.Context(t), harness.StartQuorum(t, harness.QuorumConfig{
-		Properties: harness.Properties{"broker.session.timeout.ms": "3000"},
+		Properties: harness.Properties{"broker.session.timeout.ms": "3000", "broker.crash.detection.enable": "false"},
 	})
 	brokers := harness.StartSimBrokers(t, q, 3, simbroker.Config{RejoinISR: true})
 	client := q.Client()

@@ -38,7 +38,7 @@ func startTarget(t testing.TB) *target {
 	t.Helper()
 	g := &target{loneNode: startLoneNode(t,
 		"initial.metadata.version=33", "isr.change.report.interval.ms=0", "delegation.token.secret.key=secret",
-		"broker.session.timeout.ms=3600000",
+		"broker.session.timeout.ms=3600000", "broker.crash.detection.enable=false", // registrations name made-up listeners
 		"authorizer.class.name=org.apache.kafka.metadata.authorizer.StandardAuthorizer", "super.users=User:ANONYMOUS")}
 	g.conn = g.connect(t)
 	var err error

@@ -50,6 +50,7 @@ func startPair(t *testing.T) *pair {
 		"delegation.token.secret.key": "differential",
 		// Nothing happens unless a request causes it.
 		"broker.session.timeout.ms":           "3600000",
+		"broker.crash.detection.enable":       "false", // also because the scripts' listeners are made up
 		"metadata.max.idle.interval.ms":       "0",
 		"auto.leader.rebalance.enable":        "false",
 		"unclean.leader.election.interval.ms": "3600000",

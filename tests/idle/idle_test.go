@@ -132,7 +132,8 @@ func TestClosingAcrossAFailover(t *testing.T) {
 
 func TestDeletingWaitsForEveryBroker(t *testing.T) {
 	t.Parallel()
-	q := harness.StartQuorum(t, harness.QuorumConfig{Size: 1, Properties: quick()})
+	properties := quick().With(harness.Properties{"broker.crash.detection.enable": "false"}) // it must stay unfenced for a while
+	q := harness.StartQuorum(t, harness.QuorumConfig{Size: 1, Properties: properties})
 	brokers, activity := simulate(t, q, 3)
 	node, client := q.Nodes[0], q.Client()
 	defer client.Close()

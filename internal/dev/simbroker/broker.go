@@ -84,13 +84,11 @@ func (b *Broker) Start() error {
 	if b.config.RejoinISR {
 		b.workers.Go(func() { newRejoiner(b).run(ctx) })
 	}
-	if listener != nil {
-		b.workers.Go(func() { b.server.run(ctx, listener) })
-	}
+	b.workers.Go(func() { b.server.run(ctx, listener) })
 	return nil
 }
 
-// Kill stops the broker without a word to the controller.
+// Kill stops the broker without a word to the controller. Its sockets close, as in a crash.
 func (b *Broker) Kill() {
 	b.stop()
 	b.workers.Wait()

@@ -30,14 +30,9 @@ type server struct {
 	endpoint kmsg.BrokerRegistrationRequestListener
 }
 
-// listen returns nil if the broker serves no clients.
 func (s *server) listen() (net.Listener, error) {
 	if s.config.Listen == "" {
-		// KRaft demands a port, and resigns over port 0. Nobody looks for this name,
-		// and no client dials a SASL_SSL listener unless it is told to.
-		const saslSSL = 3
-		s.endpoint = kmsg.BrokerRegistrationRequestListener{Name: "UNSERVED", Host: "127.0.0.1", Port: 1, SecurityProtocol: saslSSL}
-		return nil, nil
+		return s.listenUnserved()
 	}
 	if s.address != "" {
 		return net.Listen("tcp", s.address)
@@ -51,6 +46,19 @@ func (s *server) listen() (net.Listener, error) {
 		Name: listenerName, Host: cmp.Or(s.config.Advertise, bound.IP.String()), Port: cmp.Or(s.config.AdvertisePort, uint16(bound.Port)),
 	}
 	s.address = bound.String()
+	return listener, nil
+}
+
+// listenUnserved holds a port, because controllers demand one and connect to it. Nobody
+// looks for its name, and no client dials a SASL_SSL listener unless it is told to.
+func (s *server) listenUnserved() (net.Listener, error) {
+	const host, saslSSL = "127.0.0.1", 3
+	listener, err := net.Listen("tcp", host+":0")
+	if err != nil {
+		return nil, err
+	}
+	port := uint16(listener.Addr().(*net.TCPAddr).Port)
+	s.endpoint = kmsg.BrokerRegistrationRequestListener{Name: "UNSERVED", Host: host, Port: port, SecurityProtocol: saslSSL}
 	return listener, nil
 }
 
@@ -108,6 +116,8 @@ func (s *session) run(ctx context.Context) error {
 func (s *session) reply(ctx context.Context, frame []byte) ([]byte, error) {
 	header, req, err := wire.ParseRequest(frame)
 	switch {
+	case s.config.Listen == "":
+		return nil, errors.New("this broker serves nobody")
 	case errors.Is(err, wire.ErrUnsupportedVersion) && header.Key == kmsg.ApiVersions:
 		resp := s.apiVersions()
 		resp.ErrorCode = kerr.UnsupportedVersion.Code

@@ -99,4 +99,5 @@ type Log struct {
 type Metadata struct {
 	MaxRetentionBytes int64
 	InitialVersion    kraft.Level // 0 if not set
+	DetectCrashes     bool
 }

@@ -163,6 +163,8 @@ func (d *draft) metadataSettings() []setting {
 			doc: "How much of the log is kept for brokers. One that is further behind gets a snapshot. Kafka's default is 100 MiB; its -1, no limit, gives our default."},
 		{name: "broker.session.timeout.ms", fallback: "9000", value: duration(&d.Rules.SessionTimeout, ms, 1),
 			doc: "How long a broker may be silent before it is fenced."},
+		{name: "broker.crash.detection.enable", fallback: "true", value: boolean(&d.Metadata.DetectCrashes),
+			doc: "Whether a broker whose process is [proved dead](fencing.md) is fenced at once. KRaft waits for its session."},
 		{name: "isr.change.report.interval.ms", fallback: "5000", value: duration(&d.Rules.ISRReportInterval, ms, 0),
 			doc: "How long committed ISR changes may be held back from brokers; 0 for not at all."},
 	}

@@ -69,6 +69,19 @@ func (r *Rules) progressOf(b *metadata.Broker) *progress {
 // draft has lost records that it counted on.
 func (r *Rules) ForgetProgress() { clear(r.progress) }
 
+// FenceCrashed fences a broker whose process is known to be dead, and ends its session so
+// that the next can register. It reports false if that process was out of service already.
+func (r *Rules) FenceCrashed(d *metadata.Draft, id metadata.BrokerID, epoch int64) bool {
+	b := d.Broker(id)
+	if !b.Live() || b.Epoch != epoch {
+		return false
+	}
+	r.Log.Warn("fencing a broker that has crashed: its connections are closed, and its listener refuses", "broker", id)
+	r.depart(d, b, metadata.ToFence)
+	r.Sessions.end(id)
+	return true
+}
+
 // FenceExpired fences the brokers whose sessions have expired. It is a periodic
 // task, like the next two, and reports whether more is left.
 func (r *Rules) FenceExpired(d *metadata.Draft, now time.Time) (more bool) {

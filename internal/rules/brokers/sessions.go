@@ -31,7 +31,7 @@ type Session struct {
 func newSessions(timeout time.Duration, s *metadata.State, now time.Time) *Sessions {
 	sessions := &Sessions{timeout: timeout, byBroker: map[metadata.BrokerID]Session{}, checkedAt: now}
 	for _, b := range s.Brokers() {
-		if !b.Fenced {
+		if b.Live() {
 			sessions.renew(b, -1, false, now)
 		}
 	}

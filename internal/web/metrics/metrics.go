@@ -11,6 +11,7 @@ import (
 
 	"github.com/controllerd/controllerd/fsm"
 	"github.com/controllerd/controllerd/internal/admin/views"
+	"github.com/controllerd/controllerd/internal/node/crash"
 	"github.com/controllerd/controllerd/internal/rules/core"
 	"github.com/controllerd/controllerd/internal/writer"
 	"github.com/controllerd/controllerd/raftnode"
@@ -24,6 +25,7 @@ type Sources struct {
 	FSM        *fsm.FSM
 	Rules      *core.Shared
 	Views      *views.Reader
+	Crashes    *crash.Detector
 }
 
 // NewRegistry returns a registry of one node's metrics.

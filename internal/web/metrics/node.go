@@ -26,6 +26,10 @@ func (s scrape) node() {
 		float64(s.Rules.Machine.InvalidTransitions()))
 	s.gauge("controllerd_refused_brokers", "Brokers from another history that this node has refused in the last minute.",
 		float64(len(s.Views.Foreign.List())))
+	s.gauge("controllerd_brokers_watched", "Unfenced brokers whose crash this node would notice before their session ends.",
+		float64(s.Crashes.Watched()))
+	s.counter("controllerd_broker_crashes_fenced_total", "Brokers that this node fenced as leader on proof of a crash.",
+		float64(s.Crashes.Fenced()))
 
 	var timedOut int64
 	if leader != nil {

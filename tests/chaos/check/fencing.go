@@ -1,6 +1,7 @@
 package check
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"time"
@@ -24,14 +25,15 @@ type session struct {
 // a broker that runs may still be silent.
 func fairFencing(h *history.History, log *metadataLog) (string, error) {
 	var problems findings
-	terms, dead, silent := log.terms(h.Length), 0, 0
+	var dead []session // each from its broker's outage on
+	terms, silent := log.terms(h.Length), 0
 	for _, s := range log.sessions(h.Length) {
 		i := slices.IndexFunc(h.Outages, func(o history.Outage) bool {
 			return o.Broker == s.broker && s.from <= o.At && o.At <= s.to+time.Millisecond
 		})
 		switch {
 		case i >= 0:
-			dead++
+			dead = append(dead, session{broker: s.broker, from: h.Outages[i].At, to: s.to})
 			if r := longestTerm(terms, h.Outages[i].At, s.to); r.To-r.From > h.Session+fencingGrace {
 				problems.add("broker %d died at %v, and node %d led for %v without fencing it", s.broker, h.Outages[i].At, r.Node, r.To-r.From)
 			}
@@ -43,9 +45,31 @@ func fairFencing(h *history.History, log *metadataLog) (string, error) {
 			}
 		}
 	}
-	evidence := fmt.Sprintf("%d leaders, %d heartbeats, %d brokers stopped, %d fenced while running",
-		len(terms), len(h.Heartbeats), dead, silent)
+	crashes := trueCrashes(h, dead, &problems)
+	evidence := fmt.Sprintf("%d leaders, %d heartbeats, %d brokers stopped, %d fenced as crashed, %d fenced while running",
+		len(terms), len(h.Heartbeats), len(dead), crashes, silent)
 	return evidence, problems.first()
+}
+
+// trueCrashes gives each broker that a node counted as crashed a real outage of its own, from
+// about that time. Silence is no excuse here. It returns how many the nodes counted.
+func trueCrashes(h *history.History, dead []session, problems *findings) (counted int) {
+	dead = slices.SortedFunc(slices.Values(dead), func(a, b session) int { return cmp.Compare(a.to, b.to) })
+	last := map[int32]history.Sample{}
+	for _, s := range slices.SortedFunc(slices.Values(h.Samples), func(a, b history.Sample) int { return cmp.Compare(a.At, b.At) }) {
+		before := last[s.Node]
+		last[s.Node] = s
+		for range s.Crashes - before.Crashes { // none, if a restart has reset the count
+			counted++
+			i := slices.IndexFunc(dead, func(d session) bool { return d.from <= s.At && d.to >= before.At-fencingGrace })
+			if i < 0 {
+				problems.add("node %d fenced a broker as crashed between %v and %v, and none had stopped", s.Node, before.At, s.At)
+				continue
+			}
+			dead = slices.Delete(dead, i, i+1)
+		}
+	}
+	return counted
 }
 
 func (l *metadataLog) sessions(end time.Duration) (sessions []session) {

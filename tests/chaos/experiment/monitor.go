@@ -84,6 +84,7 @@ func sampleOf(series map[string]float64) history.Sample {
 	}
 	return history.Sample{
 		Position: uint64(series["controllerd_position"]), End: int64(kafka("lastappliedrecordoffset")) + 1,
+		Crashes: int(series["controllerd_broker_crashes_fenced_total"]),
 		Gauges: history.Gauges{
 			Topics: kafka("globaltopiccount"), Partitions: kafka("globalpartitioncount"), OfflinePartitions: kafka("offlinepartitionscount"),
 			ActiveBrokers: kafka("activebrokercount"), FencedBrokers: kafka("fencedbrokercount"),

@@ -164,6 +164,7 @@ type Sample struct {
 	End      int64 // of the log at that position
 	Gauges   Gauges
 	Usage    Usage
+	Crashes  int      // brokers that the node has fenced as crashed since it started
 	Private  *Private // nil if the node no longer had that position
 }
 
