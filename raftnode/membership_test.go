@@ -145,6 +145,7 @@ func TestOneChangeAtATimeAndTheLastVoterStays(t *testing.T) {
 	c := startCluster(t, 1, func(cfg *Config) { quick(cfg); b.fit(cfg) })
 	n := c.leader()
 	wantError(t, n.RemoveVoter(t.Context(), 1), ErrNoMajority)
+	c.commit("a") // behind any barrier, which would take the brake in place of the admission
 	b.node.Store(1)
 	c.start(2)
 	<-b.stalled // in the admission of node 2
