@@ -8,6 +8,7 @@ import (
 
 	"github.com/controllerd/controllerd/internal/kafka/request"
 	"github.com/controllerd/controllerd/internal/metadata"
+	"github.com/controllerd/controllerd/internal/rules/mover"
 )
 
 // Close closes a topic by hand, however short its idle time. The survey gives
@@ -94,7 +95,7 @@ func (r *Rules) routeAside(s *metadata.State, settings *Settings, t *metadata.To
 	}
 	route, widest := new(metadata.Route), 0
 	for _, p := range t.Partitions() {
-		route.Home, widest = append(route.Home, destination(p)), max(widest, len(p.Replicas))
+		route.Home, widest = append(route.Home, mover.Destination(p)), max(widest, len(p.Replicas))
 	}
 	aside, err := r.Topics.Place(s, t.Size(), widest, func(b *metadata.Broker) bool {
 		return b.Active() && slices.Contains(settings.closeBrokers, b.ID)
@@ -136,7 +137,7 @@ func (r *Rules) sendHome(d *metadata.Draft, settings *Settings, t *metadata.Topi
 
 // takes reports whether a partition may be assigned to a broker.
 func takes(b *metadata.Broker, p metadata.Partition) bool {
-	return b != nil && (!b.FullyCordoned() || p.Replica(b.ID) != nil)
+	return b != nil && (b.TakesReplicas() || p.Replica(b.ID) != nil)
 }
 
 // fill adds brokers until there are as many as at home: serving ones that are
@@ -151,7 +152,7 @@ func (r *Rules) fill(s *metadata.State, settings *Settings, p metadata.Partition
 		}
 		brokers = append(brokers, spare[0][0])
 	}
-	for _, id := range slices.Concat(home, destination(p)) {
+	for _, id := range slices.Concat(home, mover.Destination(p)) {
 		if len(brokers) < len(home) && takes(s.Broker(id), p) && !slices.Contains(brokers, id) {
 			brokers = append(brokers, id)
 		}
@@ -168,7 +169,7 @@ func (r *Rules) yieldIfReassigned(d *metadata.Draft, settings *Settings, t *meta
 		p := t.Partition(int32(index))
 		ours := settings.isAside(p, closure.Route.Aside[index])
 		if int32(index) >= closure.Started {
-			ours = !p.Reassigning() && headsFor(p, home)
+			ours = !p.Reassigning() && mover.HeadsFor(p, home)
 		}
 		if !ours {
 			const why = "an operator reassigned it"
@@ -183,23 +184,7 @@ func (r *Rules) yieldIfReassigned(d *metadata.Draft, settings *Settings, t *meta
 // isAside reports whether a partition is on, or heads for, the brokers planned
 // for it. An operator may also move it from one close broker to another.
 func (s *Settings) isAside(p metadata.Partition, planned []metadata.BrokerID) bool {
-	return headsFor(p, planned) || !slices.ContainsFunc(p.Replicas, func(r metadata.Replica) bool {
+	return mover.HeadsFor(p, planned) || !slices.ContainsFunc(p.Replicas, func(r metadata.Replica) bool {
 		return !r.Is(metadata.Removing) && !slices.Contains(s.closeBrokers, r.Broker)
-	})
-}
-
-// destination returns the brokers that a partition has once it has stopped moving.
-func destination(p metadata.Partition) (brokers []metadata.BrokerID) {
-	for _, r := range p.Replicas {
-		if !r.Is(metadata.Removing) {
-			brokers = append(brokers, r.Broker)
-		}
-	}
-	return brokers
-}
-
-func headsFor(p metadata.Partition, brokers []metadata.BrokerID) bool {
-	return len(p.Replicas)-p.Count(metadata.Removing) == len(brokers) && !slices.ContainsFunc(p.Replicas, func(r metadata.Replica) bool {
-		return !r.Is(metadata.Removing) && !slices.Contains(brokers, r.Broker)
 	})
 }

@@ -2,7 +2,6 @@ package statemachine
 
 import (
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/controllerd/controllerd/internal/metadata"
@@ -144,11 +143,12 @@ func (e *Edit) clear(role metadata.Role) {
 
 // minISR is the minimum that the partition's leader enforces.
 func (e *Edit) minISR() int {
-	minimum := e.machine.defaults.MinISR
-	if value, ok := e.setting("min.insync.replicas"); ok {
-		minimum, _ = strconv.Atoi(value) // if it is no number, 1 promises the least
-	}
-	return max(1, min(minimum, len(e.change.To.Replicas)))
+	return e.change.To.MinISR(e.topic.Config.MinISR(e.machine.DefaultMinISR(&e.draft.State)))
+}
+
+// DefaultMinISR returns the min.insync.replicas of the topics that set none.
+func (m *Machine) DefaultMinISR(s *metadata.State) int {
+	return s.Config(m.self).MinISR(s.Config(metadata.ClusterDefault).MinISR(m.defaults.MinISR))
 }
 
 // UncleanAllowed reports whether the topic's configuration allows an election

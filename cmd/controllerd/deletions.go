@@ -19,17 +19,11 @@ func deletionsCommand() *cobra.Command {
 	flags := command.Flags()
 	watch := flags.Bool("watch", false, "print progress and an estimate, until interrupted")
 	wait := flags.Bool("wait", false, "print progress, and exit once every broker has given the replicas up; fail if files may be left")
-	maxWait := flags.Duration("max-wait", 0, "give up waiting after this long")
 	history := flags.Bool("history", false, "list the latest completed deletions, and who asked for them")
 	forget := flags.Int32("forget-broker", -1, "record that the broker with this `ID` has no files left of any deleted topic")
 	command.MarkFlagsMutuallyExclusive("history", "watch", "forget-broker")
 	command.MarkFlagsMutuallyExclusive("history", "wait", "forget-broker")
-	return cli.Online(command, func(ctx context.Context, s cli.Session) error {
-		if *maxWait > 0 {
-			var cancel context.CancelFunc
-			ctx, cancel = context.WithTimeoutCause(ctx, *maxWait, cli.WithExit(cli.ExitUnavailable, fmt.Errorf("gave up after %v", *maxWait)))
-			defer cancel()
-		}
+	return onlineWithMaxWait(command, func(ctx context.Context, s cli.Session) error {
 		switch topic := optional(s.Args); {
 		case flags.Changed("forget-broker") && topic != "":
 			return cli.Usagef("--forget-broker is for all topics, and takes no name")
@@ -42,6 +36,19 @@ func deletionsCommand() *cobra.Command {
 		default:
 			return console.Deletions(ctx, s, topic)
 		}
+	})
+}
+
+// onlineWithMaxWait is cli.Online for a command that can wait: it also gets --max-wait.
+func onlineWithMaxWait(command *cobra.Command, run func(context.Context, cli.Session) error) *cobra.Command {
+	maxWait := command.Flags().Duration("max-wait", 0, "give up waiting after this long")
+	return cli.Online(command, func(ctx context.Context, s cli.Session) error {
+		if *maxWait > 0 {
+			var cancel context.CancelFunc
+			ctx, cancel = context.WithTimeoutCause(ctx, *maxWait, cli.WithExit(cli.ExitUnavailable, fmt.Errorf("gave up after %v", *maxWait)))
+			defer cancel()
+		}
+		return run(ctx, s)
 	})
 }
 

@@ -31,7 +31,7 @@ func rootCommand() *cobra.Command {
 	root.AddCommand(
 		serveCommand(),
 		devCommand(),
-		statusCommand(), quorumCommand(), brokersCommand(), topicsCommand(), deletionsCommand(), straysCommand(),
+		statusCommand(), quorumCommand(), brokersCommand(), topicsCommand(), deletionsCommand(), reassignmentsCommand(), straysCommand(),
 		backupCommand(), restoreCommand(), recoverCommand(), exportCommand(),
 		configCommand(), logCommand(), healthCommand(), versionCommand(),
 	)

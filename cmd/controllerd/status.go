@@ -10,7 +10,3 @@ import (
 func statusCommand() *cobra.Command {
 	return cli.Online(&cobra.Command{Use: "status", Short: "Sum up the quorum, brokers, topics and deletions"}, console.Status)
 }
-
-func brokersCommand() *cobra.Command {
-	return cli.Online(&cobra.Command{Use: "brokers", Short: "List the brokers, and how well each keeps up"}, console.Brokers)
-}

@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/controllerd/controllerd/internal/adminapi"
 	"github.com/controllerd/controllerd/internal/cli"
 	"github.com/controllerd/controllerd/internal/cli/console"
 )
@@ -30,10 +31,26 @@ func topicsCommand() *cobra.Command {
 }
 
 func listTopicsCommand() *cobra.Command {
-	return cli.Online(&cobra.Command{
+	command := &cobra.Command{
 		Use: "list [TEXT]", Short: "List the topics, or those whose names contain a text",
 		Args: cobra.MaximumNArgs(1), ValidArgsFunction: cobra.NoFileCompletions,
-	}, func(ctx context.Context, s cli.Session) error { return console.ListTopics(ctx, s, optional(s.Args)) })
+	}
+	flags := command.Flags()
+	filters := map[adminapi.Condition]*bool{
+		adminapi.Offline:         flags.Bool("offline", false, "only those with a partition that has no leader"),
+		adminapi.UnderReplicated: flags.Bool("under-replicated", false, "only those with an under-replicated partition"),
+		adminapi.UnderMinISR:     flags.Bool("under-min-isr", false, "only those with a partition below its minimum ISR"),
+	}
+	command.MarkFlagsMutuallyExclusive("offline", "under-replicated", "under-min-isr")
+	return cli.Online(command, func(ctx context.Context, s cli.Session) error {
+		var with adminapi.Condition
+		for condition, given := range filters {
+			if *given {
+				with = condition
+			}
+		}
+		return console.ListTopics(ctx, s, optional(s.Args), with)
+	})
 }
 
 func describeTopicCommand() *cobra.Command {

@@ -5,10 +5,12 @@ package admin
 import (
 	"context"
 	"os"
+	"slices"
 
 	"github.com/controllerd/controllerd/fsm"
 	"github.com/controllerd/controllerd/internal/adminapi"
 	"github.com/controllerd/controllerd/internal/kafka/request"
+	"github.com/controllerd/controllerd/internal/metadata"
 	"github.com/controllerd/controllerd/internal/rules/core"
 	"github.com/controllerd/controllerd/internal/rules/registration"
 	"github.com/controllerd/controllerd/internal/sweeper/survey"
@@ -29,8 +31,8 @@ type Config struct {
 
 // Commands returns their handlers.
 func Commands(c Config) []adminapi.Handler {
-	b := &backups{Config: c}
-	return append(c.membershipCommands(),
+	b, p := &backups{Config: c}, &planner{Config: c}
+	return append(slices.Concat(c.membershipCommands(), p.commands()), adminapi.BrokersSafeToStop.Handle(c.brokersSafeToStop),
 		adminapi.Locate.Handle(c.locate), adminapi.Finalize.Handle(c.finalize), adminapi.Retire.Handle(c.retire),
 		adminapi.Undelete.Handle(c.undelete), adminapi.Purge.Handle(c.purge), adminapi.ClearLeftBehind.Handle(c.clearLeftBehind),
 		adminapi.ProtectPatterns.Handle(c.protectPatterns),
@@ -65,4 +67,13 @@ func (c Config) do(ctx context.Context, job core.Job) error {
 		return err
 	}
 	return leader.Do(job)
+}
+
+// latestState returns a state that was the latest after the call began, for work that is too long for the writer.
+func (c Config) latestState(ctx context.Context) (*metadata.State, *core.Shared, error) {
+	var rules *core.Shared
+	if err := c.do(ctx, core.Once(func(c *core.Core, _ *metadata.Draft) { rules = c.Shared })); err != nil {
+		return nil, nil, err
+	}
+	return c.FSM.Image().State, rules, nil
 }

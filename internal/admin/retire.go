@@ -24,15 +24,19 @@ func (c Config) retire(ctx context.Context, caller request.Caller, agreed admina
 			return false
 		}
 		now := migrate.Forgets(&d.State)
-		if !slices.Equal(now.QueuedDeletions, agreed.QueuedDeletions) || !slices.Equal(now.ClosedTopics, agreed.ClosedTopics) {
+		if !slices.Equal(now.QueuedDeletions, agreed.QueuedDeletions) || !slices.Equal(now.ClosedTopics, agreed.ClosedTopics) ||
+			now.Plan != agreed.Plan || !slices.Equal(now.DrainedBrokers, agreed.DrainedBrokers) {
 			refusal = request.Refuse(kerr.InvalidRequest,
-				"The queued deletions or closed topics have changed since they were shown. Nothing was done: try again.")
+				"The queued deletions, closed topics or drains have changed since they were shown. Nothing was done: try again.")
 			return true
 		}
 		for _, t := range slices.Collect(d.QueuedTopics()) {
 			if t.Grace != nil {
 				rules.Deletions.Withdraw(d, t) // KRaft gets the topic with its leaders
 			}
+		}
+		if d.Plan().Running() { // KRaft would never remove its throttle
+			refusal = rules.Plans.Cancel(d)
 		}
 		d.Append(&metadata.Retire{})
 		rules.Log.Warn("retiring the quorum for an export to KRaft", "by", caller.Name())

@@ -37,4 +37,8 @@ type Forgotten struct {
 	QueuedDeletions []string `json:"queued_deletions"`
 	// ClosedTopics stay on the brokers that they are on, and never move back.
 	ClosedTopics []string `json:"closed_topics"`
+	// Plan names the drain or rebalance that is cancelled, if one is running.
+	Plan string `json:"plan,omitempty"`
+	// DrainedBrokers get new replicas again.
+	DrainedBrokers []int32 `json:"drained_brokers,omitempty"`
 }

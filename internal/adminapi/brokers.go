@@ -35,6 +35,8 @@ type Broker struct {
 	// Leaders and Replicas count what it holds of the live topics.
 	Leaders  int `json:"leaders"`
 	Replicas int `json:"replicas"`
+	// Drained means that it gets no new replicas.
+	Drained bool `json:"drained"`
 
 	Directories         []uuid.UUID `json:"directories"`
 	FailedDirectories   []uuid.UUID `json:"failed_directories"`

@@ -10,6 +10,8 @@ import (
 type Reassignments struct {
 	Total int `json:"total"`
 	Page[Reassignment]
+	// Plan is the latest drain or rebalance, or nil if there never was one.
+	Plan *Plan `json:"plan"`
 }
 
 // Reassignment is one partition's move.

@@ -48,6 +48,9 @@ type Cluster struct {
 	ImbalancedPartitions int `json:"imbalanced_partitions"`
 	Reassignments        int `json:"reassignments"`
 
+	UnderReplicatedPartitions int `json:"under_replicated_partitions"`
+	UnderMinISRPartitions     int `json:"under_min_isr_partitions"`
+
 	Replicas    map[string]int  `json:"replicas"`     // by state
 	TopicStages map[string]int  `json:"topic_stages"` // by how far they are from being used
 	Deletions   deletion.Gauges `json:"deletions"`

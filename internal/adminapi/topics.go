@@ -10,7 +10,19 @@ type TopicQuery struct {
 	Query
 	// Search, if not empty, keeps the names that contain it, in any case.
 	Search string `json:"search,omitempty"`
+	// With, if not empty, keeps the topics that have a partition in that condition.
+	With Condition `json:"with,omitempty"`
 }
+
+// Condition is something that is wrong with a partition.
+type Condition string
+
+// The conditions.
+const (
+	Offline         Condition = "offline"
+	UnderReplicated Condition = "under_replicated"
+	UnderMinISR     Condition = "under_min_isr"
+)
 
 // Topics is a page of the live topics, by name.
 type Topics struct {
@@ -27,6 +39,7 @@ type Topic struct {
 	Replicas                  map[string]int `json:"replicas"`
 	OfflinePartitions         int            `json:"offline_partitions"`
 	UnderReplicatedPartitions int            `json:"under_replicated_partitions"`
+	UnderMinISRPartitions     int            `json:"under_min_isr_partitions"`
 	Reassignments             int            `json:"reassignments"`
 	// Stage says how far the topic is from being used: active, idle, closed...
 	Stage          string `json:"stage"`

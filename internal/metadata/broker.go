@@ -24,6 +24,7 @@ type Broker struct {
 	ShuttingDown bool
 	Dirs         []uuid.UUID // those that are online
 	Cordoned     []uuid.UUID // nil until the broker has said
+	Drained      bool        // it gets no new replica, until an operator says otherwise or unregisters it
 	BrokerStatus
 }
 
@@ -75,6 +76,23 @@ func (b *Broker) Forfeits() bool { return b == nil || b.Unclean || b.Leaving == 
 // FullyCordoned reports whether the broker has no directory for a new replica.
 func (b *Broker) FullyCordoned() bool {
 	return len(b.Cordoned) > 0 && !slices.ContainsFunc(b.Dirs, func(dir uuid.UUID) bool { return !slices.Contains(b.Cordoned, dir) })
+}
+
+// TakesReplicas reports whether the broker may be given a new replica.
+func (b *Broker) TakesReplicas() bool { return b != nil && !b.Drained && !b.FullyCordoned() }
+
+// CheckAssignable refuses a broker as a replica of a partition, which may have it already.
+func (s *State) CheckAssignable(id BrokerID, p Partition) error {
+	switch b := s.Broker(id); {
+	case b == nil:
+		return request.Refuse(kerr.InvalidReplicaAssignment, "Broker %d is not registered.", id)
+	case b.TakesReplicas() || p.Replica(id) != nil:
+		return nil
+	case b.Drained:
+		return request.Refuse(kerr.InvalidReplicaAssignment,
+			"Broker %d is drained. `controllerd brokers undrain %[1]d` opens it to new replicas.", id)
+	}
+	return request.Refuse(kerr.InvalidReplicaAssignment, "All log directories of broker %d are cordoned.", id)
 }
 
 // Registration returns the record that registers the broker as it is now.

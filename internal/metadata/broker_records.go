@@ -13,7 +13,9 @@ func (s *State) registerBroker(r *kraft.RegisterBroker) {
 		Fenced: r.Fenced, ShuttingDown: r.InControlledShutdown, Dirs: r.LogDirs, Cordoned: r.CordonedLogDirs,
 		BrokerStatus: BrokerStatus{FencedAt: s.End, OpenedAt: NotOpened},
 	}
-	switch before := s.Broker(b.ID); {
+	before := s.Broker(b.ID)
+	b.Drained = before != nil && before.Drained
+	switch {
 	case before == nil:
 	case before.Incarnation == b.Incarnation:
 		b.BrokerStatus = before.BrokerStatus

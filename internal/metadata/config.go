@@ -95,6 +95,10 @@ func (s *State) setConfig(r Resource, key string, value *string) error {
 	case r.Type == kmsg.ConfigResourceTypeTopic:
 		id, _ := s.topics.byName.Get(topicName(r.Name))
 		return s.editTopic(id, func(t *Topic) error {
+			if key == minISRKey {
+				s.shortfalls.countTopic(t, -1)
+				defer s.shortfalls.countTopic(t, +1)
+			}
 			t.Config = config
 			return nil
 		})

@@ -77,6 +77,7 @@ func (s *State) countPartition(t *Topic, p Partition, sign int) {
 	for _, r := range p.Replicas {
 		s.countReplica(t, r.State, sign)
 	}
+	s.shortfalls.count(t, p, sign)
 }
 
 // countLoad does the same for the brokers' loads, which most changes leave alone.

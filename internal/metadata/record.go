@@ -48,6 +48,12 @@ var (
 	kindMarkLeftBehind = declare[MarkLeftBehind](20, Format2)
 	kindRemoveShaped   = declareBlank(21, Format2, func() Record { return &RemoveTopic{KeepShape: true} })
 	kindRestoreShaped  = declareBlank(22, Format2, func() Record { return &RestoreDeletion{Deletion{Shape: new(Shape)}} })
+
+	kindMarkDrained  = declare[MarkDrained](28, Format2)
+	kindMarkPlan     = declare[MarkPlan](29, Format2)
+	kindMarkMove     = declare[MarkMove](30, Format2)
+	kindEndMove      = declare[EndMove](31, Format2)
+	kindMarkOverride = declare[MarkOverride](32, Format2)
 )
 
 // kinds holds the declarations by number. An unused number has no blank.

@@ -26,6 +26,7 @@ func (s *State) Records() iter.Seq[Record] {
 		w.security()
 		w.deletions()
 		w.usage()
+		w.plan()
 		w.checkpoint()
 	}
 }

@@ -53,6 +53,9 @@ type State struct {
 	dirRefs   cow.Map[uuid.UUID, DirRef]
 	loads     []Load
 
+	shortfalls shortfalls
+	plan       planIndex
+
 	credentials credentials
 	quotas      cow.Map[quotaKey, float64]
 	controllers cow.Map[controllerID, *kraft.RegisterController]

@@ -24,7 +24,7 @@ func routeAPI(mux *http.ServeMux, v *views.Reader) {
 	mux.Handle("GET /v1/deletions/trend", endpoint(v.Trend, noQuery))
 	mux.Handle("GET /v1/reassignments", endpoint(v.Reassignments, (*params).page))
 	mux.Handle("GET /v1/topics", endpoint(v.Topics, func(p *params) adminapi.TopicQuery {
-		return adminapi.TopicQuery{Query: p.page(), Search: p.text("search")}
+		return adminapi.TopicQuery{Query: p.page(), Search: p.text("search"), With: adminapi.Condition(p.text("with"))}
 	}))
 	mux.Handle("GET /v1/topics/{name}/partitions", endpoint(v.Partitions, func(p *params) adminapi.PartitionQuery {
 		return adminapi.PartitionQuery{Query: p.page(), Topic: p.request.PathValue("name")}

@@ -80,7 +80,13 @@ func (w *world) reassign(topic string, index int32, target []int32, mayChangeWid
 		{Topic: topic, Partitions: []kmsg.AlterPartitionAssignmentsRequestTopicPartition{{Partition: index, Replicas: target}}},
 	}
 	l, resp := w.quorum.leader, new(kmsg.AlterPartitionAssignmentsResponse)
-	w.request(with(l.Topics, topics.AlterReassignments(req, resp)), func() {
+	job := topics.AlterReassignments(req, resp)
+	w.request(func(d *metadata.Draft) bool {
+		if t := d.TopicNamed(topic); t != nil {
+			w.audit.plans.byHand[metadata.PartitionID{Topic: t.ID, Index: index}] = true
+		}
+		return job(l.Topics, d)
+	}, func() {
 		w.logf("reassign %s-%d: %s", topic, index, codeName(resp.Topics[0].Partitions[0].ErrorCode))
 	})
 }

@@ -29,6 +29,7 @@ type audit struct {
 	lapsed       map[int32]bool // brokers that have been silent for a session since they were unfenced
 	messages     ledger
 	graces       graces
+	plans        planAudit
 	unregistered []int32 // in the latest commit
 
 	// What clients have asked for, and been told.
@@ -47,6 +48,7 @@ func newAudit(w *world) *audit {
 		w: w, fsm: fsm.New(math.MaxInt, w.must), truth: simbroker.NewImage(),
 		leaders: map[leaderEpoch]int32{}, lapsed: map[int32]bool{}, doomed: map[uuid.UUID]bool{},
 		graces:   newGraces(w),
+		plans:    planAudit{w: w, before: metadata.Empty(), byHand: map[metadata.PartitionID]bool{}},
 		messages: ledger{w: w, acked: map[metadata.PartitionID]*message{}, excused: map[metadata.PartitionID]bool{}},
 	}
 }
@@ -62,6 +64,8 @@ func (a *audit) check() {
 	a.graces.check(s)
 	a.checkWrites(s)
 	a.checkCounts(s)
+	a.checkShortfalls(s)
+	a.plans.check(s)
 	a.w.clients.forgetReopened(s)
 	if n := a.w.quorum.leader.Machine.InvalidTransitions(); n > 0 {
 		a.w.violate(ValidTransitions, "%d transitions were refused", n)
@@ -111,7 +115,10 @@ func (a *audit) observe(offset metadata.Offset, record kraft.Record) {
 		a.unregistered = append(a.unregistered, r.BrokerID)
 	case *kraft.BrokerRegistrationChange:
 		a.observeFencing(r)
+	case *kraft.Partition:
+		a.plans.checkSpared(metadata.PartitionID{Topic: r.TopicID, Index: r.PartitionID}, r.Replicas, nil)
 	case *kraft.PartitionChange:
+		a.plans.checkChange(r)
 		if r.LeaderRecoveryState == kraft.Recovering {
 			delete(a.messages.acked, metadata.PartitionID{Topic: r.TopicID, Index: r.PartitionID})
 		}
@@ -240,6 +247,8 @@ func (a *audit) unfinished() (Guarantee, string) {
 	switch c := s.Counts; {
 	case c.RemovedTopics+c.QueuedTopics > 0:
 		return DeletionsEnd, fmt.Sprintf("%d deletions are pending", c.RemovedTopics+c.QueuedTopics)
+	case s.Plan().Running():
+		return PlansEnd, fmt.Sprintf("the plan is still %+v", s.Plan())
 	case c.Reassignments+c.Replicas[metadata.ReplicaNew]+c.Replicas[metadata.ReplicaOffline] > 0:
 		return Heals, fmt.Sprintf("the counts are %+v", c)
 	}

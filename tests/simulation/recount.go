@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strconv"
 
 	"github.com/controllerd/controllerd/deletion"
 	"github.com/controllerd/controllerd/internal/dev/simbroker"
@@ -188,4 +189,23 @@ func samePartition(s *metadata.State, p metadata.Partition, seen *kraft.Partitio
 	}
 	return same(metadata.InISR, seen.ISR) && same(metadata.InELR, seen.ELR) && same(metadata.LastLeader, seen.LastKnownELR) &&
 		same(metadata.Adding, seen.AddingReplicas) && same(metadata.Removing, seen.RemovingReplicas)
+}
+
+// checkShortfalls counts again the partitions that lack replicas in sync.
+func (a *audit) checkShortfalls(s *metadata.State) {
+	var underReplicated, underMinISR int
+	for id, t := range s.Topics() {
+		minISR := a.w.minISR
+		if text, ok := t.Config.Get("min.insync.replicas"); ok {
+			minISR, _ = strconv.Atoi(text)
+		}
+		for _, p := range a.truth.TopicsByID[id].Partitions {
+			underReplicated += count(!t.Suspended() && len(p.ISR) < len(p.Replicas)-len(p.AddingReplicas))
+			underMinISR += count(!t.Suspended() && len(p.ISR) < min(minISR, len(p.Replicas)))
+		}
+	}
+	if s.UnderReplicated() != underReplicated || s.UnderMinISR(a.w.minISR) != underMinISR {
+		a.w.violate(TrueGauges, "the controller has %d partitions under-replicated and %d under their minimum, and a recount gives %d and %d",
+			s.UnderReplicated(), s.UnderMinISR(a.w.minISR), underReplicated, underMinISR)
+	}
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/controllerd/controllerd/internal/kafka/kraft"
 	"github.com/controllerd/controllerd/internal/metadata"
 	"github.com/controllerd/controllerd/internal/rules/core"
+	"github.com/controllerd/controllerd/internal/rules/mover"
 	"github.com/controllerd/controllerd/statemachine"
 )
 
@@ -45,6 +46,18 @@ func onPartition(tamper func(*world, *metadata.Draft, *metadata.ChangePartition)
 			if p := t.Partition(0); p.Leader != metadata.NoLeader && len(p.Replicas) > 1 {
 				p.Replicas = slices.Clone(p.Replicas)
 				tamper(w, d, &metadata.ChangePartition{ID: id, To: p})
+			}
+		}
+	})
+}
+
+// onSwap tampers with the first partition of several replicas that a plan is moving.
+func onSwap(tamper func(*statemachine.Machine, *metadata.Draft, *metadata.MarkMove)) func() sabotage {
+	return onDraft(func(w *world, d *metadata.Draft) {
+		for id, move := range d.StartedMoves() {
+			if len(move.From) > 1 && d.Topic(id.Topic) != nil {
+				tamper(w.quorum.leader.Machine, d, &metadata.MarkMove{ID: id, Move: move})
+				return
 			}
 		}
 	})
@@ -184,6 +197,28 @@ var bugs = map[string]plantedBug{
 		for id := range d.MovingTopics() {
 			if promote(d, metadata.PartitionID{Topic: id}, metadata.Adding, metadata.FieldLeader|metadata.FieldISR) {
 				return
+			}
+		}
+	})},
+	"drop-before-copying": {breaks: RedundancyKept, sabotage: onSwap(func(m *statemachine.Machine, d *metadata.Draft, s *metadata.MarkMove) {
+		edit := m.Edit(d, s.ID)
+		edit.Reassign(slices.DeleteFunc(slices.Clone(s.From), func(id metadata.BrokerID) bool { return id == s.Swaps[0].Out }))
+		edit.Commit()
+	})},
+	"unthrottled": {breaks: PlansPaced, sabotage: onSwap(func(m *statemachine.Machine, d *metadata.Draft, _ *metadata.MarkMove) {
+		mover.New(d, m, 0).Throttle(0)
+	})},
+	"abandoned-plan": {breaks: PlansEnd, sabotage: onSwap(func(_ *statemachine.Machine, d *metadata.Draft, _ *metadata.MarkMove) {
+		plan := d.Plan()
+		plan.Ended = true
+		d.Append(&metadata.MarkPlan{Plan: plan})
+	})},
+	"unheeded-drain": {breaks: DrainedSpared, sabotage: onPartition(func(w *world, d *metadata.Draft, c *metadata.ChangePartition) {
+		for _, b := range d.Brokers() {
+			if b.Drained && c.To.Replica(b.ID) == nil {
+				edit := w.quorum.leader.Machine.Edit(d, c.ID)
+				edit.Reassign(append(mover.Destination(c.To), b.ID))
+				edit.Commit()
 			}
 		}
 	})},

@@ -42,6 +42,10 @@ const (
 	GraceHolds       Guarantee = "a topic in its grace has no leader, and stays for the whole of it"
 	UndeleteKeeps    Guarantee = "an undeleted topic has every acknowledged message"
 	ProtectedStay    Guarantee = "a protected topic is never removed"
+	RedundancyKept   Guarantee = "a drain or rebalance leaves no partition with fewer replicas, or fewer in sync"
+	DrainedSpared    Guarantee = "a drained broker gets no new replica"
+	PlansPaced       Guarantee = "a plan copies a bounded number of partitions, each under its throttle"
+	PlansEnd         Guarantee = "a plan ends, and leaves no throttle, nor a replica on a broker that it has drained"
 	FaultsConfined   Guarantee = "a rule that meets a bug fails its own request, and commits nothing"
 	Heals            Guarantee = "the cluster heals once faults stop"
 	NoFault          Guarantee = "no rule panics or writes a record that does not apply"
@@ -53,6 +57,7 @@ func Guarantees() []Guarantee {
 		TrueGauges, LeaderInISR, EpochsAgree, OneLeader, NodesAgree, OneLog, Restores, UniqueProducers,
 		WritesSurvive, LiveNotFenced, DeadFenced, DeletionsEnd, ValidTransitions, MessagesSurvive,
 		UsedTopicsStay, UsedTopicsReopen, ClosingKeeps, GraceHolds, UndeleteKeeps, ProtectedStay, FaultsConfined, Heals, NoFault,
+		RedundancyKept, DrainedSpared, PlansPaced, PlansEnd,
 	}
 }
 
@@ -85,6 +90,7 @@ type Report struct {
 	Surveys, Faults              int // begun, and planted in rules
 	Closed, Reopened, Swept      int // topics; the last were deleted for inactivity
 	Undeleted                    int
+	Moved                        int // partitions, by drains and rebalances
 	// Digest is a hash of the whole Raft log.
 	Digest uint32
 }

@@ -30,6 +30,7 @@ func TestSeeds(t *testing.T) {
 			"steps": r.Steps, "failovers": r.Failovers, "restores": r.Restores, "crashes": r.Crashes,
 			"deletions": r.Deletions, "messages": r.Messages, "holds": r.Holds, "broker snapshots": r.BrokerSnapshots,
 			"undeleted topics": r.Undeleted,
+			"planned moves":    r.Moved,
 			"faulty rules":     r.Faults, "closed topics": r.Closed, "reopened topics": r.Reopened, "deletions for inactivity": r.Swept,
 		} {
 			reached[name] += n

@@ -31,6 +31,7 @@ var moves = []struct {
 	{4, (*world).deleteSome},
 	{3, (*world).changeGuard},
 	{12, (*world).reshape},
+	{5, (*world).changePlan},
 	{6, func(w *world, _ *broker) { w.quorum.turn(lost + fate(w.random.IntN(int(overtaken)))) }},
 	{10, (*world).changeUse},
 	{3, func(w *world, _ *broker) { w.submitFault(fault{w: w, panics: w.oneIn(2), victim: w.anyName()}) }},

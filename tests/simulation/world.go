@@ -171,6 +171,7 @@ func (w *world) heal() {
 	const patience = 5 * time.Minute
 	w.lossy = false
 	for deadline := w.now.Add(patience); ; w.tick(tickLength) {
+		w.healPlans()
 		w.healBrokers()
 		broken, detail := w.audit.unfinished()
 		if broken == "" {

@@ -124,6 +124,7 @@ func writeTheRest(d *metadata.Draft, prefix string, firstBroker int32) {
 	})
 	route := &metadata.Route{Home: [][]metadata.BrokerID{{broker + 2}, {broker + 2}}, Aside: [][]metadata.BrokerID{{broker}, {broker + 1}}}
 	d.Append(&metadata.MarkClosure{Topic: topic, Closure: metadata.Closure{Stage: metadata.StageClosed, Route: route}})
+	writePlan(d, topic, broker)
 
 	for i, name := range []string{prefix + "-kept", prefix + "-removed"} {
 		id, key, controllerID := uuid.New(), bytes.Repeat([]byte{1}, 32), 200+firstBroker+int32(i)
@@ -147,6 +148,32 @@ func writeTheRest(d *metadata.Draft, prefix string, firstBroker int32) {
 			d.Publish(&kraft.UnregisterController{ControllerID: controllerID})
 		}
 	}
+}
+
+// writePlan leaves a drain that never ends, since too few brokers are left.
+func writePlan(d *metadata.Draft, topic uuid.UUID, broker metadata.BrokerID) {
+	if d.Format < metadata.Format2 {
+		return
+	}
+	if earlier := d.Plan(); earlier.Running() {
+		earlier.Ended = true
+		d.Append(&metadata.MarkPlan{Plan: earlier})
+	}
+	d.Append(&metadata.MarkDrained{Broker: broker, Drained: true})
+	d.Append(&metadata.MarkPlan{Plan: metadata.Plan{
+		ID: uuid.New(), Drains: []metadata.BrokerID{broker}, By: "User:admin", Pace: metadata.Pace{MaxMoves: 2, Throttle: 1 << 20},
+		StartedAt: d.Time, Leftovers: []metadata.Leftover{{Topic: "queued", Reason: "deletion_queued"}},
+	}})
+	move := metadata.Move{From: []metadata.BrokerID{broker, broker + 1}, Leader: broker + 1}
+	move.Swaps = []metadata.Swap{{Out: broker, In: broker + 2}}
+	for index := range int32(2) {
+		d.Append(&metadata.MarkMove{ID: metadata.PartitionID{Topic: topic, Index: index}, Move: move})
+	}
+	d.Append(&metadata.EndMove{ID: metadata.PartitionID{Topic: topic}})
+	d.Append(&metadata.MarkOverride{
+		Setting:  metadata.Setting{Broker: broker, Key: "leader.replication.throttled.rate"},
+		Override: &metadata.Override{Value: "1048576", Before: new("2048")},
+	})
 }
 
 // retire makes the one record after which a quorum no longer serves.

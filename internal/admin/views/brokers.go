@@ -42,7 +42,7 @@ func describeBroker(s *metadata.State, b *metadata.Broker) adminapi.Broker {
 	load := s.Load(b.ID)
 	broker := adminapi.Broker{
 		ID: int32(b.ID), State: adminapi.BrokerActive, Epoch: b.Epoch, Rack: b.Rack, Endpoints: []string{},
-		Leaders: load.Leaders, Replicas: load.Replicas,
+		Leaders: load.Leaders, Replicas: load.Replicas, Drained: b.Drained,
 		Directories: orEmpty(b.Dirs), FailedDirectories: orEmpty(b.FailedDirs), CordonedDirectories: orEmpty(b.Cordoned),
 	}
 	if b.Fenced {

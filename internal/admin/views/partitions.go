@@ -16,12 +16,12 @@ func (r *Reader) Partitions(_ context.Context, q adminapi.PartitionQuery) (admin
 	if err != nil {
 		return adminapi.Partitions{}, err
 	}
-	view, err := listPartitions(s, q)
+	view, err := listPartitions(s, r.Rules.Machine.DefaultMinISR(s), q)
 	r.addProtection(s, &view.Topic)
 	return view, err
 }
 
-func listPartitions(s *metadata.State, q adminapi.PartitionQuery) (adminapi.Partitions, error) {
+func listPartitions(s *metadata.State, defaultMinISR int, q adminapi.PartitionQuery) (adminapi.Partitions, error) {
 	p, err := newPager[int32, adminapi.Partition]("partitions", q.Query)
 	if err != nil {
 		return adminapi.Partitions{}, err
@@ -33,7 +33,7 @@ func listPartitions(s *metadata.State, q adminapi.PartitionQuery) (adminapi.Part
 	for index := p.start.Key; t.Has(index) && !p.endsAt(index); index++ {
 		p.add(describePartition(s, index, t.Partition(index)), 0)
 	}
-	return adminapi.Partitions{Topic: describeTopic(s, t), Page: p.Page}, nil
+	return adminapi.Partitions{Topic: describeTopic(s, t, defaultMinISR), Page: p.Page}, nil
 }
 
 func describePartition(s *metadata.State, index int32, p metadata.Partition) adminapi.Partition {

@@ -29,7 +29,7 @@ func listReassignments(s *metadata.State, q adminapi.Query, now time.Time) (admi
 		}
 		p.add(describeMove(s, id, since, now), 0)
 	}
-	return adminapi.Reassignments{Total: s.Counts.Reassignments, Page: p.Page}, nil
+	return adminapi.Reassignments{Total: s.Counts.Reassignments, Page: p.Page, Plan: DescribePlan(s)}, nil
 }
 
 func describeMove(s *metadata.State, id metadata.PartitionID, since, now time.Time) adminapi.Reassignment {

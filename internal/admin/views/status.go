@@ -22,7 +22,8 @@ func (r *Reader) Status(context.Context, adminapi.None) (adminapi.Status, error)
 		status.Ready, status.Reason = false, err.Error()
 	}
 	if raft.CaughtUp {
-		status.Cluster = summarize(r.FSM.Image().State, time.Now())
+		s := r.FSM.Image().State
+		status.Cluster = summarize(s, r.Rules.Machine.DefaultMinISR(s), time.Now())
 		status.Format = r.Format()
 	}
 	status.Fetchers = r.Fetchers()
@@ -56,12 +57,13 @@ func (r *Reader) Fetchers() []adminapi.Fetcher {
 	return fetchers
 }
 
-func summarize(s *metadata.State, now time.Time) *adminapi.Cluster {
+func summarize(s *metadata.State, defaultMinISR int, now time.Time) *adminapi.Cluster {
 	counts := &s.Counts
 	c := &adminapi.Cluster{
 		MetadataVersion: s.Level().String(), Features: s.Features(), EndOffset: int64(s.End),
 		Topics: counts.Topics, Partitions: counts.Partitions, OfflinePartitions: counts.OfflinePartitions,
 		ImbalancedPartitions: counts.Imbalanced, Reassignments: counts.Reassignments,
+		UnderReplicatedPartitions: s.UnderReplicated(), UnderMinISRPartitions: s.UnderMinISR(defaultMinISR),
 		Replicas: map[string]int{}, TopicStages: map[string]int{},
 		Deletions: deletion.Measure(s), TopicsInGrace: counts.GraceTopics, OldestDeletionAgeMs: deletion.OldestAge(s, now).Milliseconds(),
 	}

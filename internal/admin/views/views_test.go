@@ -58,26 +58,26 @@ func remove(s *metadata.State, from, to int) *metadata.State {
 
 func TestASearchStopsAtItsBudgetAndGoesOn(t *testing.T) {
 	s, q := cluster(maxEffort+10, 0), adminapi.TopicQuery{Search: topicName(maxEffort + 5)}
-	first := must(listTopics(s, q))
+	first := must(listTopics(s, 1, q))
 	if len(first.Items) != 0 || first.NextCursor == "" {
 		t.Fatalf("the first page is %+v, want an empty one with a cursor", first)
 	}
 	q.Cursor = first.NextCursor
-	if second := must(listTopics(s, q)); len(second.Items) != 1 || second.NextCursor != "" {
+	if second := must(listTopics(s, 1, q)); len(second.Items) != 1 || second.NextCursor != "" {
 		t.Errorf("the second page is %+v, want the topic and the end", second)
 	}
 }
 
 func TestLargeTopicsShortenAPage(t *testing.T) {
-	if page := must(listTopics(cluster(3, maxEffort/2), adminapi.TopicQuery{})); len(page.Items) != 2 || page.NextCursor == "" {
+	if page := must(listTopics(cluster(3, maxEffort/2), 1, adminapi.TopicQuery{})); len(page.Items) != 2 || page.NextCursor == "" {
 		t.Errorf("the page is %+v, want two topics and a cursor", page)
 	}
 }
 
 func TestACursorOutlivesItsItem(t *testing.T) {
 	s := cluster(5, 1)
-	first := must(listTopics(s, adminapi.TopicQuery{Query: adminapi.Query{Limit: 2}}))
-	second := must(listTopics(remove(s, 0, 3), adminapi.TopicQuery{Query: adminapi.Query{Cursor: first.NextCursor}}))
+	first := must(listTopics(s, 1, adminapi.TopicQuery{Query: adminapi.Query{Limit: 2}}))
+	second := must(listTopics(remove(s, 0, 3), 1, adminapi.TopicQuery{Query: adminapi.Query{Cursor: first.NextCursor}}))
 	if len(second.Items) != 2 || second.Items[0].Name != topicName(3) {
 		t.Errorf("the second page is %+v, want the last two topics", second.Items)
 	}
@@ -142,10 +142,10 @@ func BenchmarkAMillionPartitions(b *testing.B) {
 			s := cluster(topics, 1_000_000/topics)
 			deleted := remove(s, 0, topics)
 			for name, read := range map[string]func(){
-				"status":     func() { summarize(s, now) },
-				"topics":     func() { must(listTopics(s, adminapi.TopicQuery{})) },
-				"search":     func() { must(listTopics(s, adminapi.TopicQuery{Search: "absent"})) },
-				"partitions": func() { must(listPartitions(s, adminapi.PartitionQuery{Topic: topicName(0)})) },
+				"status":     func() { summarize(s, 1, now) },
+				"topics":     func() { must(listTopics(s, 1, adminapi.TopicQuery{})) },
+				"search":     func() { must(listTopics(s, 1, adminapi.TopicQuery{Search: "absent"})) },
+				"partitions": func() { must(listPartitions(s, 1, adminapi.PartitionQuery{Topic: topicName(0)})) },
 				"deletions":  func() { must(listDeletions(deleted, adminapi.DeletionQuery{}, now)) },
 			} {
 				b.Run(name, func(b *testing.B) {

@@ -28,6 +28,9 @@ func Brokers(ctx context.Context, s cli.Session) error {
 
 func drawBroker(page *cli.Page, b adminapi.Broker) {
 	state, rack, lag, fetched := words(b.State), "", "", ""
+	if b.Drained {
+		state += ", drained"
+	}
 	if len(b.FailedDirectories) > 0 {
 		state += fmt.Sprintf(" (directories failed: %d)", len(b.FailedDirectories))
 	}

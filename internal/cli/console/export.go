@@ -30,6 +30,12 @@ func Export(ctx context.Context, s cli.Session, consent Consent) error {
 			s.Notef("The closing of %s is forgotten, and the topic stays where it is now.", topic)
 		}
 		s.Notef("KRaft has no grace, protection or policy for topics, so any such setting is dropped.")
+		if forgotten.Plan != "" {
+			s.Notef("The %s is cancelled, and its throttle removed.", forgotten.Plan)
+		}
+		for _, id := range forgotten.DrainedBrokers {
+			s.Notef("Broker %d is drained, and KRaft will give it new replicas.", id)
+		}
 		if err := consent.ask(s.Printer); err != nil {
 			return err
 		}

@@ -93,6 +93,8 @@ func (st status) drawFigures(page *cli.Page) {
 	}
 	page.Row("Partitions", fmt.Sprintf("%d: %d offline, %d off their preferred leader, %d being reassigned",
 		c.Partitions, c.OfflinePartitions, c.ImbalancedPartitions, c.Reassignments))
+	page.Row("Replication",
+		fmt.Sprintf("%d under-replicated, %d under their minimum ISR", c.UnderReplicatedPartitions, c.UnderMinISRPartitions))
 	page.Row("Replicas", Tally(c.Replicas))
 	page.Row("Deletions", summarizeBacklog(c.Deletions, c.TopicsInGrace))
 	if st.Format != nil {

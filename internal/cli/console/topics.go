@@ -9,10 +9,10 @@ import (
 	"github.com/controllerd/controllerd/internal/cli"
 )
 
-// ListTopics lists the topics whose names contain a text.
-func ListTopics(ctx context.Context, s cli.Session, search string) error {
+// ListTopics lists the topics whose names contain a text, and that have a partition in a condition if one is given.
+func ListTopics(ctx context.Context, s cli.Session, search string, with adminapi.Condition) error {
 	query := func(q adminapi.Query) adminapi.TopicQuery {
-		return adminapi.TopicQuery{Query: q, Search: search}
+		return adminapi.TopicQuery{Query: q, Search: search, With: with}
 	}
 	view, err := askAll(ctx, s.Client, adminapi.TopicsCommand, query,
 		func(v *adminapi.Topics) *adminapi.Page[adminapi.Topic] { return &v.Page })
@@ -20,9 +20,10 @@ func ListTopics(ctx context.Context, s cli.Session, search string) error {
 		return err
 	}
 	return s.Print(view, func(page *cli.Page) {
-		page.Row("TOPIC", "STAGE", "PARTITIONS", "OFFLINE", "UNDER-REPLICATED", "MOVING", "REPLICAS")
+		page.Row("TOPIC", "STAGE", "PARTITIONS", "OFFLINE", "UNDER-REPLICATED", "UNDER MIN ISR", "MOVING", "REPLICAS")
 		for _, t := range view.Items {
-			page.Row(t.Name, stageOf(t), t.Partitions, t.OfflinePartitions, t.UnderReplicatedPartitions, t.Reassignments, Tally(t.Replicas))
+			page.Row(t.Name, stageOf(t), t.Partitions, t.OfflinePartitions, t.UnderReplicatedPartitions, t.UnderMinISRPartitions,
+				t.Reassignments, Tally(t.Replicas))
 		}
 	})
 }

@@ -65,6 +65,7 @@ func (c *Cluster) Do(decide func(*metadata.Draft)) (types []kraft.Type) {
 	d, follower, restored := c.draft(c.State), c.draft(c.State), c.draft(metadata.Empty())
 	decide(d)
 	state, parts := c.finish(d)
+	follower.Format, restored.Format = state.Format, state.Format
 	for _, part := range parts {
 		follower.Replay(part.Data)
 		for r, err := range metadata.Decode(part.Data) {

@@ -12,6 +12,7 @@ import (
 	"github.com/controllerd/controllerd/internal/metadata"
 	"github.com/controllerd/controllerd/internal/node/datadir"
 	"github.com/controllerd/controllerd/internal/rules/ownconfig"
+	"github.com/controllerd/controllerd/internal/rules/plans"
 )
 
 // Forgets returns what an export of the state would give up.
@@ -22,6 +23,14 @@ func Forgets(s *metadata.State) (f adminapi.Forgotten) {
 		}
 		if !s.Usage(id).Closure.Open() {
 			f.ClosedTopics = append(f.ClosedTopics, t.Name)
+		}
+	}
+	if plan := s.Plan(); plan.Running() {
+		f.Plan = plans.Name(plan)
+	}
+	for _, b := range s.Brokers() {
+		if b.Drained {
+			f.DrainedBrokers = append(f.DrainedBrokers, int32(b.ID))
 		}
 	}
 	return f

@@ -16,6 +16,7 @@ import (
 	"github.com/controllerd/controllerd/internal/metadata"
 	"github.com/controllerd/controllerd/internal/rules/brokers"
 	"github.com/controllerd/controllerd/internal/rules/features"
+	"github.com/controllerd/controllerd/internal/rules/plans"
 	"github.com/controllerd/controllerd/internal/rules/quotas"
 	"github.com/controllerd/controllerd/internal/rules/security"
 	"github.com/controllerd/controllerd/internal/rules/topics"
@@ -33,6 +34,7 @@ type Core struct {
 	Deletions  deletion.Rules
 	ISR        isr.Rules
 	Inactivity *inactivity.Rules
+	Plans      *plans.Rules
 	Features   features.Rules
 	Tokens     *security.Tokens
 	Mutations  *quotas.Mutations
@@ -62,6 +64,7 @@ func New(shared *Shared, clusterID string, s *metadata.State, now time.Time, ran
 		Schema: c.Schema, Machine: c.Machine, Random: random, Reserved: c.InactivityConfig.CloseBrokers,
 	}
 	c.Inactivity = &inactivity.Rules{Config: c.InactivityConfig, Topics: c.Topics, Deletions: c.Deletions, Log: c.InactivityLog}
+	c.Plans = &plans.Rules{Machine: c.Machine, Log: c.Log, Aside: c.InactivityConfig.CloseBrokers}
 	c.Features = features.Rules{NodeID: c.NodeID, MinISR: c.minISR, Machine: c.Machine}
 	c.Tokens = security.NewTokens(c.TokenSettings, random)
 	c.Mutations = quotas.NewMutations(c.QuotaWindow)

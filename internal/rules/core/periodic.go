@@ -15,7 +15,7 @@ type Task func(d *metadata.Draft, now time.Time) (more bool)
 
 func (c *Core) periodicTasks(now time.Time) []Task {
 	tasks := []Task{
-		c.Brokers.FenceExpired, c.Brokers.Reconcile, c.Brokers.Acknowledge,
+		c.Brokers.FenceExpired, c.Brokers.Reconcile, c.Brokers.Acknowledge, c.Plans.Run,
 		func(d *metadata.Draft, _ time.Time) bool { return c.Deletions.RemoveDue(d) },
 		(&deletion.GraceTimer{Rules: c.Deletions}).Run,
 		func(d *metadata.Draft, _ time.Time) bool { return c.Tokens.RemoveExpired(d) },

@@ -48,7 +48,7 @@ func newPlacer(s *metadata.State, admit func(*metadata.Broker) bool) *placer {
 	p := new(placer)
 	byName := make(map[string]int)
 	for _, b := range s.Brokers() {
-		if b.ShuttingDown || b.Leaving == metadata.ToUnregister || b.FullyCordoned() || !admit(b) {
+		if b.ShuttingDown || b.Leaving == metadata.ToUnregister || !b.TakesReplicas() || !admit(b) {
 			continue
 		}
 		name := "" // having no rack counts as a rack

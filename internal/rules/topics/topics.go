@@ -105,13 +105,11 @@ func checkBrokers(s *metadata.State, ids []int32, current metadata.Partition) ([
 	}
 	brokers := make([]metadata.BrokerID, 0, len(ids))
 	for _, id := range ids {
-		switch b := s.Broker(metadata.BrokerID(id)); {
-		case b == nil:
-			return nil, request.Refuse(kerr.InvalidReplicaAssignment, "Broker %d is not registered.", id)
-		case slices.Contains(brokers, b.ID):
+		if err := s.CheckAssignable(metadata.BrokerID(id), current); err != nil {
+			return nil, err
+		}
+		if slices.Contains(brokers, metadata.BrokerID(id)) {
 			return nil, request.Refuse(kerr.InvalidReplicaAssignment, "Broker %d is named twice for one partition.", id)
-		case b.FullyCordoned() && current.Replica(b.ID) == nil:
-			return nil, request.Refuse(kerr.InvalidReplicaAssignment, "All log directories of broker %d are cordoned.", id)
 		}
 		brokers = append(brokers, metadata.BrokerID(id))
 	}

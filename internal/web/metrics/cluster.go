@@ -30,6 +30,13 @@ func (s scrape) cluster() {
 		s.gauge("controllerd_replicas", "Replicas, by state.", float64(counts.Replicas[state]), "state", state.String())
 	}
 	s.gauge("controllerd_reassignments", "Partitions under reassignment.", float64(counts.Reassignments))
+	s.gauge("controllerd_under_replicated_partitions", "Partitions whose ISR is smaller than their replication factor.",
+		float64(s.image.UnderReplicated()))
+	s.gauge("controllerd_under_min_isr_partitions", "Partitions whose ISR is too small to take a write with acks=all.",
+		float64(s.image.UnderMinISR(s.Rules.Machine.DefaultMinISR(s.image.State))))
+	waiting, started := s.image.MoveCounts()
+	s.gauge("controllerd_plan_running", "1 while a drain or a rebalance is running.", oneIf(s.image.Plan().Running()))
+	s.gauge("controllerd_plan_moves_left", "Partitions that it has yet to move.", float64(waiting+started))
 	s.gauge("controllerd_position", "Entries applied. Nodes at the same position have the same state.", float64(s.image.Position))
 }
 
