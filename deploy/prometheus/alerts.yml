@@ -84,6 +84,18 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: Some partitions have no leader, and can be neither read nor written.
+      - alert: ControllerdUnderMinISR
+        expr: max by (job) (controllerd_under_min_isr_partitions) > 0
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: Some partitions refuse writes with acks=all. `controllerd topics list --under-min-isr` names their topics.
+      - alert: ControllerdUnderReplicated
+        expr: max by (job) (controllerd_under_replicated_partitions) > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: Some partitions have a replica out of sync. `controllerd topics list --under-replicated` names their topics.
       - alert: ControllerdUncleanElection
         expr: max by (job) (delta(kafka_controller_controllerstats_uncleanleaderelections_total[15m])) > 0
         labels: {severity: warning}

@@ -107,6 +107,28 @@ tests:
               summary: Some partitions have no leader, and can be neither read nor written.
   - interval: 1m
     input_series:
+      - {series: 'controllerd_under_min_isr_partitions{job="controllerd",instance="a"}', values: 0x4 3x20}
+    alert_rule_test:
+      - {alertname: ControllerdUnderMinISR, eval_time: 6m}
+      - alertname: ControllerdUnderMinISR
+        eval_time: 8m
+        exp_alerts:
+          - exp_labels: {job: controllerd, severity: critical}
+            exp_annotations:
+              summary: Some partitions refuse writes with acks=all. `controllerd topics list --under-min-isr` names their topics.
+  - interval: 1m
+    input_series:
+      - {series: 'controllerd_under_replicated_partitions{job="controllerd",instance="a"}', values: 0x4 3x20}
+    alert_rule_test:
+      - {alertname: ControllerdUnderReplicated, eval_time: 19m}
+      - alertname: ControllerdUnderReplicated
+        eval_time: 21m
+        exp_alerts:
+          - exp_labels: {job: controllerd, severity: warning}
+            exp_annotations:
+              summary: Some partitions have a replica out of sync. `controllerd topics list --under-replicated` names their topics.
+  - interval: 1m
+    input_series:
       - {series: 'kafka_controller_controllerstats_uncleanleaderelections_total{job="controllerd",instance="a"}', values: 2x9 3x9}
     alert_rule_test:
       - {alertname: ControllerdUncleanElection, eval_time: 9m}

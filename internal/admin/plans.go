@@ -47,7 +47,7 @@ func (p *planner) propose(ctx context.Context, _ request.Caller, req adminapi.Pl
 	if !req.DryRun {
 		p.latest.Store(proposal)
 	}
-	return views.DescribeProposal(s, proposal), nil
+	return views.DescribeProposal(s, rules.Machine.DefaultMinISR(s), proposal), nil
 }
 
 func (p *planner) begin(ctx context.Context, caller request.Caller, id uuid.UUID) (adminapi.Plan, error) {

@@ -48,6 +48,9 @@ type Proposal struct {
 	// Partitions counts those that change, if only in who leads, and Copies their new replicas.
 	Partitions int `json:"partitions"`
 	Copies     int `json:"copies"`
+	// PausedWrites counts those that take no write with acks=all while they are copied: their
+	// min.insync.replicas is above their replication factor, and brokers count the new replica at once.
+	PausedWrites int `json:"paused_writes"`
 	// FewerRacks counts the partitions that end up in fewer racks.
 	FewerRacks int           `json:"fewer_racks"`
 	Moves      []PlannedMove `json:"moves"` // the first MaxLimit

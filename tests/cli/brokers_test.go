@@ -109,8 +109,8 @@ func TestAnExportCancelsThePlanAndItsThrottle(t *testing.T) {
 	q := harness.StartQuorum(t, harness.QuorumConfig{Size: 1})
 	harness.StartSimBrokers(t, q, 2, simbroker.Config{})
 	u := userOf(t, q.Addresses()...)
-	u.expect(0, "Created", "topics", "create", "t", "--partitions=2", "--replication-factor=1")
-	u.expect(0, "has begun", "brokers", "drain", 1, "--yes")
+	u.expect(0, "Created", "topics", "create", "t", "--partitions=2", "--replication-factor=1", "--config=min.insync.replicas=2")
+	u.expect(0, "acks=all fail on 1 partition(?s:.*)has begun", "brokers", "drain", 1, "--yes")
 	u.await(0, "1 moving", "reassignments")
 	throttled := func(dir string, pattern ...string) bool {
 		paths, err := filepath.Glob(filepath.Join(dir, filepath.Join(pattern...), "*.checkpoint"))

@@ -26,7 +26,7 @@ func (a *audit) describe(record kraft.Record) string {
 	case *kraft.FeatureLevel:
 		return fmt.Sprintf("FeatureLevel %s=%d", r.Name, r.Level)
 	case *kraft.Config:
-		return fmt.Sprintf("Config %q %s=%s", r.ResourceName, r.Name, *r.Value)
+		return fmt.Sprintf("Config %q %s=%s", r.ResourceName, r.Name, *cmp.Or(r.Value, new("null")))
 	case *kraft.Topic:
 		return "Topic " + r.Name
 	case *kraft.RemoveTopic:

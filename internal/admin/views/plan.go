@@ -90,7 +90,7 @@ func planWaits(s *metadata.State) []adminapi.PlanWait {
 }
 
 // DescribeProposal shows a proposal beside the state that it was made for.
-func DescribeProposal(s *metadata.State, p *plans.Proposal) adminapi.Proposal {
+func DescribeProposal(s *metadata.State, defaultMinISR int, p *plans.Proposal) adminapi.Proposal {
 	proposal := adminapi.Proposal{
 		ID: p.ID, Name: plans.Name(p.Plan), Pace: adminapi.Pace(p.Pace), Partitions: len(p.Moves), FewerRacks: p.Narrowed,
 		Brokers: []adminapi.BrokerOutlook{}, Moves: []adminapi.PlannedMove{}, Waits: []adminapi.PlanWait{},
@@ -106,10 +106,14 @@ func DescribeProposal(s *metadata.State, p *plans.Proposal) adminapi.Proposal {
 		proposal.Brokers = append(proposal.Brokers, outlook)
 	}
 	for _, move := range p.Moves {
+		t := s.Topic(move.ID.Topic)
 		proposal.Copies += len(move.Swaps)
+		if len(move.Swaps) > 0 && t.Config.MinISR(defaultMinISR) > len(move.From) {
+			proposal.PausedWrites++
+		}
 		if len(proposal.Moves) < adminapi.MaxLimit {
 			proposal.Moves = append(proposal.Moves, adminapi.PlannedMove{
-				Topic: s.Topic(move.ID.Topic).Name, Partition: move.ID.Index, From: numbers(move.From), To: numbers(plans.Target(move.Move)),
+				Topic: t.Name, Partition: move.ID.Index, From: numbers(move.From), To: numbers(plans.Target(move.Move)),
 			})
 		}
 	}

@@ -70,6 +70,10 @@ func drawProposal(page *cli.Page, p adminapi.Proposal) {
 	if p.FewerRacks > 0 {
 		page.Linef("It leaves %s in fewer racks.", cli.Count(p.FewerRacks, "partition"))
 	}
+	if p.PausedWrites > 0 {
+		page.Linef("Writes with acks=all fail on %s during the copy, as min.insync.replicas is above the replication factor.",
+			cli.Count(p.PausedWrites, "partition"))
+	}
 	drawWaits(page, p.Waits)
 }
 

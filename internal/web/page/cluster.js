@@ -11,6 +11,8 @@ export function overview(c) {
     figure("Brokers", count(c.active_brokers), `${count(c.fenced_brokers)} fenced`),
     figure("Topics", count(c.topics), counted(c.partitions, "partition")),
     figure("Offline partitions", count(c.offline_partitions), `${count(c.imbalanced_partitions)} off their preferred leader`, c.offline_partitions ? "bad" : ""),
+    figure("Under-replicated", count(c.under_replicated_partitions), `${count(c.under_min_isr_partitions)} under their minimum ISR`,
+      c.under_min_isr_partitions ? "bad" : c.under_replicated_partitions ? "warn" : ""),
     figure("Offline replicas", count(offline), `${count(c.replicas.OnlineReplica)} online, ${count(c.replicas.NewReplica)} new`, offline ? "warn" : ""),
     figure("Being deleted", count(d.topics + d.ineligible_topics), `${count(d.ineligible_topics)} blocked`, d.ineligible_topics ? "warn" : ""),
     figure("Reassignments", count(c.reassignments), "partitions moving"),
