@@ -80,7 +80,8 @@ func TestDemo(t *testing.T) {
 	find(t, story, `(?s)3:OnlineReplica.*Stop broker 3.*3:OfflineReplica`+
 		`.*took over from.*\(down\).*broker 3 is fenced`+
 		`.*300 committed, 300 as broker 1 sees it.*103 +0 +0 +0 +0`+
-		`.*closed +replicas on broker 4\n.*active +replicas on broker [1-3,]+\n`)
+		`.*closed +replicas on broker 4\n.*active +replicas on broker [1-3,]+\n`+
+		`.*\n +0 +none .*Undeleted invoices.\n +PARTITION[^\n]*\n +0 +[1-3] `)
 	if updates, _ := strconv.Atoi(find(t, story, `303 ISR changes went to brokers in (\d+) update`)); updates > 30 {
 		t.Errorf("the changes were hardly batched:\n%s", story)
 	}

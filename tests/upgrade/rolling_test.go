@@ -82,7 +82,11 @@ func TestRollingUpgrade(t *testing.T) {
 	step("it comes forward, and the format rises", func() {
 		c.swap(second, current)
 		c.awaitFormat(second, 1)
+		current.run(t, c.command("topics", "create", "guarded")...)
+		_, err := current.try(harness.Context(t), c.command("topics", "protect", "guarded")...)
+		mustMention(t, err, "needs format 2", "controllerd quorum finalize")
 		c.finalize(current)
+		current.run(t, c.command("topics", "protect", "guarded")...)
 		c.reregister()
 	})
 	step("the old build refuses a finalized directory, stopped cleanly or not", func() {

@@ -52,6 +52,7 @@ func Run(ctx context.Context, cluster *dev.Cluster, out io.Writer, pace time.Dur
 		{"A deletion is tracked until the last broker has it, whoever leads", t.blockedDeletion},
 		{"ISR changes commit at once, and reach brokers in batches", t.isrBatching},
 		{"An idle topic is moved aside, and comes back when it is used", t.idleTopic},
+		{"A wrong deletion is taken back", t.undelete},
 	}
 	t.say("")
 	t.say("The demo follows. Lines with > are what it does; indented lines are what it reads back.")

@@ -16,6 +16,7 @@ var answeredAPIs = []struct {
 	{kmsg.DescribeCluster, 0, 2},
 	{kmsg.DescribeConfigs, 1, 4},
 	{kmsg.ListOffsets, 1, 10},
+	{kmsg.DescribeProducers, 0, 0},
 	{kmsg.FindCoordinator, 0, 6},
 	{kmsg.ListGroups, 0, 5},
 	{kmsg.DescribeGroups, 0, 6},
@@ -77,6 +78,8 @@ func (d describer) answer(request kmsg.Request) kmsg.Response {
 		return d.describeConfigs(req)
 	case *kmsg.ListOffsetsRequest:
 		return d.listOffsets(req)
+	case *kmsg.DescribeProducersRequest:
+		return d.describeProducers(req)
 	case *kmsg.FindCoordinatorRequest:
 		return d.findCoordinator(req)
 	case *kmsg.ListGroupsRequest:

@@ -45,6 +45,20 @@ func (d describer) listOffset(p TopicPartition, timestamp int64) kmsg.ListOffset
 	return answer
 }
 
+// describeProducers finds none, since a simulated broker takes no writes.
+func (d describer) describeProducers(req *kmsg.DescribeProducersRequest) kmsg.Response {
+	resp := new(kmsg.DescribeProducersResponse)
+	for _, topic := range req.Topics {
+		answer := kmsg.DescribeProducersResponseTopic{Topic: topic.Topic}
+		for _, index := range topic.Partitions {
+			code := d.listOffset(TopicPartition{topic.Topic, index}, latest).ErrorCode
+			answer.Partitions = append(answer.Partitions, kmsg.DescribeProducersResponseTopicPartition{Partition: index, ErrorCode: code})
+		}
+		resp.Topics = append(resp.Topics, answer)
+	}
+	return resp
+}
+
 func (d describer) offsetFetch(req *kmsg.OffsetFetchRequest) kmsg.Response {
 	const manyGroups = 8 // the first version that names more than one
 	if req.Version < manyGroups {

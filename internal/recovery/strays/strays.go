@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 
 	"github.com/controllerd/controllerd/internal/kafka/uuid"
 	"github.com/controllerd/controllerd/internal/node/datadir"
@@ -95,14 +96,16 @@ func topicOf(log string) (uuid.UUID, error) {
 	return id, err
 }
 
+// sizeOf counts the blocks in use, since a log's index files are mostly holes.
 func sizeOf(log string) (bytes int64, err error) {
+	const blockSize = 512
 	err = filepath.WalkDir(log, func(_ string, entry fs.DirEntry, err error) error {
 		if err != nil || entry.IsDir() {
 			return err
 		}
 		info, err := entry.Info()
 		if err == nil {
-			bytes += info.Size()
+			bytes += info.Sys().(*syscall.Stat_t).Blocks * blockSize
 		}
 		return err
 	})

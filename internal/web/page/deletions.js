@@ -26,6 +26,8 @@ export async function deletions() {
     el("div", {}, view.items.length > 0 ? pending(view) : await history()));
 }
 
+const queued = ({ grace }) => grace?.phase === "offline" ? pill(`can be undeleted for ${duration(grace.left_ms)}`, "info") : pill("still writable", "warn");
+
 function pending(view) {
   const more = view.gauges.topics + view.gauges.ineligible_topics - view.items.length;
   const blockers = view.blockers.toSorted((a, b) => blocks(b) - blocks(a) || b.replicas - a.replicas).slice(0, rows);
@@ -36,7 +38,7 @@ function pending(view) {
     view.blockers_partial && note("Only the oldest part of the backlog is counted here."),
     el("p", {}),
     table(view.items, {
-      [more > 0 ? `Topic (and ${count(more)} more)` : "Topic"]: (t) => [name(t.topic), " ", t.queued && pill("still writable", "warn")],
+      [more > 0 ? `Topic (and ${count(more)} more)` : "Topic"]: (t) => [name(t.topic), " ", t.queued && queued(t)],
       "Deleted by": (t) => name(t.requested_by),
       "#Replicas": (t) => count(t.replicas),
       "#Age": (t) => duration(t.age_ms),

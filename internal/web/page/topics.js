@@ -29,7 +29,8 @@ const summary = (t) => [
   t.offline_partitions > 0 && pill(`${count(t.offline_partitions)} leaderless`, "bad"),
   t.under_replicated_partitions > 0 && pill(`${count(t.under_replicated_partitions)} under-replicated`, "warn"),
   t.reassignments > 0 && pill(`${count(t.reassignments)} moving`, "info"),
-  t.deletion_queued && pill("deletion queued", "warn"),
+  t.deletion_queued && pill(t.grace ? "deleted, in its grace" : "deletion queued", "warn"),
+  t.protection && pill("protected", "info"),
 ];
 
 async function partitions({ search = "", topic, cursor }) {
