@@ -18,6 +18,7 @@ type codec struct {
 	format  Format // of what is written
 	err     error
 	topic   uuid.UUID // the topic last named; runs of records share one
+	origins originCodec
 }
 
 func (c *codec) fail(err error) {

@@ -86,6 +86,9 @@ func (c Closure) Moving() bool { return c.Stage == StageClosing || c.Stage == St
 type Usage struct {
 	Use
 	Closure Closure
+	// Bytes is what all its replicas take on the brokers' disks, if Measured.
+	Bytes    int64
+	Measured bool
 }
 
 // Stage returns the closure's stage if there is one, and else the verdict.
@@ -111,6 +114,9 @@ func (s *State) Usage(topic uuid.UUID) Usage {
 	u, _ := s.usage.byTopic.Get(topic)
 	return u
 }
+
+// Usages visits the topics that have had a verdict.
+func (s *State) Usages() iter.Seq2[uuid.UUID, Usage] { return s.usage.byTopic.All() }
 
 // StageCounts returns the number of live topics at each stage.
 func (s *State) StageCounts() [Stages]int {

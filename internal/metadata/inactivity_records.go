@@ -52,6 +52,24 @@ func (r *MarkUse) apply(s *State) error {
 	return s.editUsage(r.Topic, func(u *Usage) { u.Use = r.Use })
 }
 
+// MarkSize sets the size of a topic.
+type MarkSize struct {
+	Topic uuid.UUID
+	Bytes int64
+}
+
+func (r *MarkSize) kind() kind   { return kindMarkSize }
+func (r *MarkSize) offsets() int { return 0 }
+
+func (r *MarkSize) walk(c *codec) {
+	c.topicID(&r.Topic)
+	number(c, &r.Bytes)
+}
+
+func (r *MarkSize) apply(s *State) error {
+	return s.editUsage(r.Topic, func(u *Usage) { u.Bytes, u.Measured = r.Bytes, true })
+}
+
 // MarkClosure replaces a topic's closure. Without a route it keeps the one that
 // the topic has, unless it opens the topic.
 type MarkClosure struct {
@@ -95,6 +113,9 @@ func (w *recordWalk) usage() {
 	}
 	for id, u := range w.State.usage.byTopic.All() {
 		w.emit(&MarkUse{id, u.Use})
+		if u.Measured {
+			w.emit(&MarkSize{id, u.Bytes})
+		}
 		if !u.Closure.Open() {
 			w.emit(&MarkClosure{id, u.Closure})
 		}

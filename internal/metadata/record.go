@@ -48,6 +48,8 @@ var (
 	kindMarkLeftBehind = declare[MarkLeftBehind](20, Format2)
 	kindRemoveShaped   = declareBlank(21, Format2, func() Record { return &RemoveTopic{KeepShape: true} })
 	kindRestoreShaped  = declareBlank(22, Format2, func() Record { return &RestoreDeletion{Deletion{Shape: new(Shape)}} })
+	kindMarkOrigin     = declare[MarkOrigin](24, Format2)
+	kindMarkSize       = declare[MarkSize](25, Format2)
 
 	kindMarkDrained  = declare[MarkDrained](28, Format2)
 	kindMarkPlan     = declare[MarkPlan](29, Format2)

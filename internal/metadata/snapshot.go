@@ -93,6 +93,7 @@ func (w *recordWalk) brokers() {
 
 func (w *recordWalk) topics() {
 	var add AddPartitions
+	var mark MarkOrigin
 	for id, t := range w.Topics() {
 		if w.stopped {
 			return
@@ -109,6 +110,10 @@ func (w *recordWalk) topics() {
 		w.emit(&MarkTopic{Topic: id, GrownAt: t.GrownAt, Queued: t.Queued})
 		if t.Grace != nil {
 			w.emit(&MarkGrace{Topic: id, Grace: t.Grace})
+		}
+		if t.origin != (origin{}) {
+			mark = MarkOrigin{id, w.Origin(t)}
+			w.emit(&mark)
 		}
 	}
 	for id, since := range w.State.topics.moves.All() {

@@ -23,6 +23,7 @@ type Topic struct {
 	// GrownAt is the offset of the latest record that gave it a new replica.
 	GrownAt Offset
 
+	origin origin
 	chunks []*chunk
 	owner  cow.Owner
 

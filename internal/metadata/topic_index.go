@@ -20,6 +20,7 @@ type topicIndex struct {
 	queuedAt cow.Map[queuedTopic, struct{}] // those of them with no grace, by when it was asked for
 	graces   cow.Map[graceKey, struct{}]    // the others
 	moves    cow.Map[PartitionID, int64]    // when each reassignment began, in Unix ms
+	creators creators
 
 	hot *Topic // the one changed last, which the next record most often names too
 }

@@ -96,7 +96,9 @@ func (c *Cluster) Turns(slice func(*metadata.Draft) (done bool)) (records []int)
 }
 
 func (c *Cluster) draft(base *metadata.State) *metadata.Draft {
-	return metadata.NewDraft(base, c.Now, metadata.DefaultLimits())
+	d := metadata.NewDraft(base, c.Now, metadata.DefaultLimits())
+	d.Format = c.Format
+	return d
 }
 
 func (c *Cluster) finish(d *metadata.Draft) (*metadata.State, []metadata.Part) {

@@ -57,6 +57,7 @@ func Advance(h *History, views []*BrokerView, now time.Time) (*metadata.State, e
 		return nil, errors.Join(errNoRoom, err)
 	}
 	d := metadata.NewDraft(metadata.Empty(), now.UnixMilli(), metadata.DefaultLimits())
+	d.Format = h.Format
 	for record := range h.Records() {
 		switch r := record.(type) {
 		case *metadata.Kafka:
