@@ -27,7 +27,7 @@ func alterReassignments() api {
 }
 
 func serveAlterReassignments(c *call, req *kmsg.AlterPartitionAssignmentsRequest, resp *kmsg.AlterPartitionAssignmentsResponse) error {
-	decide := topics.AlterReassignments(req, resp)
+	decide := topics.AlterReassignments(c, req, resp)
 	if err := c.submit(func(rules *core.Core, d *metadata.Draft) bool { return decide(rules.Topics, d) }); err != nil {
 		return err
 	}

@@ -24,6 +24,7 @@ func topicsCommand() *cobra.Command {
 		cli.Complete(purgeTopicCommand(), console.TopicNames),
 		cli.Complete(protectTopicsCommand(true, "protect TOPIC...", "Refuse every deletion of topics"), console.TopicNames),
 		cli.Complete(protectTopicsCommand(false, "unprotect TOPIC...", "Let topics be deleted again"), console.TopicNames),
+		violationsCommand(),
 		idleTopicsCommand(),
 		cli.Complete(closeTopicsCommand(), console.TopicNames),
 		cli.Complete(reopenTopicsCommand(), console.TopicNames),
@@ -57,6 +58,12 @@ func describeTopicCommand() *cobra.Command {
 	return cli.Online(&cobra.Command{
 		Use: "describe TOPIC", Short: "Show a topic's partitions, and the state of each replica", Args: cobra.ExactArgs(1),
 	}, func(ctx context.Context, s cli.Session) error { return console.DescribeTopic(ctx, s, s.Args[0]) })
+}
+
+func violationsCommand() *cobra.Command {
+	return cli.Online(&cobra.Command{
+		Use: "violations", Short: "List the topics that break the topic policy, and fail if there are any", Args: cobra.NoArgs,
+	}, console.ListViolations)
 }
 
 func createTopicsCommand() *cobra.Command {

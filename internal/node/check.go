@@ -17,6 +17,7 @@ import (
 	"github.com/controllerd/controllerd/internal/metadata"
 	"github.com/controllerd/controllerd/internal/node/logging"
 	"github.com/controllerd/controllerd/internal/node/settings"
+	"github.com/controllerd/controllerd/internal/rules/policy"
 	"github.com/controllerd/controllerd/internal/security/auth"
 	"github.com/controllerd/controllerd/internal/sweeper/survey"
 )
@@ -26,6 +27,7 @@ type prepared struct {
 	guards
 	inactivity inactivity.Config
 	deletion   deletion.Guards
+	policy     policy.Config
 	surveys    *survey.Client
 }
 
@@ -43,6 +45,10 @@ func prepare(cfg *settings.Config, options Options, stored auth.Credentials) (p 
 		p.warnings = append(p.warnings, inForce.Warning())
 	}
 	p.deletion, err = deletion.NewGuards(cfg.Properties)
+	if err != nil {
+		return p, err
+	}
+	p.policy, err = policy.NewConfig(cfg.Properties)
 	if err != nil {
 		return p, err
 	}

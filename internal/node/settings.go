@@ -21,12 +21,13 @@ func newRules(cfg *settings.Config, options Options, formatted datadir.Bootstrap
 	if err != nil {
 		return nil, err
 	}
-	schema, err := configdef.New(cfg.Properties, p.inactivity.Extension(), p.deletion.Extension(), settings.Extension())
+	schema, err := configdef.New(cfg.Properties, p.inactivity.Extension(), p.deletion.Extension(), p.policy.Extension(), settings.Extension())
 	if err != nil {
 		return nil, err
 	}
 	rules := cfg.Rules
 	rules.Schema, rules.InactivityConfig, rules.Deletion.Guards, rules.Founding = schema, p.inactivity, p.deletion, first
+	rules.TopicPolicy = p.policy
 	rules.Limits = cmp.Or(options.Limits, metadata.DefaultLimits())
 	return core.NewShared(rules, options.Loggers.Named), nil
 }

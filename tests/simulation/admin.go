@@ -80,7 +80,7 @@ func (w *world) reassign(topic string, index int32, target []int32, mayChangeWid
 		{Topic: topic, Partitions: []kmsg.AlterPartitionAssignmentsRequestTopicPartition{{Partition: index, Replicas: target}}},
 	}
 	l, resp := w.quorum.leader, new(kmsg.AlterPartitionAssignmentsResponse)
-	job := topics.AlterReassignments(req, resp)
+	job := topics.AlterReassignments(operator, req, resp)
 	w.request(func(d *metadata.Draft) bool {
 		if t := d.TopicNamed(topic); t != nil {
 			w.audit.plans.byHand[metadata.PartitionID{Topic: t.ID, Index: index}] = true

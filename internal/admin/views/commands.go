@@ -22,6 +22,7 @@ func (r *Reader) Commands() []adminapi.Handler {
 		serve(adminapi.ReassignmentsCommand, r.Reassignments),
 		serve(adminapi.TopicsCommand, r.Topics),
 		serve(adminapi.PartitionsCommand, r.Partitions),
+		serve(adminapi.ViolationsCommand, r.Violations),
 		serve(adminapi.LeaderFactsCommand, r.ownFacts),
 	}
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/controllerd/controllerd/inactivity"
 	"github.com/controllerd/controllerd/internal/kafka/configdef"
 	"github.com/controllerd/controllerd/internal/kafka/kraft"
+	"github.com/controllerd/controllerd/internal/rules/policy"
 )
 
 const (
@@ -73,6 +74,7 @@ func (d *draft) table() table {
 		{"Security", securitySettings()},
 		{"Guards of deletion", runTimeSettings(deletion.Guards{}.Extension())},
 		{"Inactive topics", inactivitySettings()},
+		{"Topic policy", runTimeSettings(policy.Config{}.Extension())},
 		{"Accepted without effect", unusedSettings()},
 	}
 }
@@ -210,6 +212,7 @@ func (d *draft) tokenSettings() []setting {
 
 func securitySettings() []setting {
 	const lacked = "Refused: controllerd cannot run Java classes."
+	const replaced = lacked + " The [topic policy](topic-policy.md) takes its place."
 	return []setting{
 		{name: "ssl.*", doc: "TLS, as in Kafka."},
 		{name: "sasl.*", doc: "SASL, as in Kafka."},
@@ -220,8 +223,8 @@ func securitySettings() []setting {
 		{name: "allow.everyone.if.no.acl.found", doc: "Whether a resource without ACLs is open to all."},
 		{name: "principal.builder.class", doc: "Only Kafka's default is accepted."},
 		{name: "connections.max.reauth.ms", doc: "How long a SASL login lasts, as in Kafka."},
-		{name: "create.topic.policy.class.name", doc: lacked},
-		{name: "alter.config.policy.class.name", doc: lacked},
+		{name: "create.topic.policy.class.name", doc: replaced},
+		{name: "alter.config.policy.class.name", doc: replaced},
 		{name: "client.quota.callback.class", doc: lacked},
 		{name: "security.providers", doc: lacked},
 	}

@@ -13,6 +13,7 @@ import (
 	"github.com/controllerd/controllerd/internal/kafka/configdef"
 	"github.com/controllerd/controllerd/internal/kafka/kraft"
 	"github.com/controllerd/controllerd/internal/metadata"
+	"github.com/controllerd/controllerd/internal/rules/policy"
 	"github.com/controllerd/controllerd/raftnode"
 )
 
@@ -28,7 +29,7 @@ type Line struct {
 
 // Dump visits the snapshot in a Raft directory and then the log, leaving out what lies before an index.
 func Dump(dir string, from uint64, visit func(Line) error) error {
-	schema, err := configdef.New(nil, inactivity.Config{}.Extension(), deletion.Guards{}.Extension())
+	schema, err := configdef.New(nil, inactivity.Config{}.Extension(), deletion.Guards{}.Extension(), policy.Config{}.Extension())
 	if err != nil {
 		return err
 	}

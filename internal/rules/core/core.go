@@ -61,7 +61,7 @@ func New(shared *Shared, clusterID string, s *metadata.State, now time.Time, ran
 	}, s, now)
 	c.Topics = &topics.Rules{
 		NodeID: c.NodeID, Partitions: c.DefaultPartitions, ReplicationFactor: c.DefaultReplicationFactor,
-		Schema: c.Schema, Machine: c.Machine, Random: random, Reserved: c.InactivityConfig.CloseBrokers,
+		Schema: c.Schema, Policy: c.Policy, Machine: c.Machine, Random: random, Reserved: c.InactivityConfig.CloseBrokers,
 	}
 	c.Inactivity = &inactivity.Rules{Config: c.InactivityConfig, Topics: c.Topics, Deletions: c.Deletions, Log: c.InactivityLog}
 	c.Plans = &plans.Rules{Machine: c.Machine, Log: c.Log, Aside: c.InactivityConfig.CloseBrokers}

@@ -11,6 +11,7 @@ import (
 	"github.com/controllerd/controllerd/internal/kafka/kraft"
 	"github.com/controllerd/controllerd/internal/metadata"
 	"github.com/controllerd/controllerd/internal/rules/dynconfig"
+	"github.com/controllerd/controllerd/internal/rules/policy"
 	"github.com/controllerd/controllerd/internal/rules/security"
 	"github.com/controllerd/controllerd/isr"
 	"github.com/controllerd/controllerd/statemachine"
@@ -26,6 +27,7 @@ type Settings struct {
 	DefaultReplicationFactor int16
 	Deletion                 deletion.Settings
 	InactivityConfig         inactivity.Config
+	TopicPolicy              policy.Config
 	TokenSettings            security.TokenSettings
 	QuotaWindow              time.Duration // how long a client may save up its mutation quota
 
@@ -46,6 +48,7 @@ type Shared struct {
 	Settings
 	Log, InactivityLog hclog.Logger
 	Machine            *statemachine.Machine
+	Policy             policy.Rules
 	Configs            dynconfig.Rules
 	ISRStats           isr.Stats
 	minISR             int
@@ -58,8 +61,9 @@ func NewShared(settings Settings, named func(string) hclog.Logger) *Shared {
 	machine := statemachine.New(statemachine.Defaults{
 		NodeID: settings.NodeID, MinISR: int(minISR), UncleanElection: static("unclean.leader.election.enable").Bool(),
 	}, named("state.change"))
+	limits := policy.Rules{Config: settings.TopicPolicy, Schema: settings.Schema, Log: named("controller")}
 	return &Shared{
 		Settings: settings, Log: named("controller"), InactivityLog: named("inactivity"), Machine: machine, minISR: int(minISR),
-		Configs: dynconfig.Rules{NodeID: settings.NodeID, Schema: settings.Schema, Machine: machine},
+		Policy: limits, Configs: dynconfig.Rules{NodeID: settings.NodeID, Schema: settings.Schema, Policy: limits, Machine: machine},
 	}
 }

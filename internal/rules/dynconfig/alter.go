@@ -12,6 +12,8 @@ import (
 	"github.com/controllerd/controllerd/internal/kafka/request"
 	"github.com/controllerd/controllerd/internal/metadata"
 	"github.com/controllerd/controllerd/internal/rules/features"
+	"github.com/controllerd/controllerd/internal/rules/ownconfig"
+	"github.com/controllerd/controllerd/internal/rules/policy"
 	"github.com/controllerd/controllerd/statemachine"
 )
 
@@ -40,7 +42,8 @@ func (r Rules) IncrementalAlterConfigs(d *metadata.Draft, caller request.Caller,
 }
 
 // AlterConfigs is like IncrementalAlterConfigs, but deletes the keys that the
-// request leaves out.
+// request leaves out. Ours stay unless it names them: brokers hide them, so a
+// tool that writes back what it has read would drop a guard that it never saw.
 func (r Rules) AlterConfigs(d *metadata.Draft, caller request.Caller, forwarded bool, req *kmsg.AlterConfigsRequest, resp *kmsg.AlterConfigsResponse) {
 	asks := make([]ask, len(req.Resources))
 	for i, resource := range req.Resources {
@@ -57,7 +60,9 @@ func (r Rules) AlterConfigs(d *metadata.Draft, caller request.Caller, forwarded 
 func replacement(resource kmsg.AlterConfigsRequestResource, current metadata.Config) edits {
 	values := edits{}
 	for _, entry := range current {
-		values[entry.Key] = nil
+		if !ownconfig.Is(entry.Key) {
+			values[entry.Key] = nil
+		}
 	}
 	for _, entry := range resource.Configs {
 		values[entry.Name] = entry.Value
@@ -110,12 +115,14 @@ type alteration struct {
 	draft     *metadata.Draft
 	caller    request.Caller
 	forwarded bool
+	policy    *policy.Policy
 
 	change metadata.Change
 	minISR []metadata.Resource // those whose min.insync.replicas it writes
 }
 
 func (a *alteration) decide(asks []ask, validateOnly bool, answer func(kmsg.AlterConfigsResponseResource)) {
+	a.policy = a.Policy.For(&a.draft.State, a.caller, validateOnly)
 	repeated := request.Repeated(asks, func(a *ask) metadata.Resource { return a.Resource })
 	answered := map[metadata.Resource]bool{}
 	for _, ask := range asks {

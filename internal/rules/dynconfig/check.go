@@ -67,7 +67,10 @@ func (a *alteration) check(r metadata.Resource, current metadata.Config, values 
 	if err := a.checkObeyed(r, current, values); err != nil {
 		return err
 	}
-	return checkExists(&a.draft.State, r)
+	if err := checkExists(&a.draft.State, r); err != nil {
+		return err
+	}
+	return a.policy.Configure(r, current.Get, configdef.Map(merged))
 }
 
 // checkMinISR keeps one minimum for the controller and all brokers, which is

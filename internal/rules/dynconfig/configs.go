@@ -12,6 +12,7 @@ import (
 	"github.com/controllerd/controllerd/internal/kafka/configdef"
 	"github.com/controllerd/controllerd/internal/kafka/request"
 	"github.com/controllerd/controllerd/internal/metadata"
+	"github.com/controllerd/controllerd/internal/rules/policy"
 	"github.com/controllerd/controllerd/statemachine"
 )
 
@@ -19,6 +20,7 @@ import (
 type Rules struct {
 	NodeID  int32
 	Schema  *configdef.Schema
+	Policy  policy.Rules
 	Machine *statemachine.Machine
 }
 

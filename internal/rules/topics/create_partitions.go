@@ -6,6 +6,7 @@ import (
 
 	"github.com/controllerd/controllerd/internal/kafka/request"
 	"github.com/controllerd/controllerd/internal/metadata"
+	"github.com/controllerd/controllerd/internal/rules/policy"
 )
 
 // CreatePartitions returns the job that decides a request (KIP-195), filling in the response.
@@ -22,6 +23,7 @@ func CreatePartitions(caller request.Caller, req *kmsg.CreatePartitionsRequest, 
 		return items.Decide(d, func(dryRun bool) metadata.Batch {
 			return &growthBatch{
 				Rules: r, spender: spenders[dryRun], draft: d, placer: r.placer(&d.State),
+				policy:       r.Policy.For(&d.State, caller, dryRun || req.ValidateOnly),
 				validateOnly: req.ValidateOnly, asks: asks, repeated: repeated, results: resp.Topics,
 			}
 		})
@@ -40,6 +42,7 @@ type growthBatch struct {
 	*spender
 	draft  *metadata.Draft
 	placer *placer
+	policy *policy.Policy
 
 	validateOnly bool
 	asks         []*kmsg.CreatePartitionsRequestTopic
@@ -97,6 +100,9 @@ func (b *growthBatch) admit(ask *kmsg.CreatePartitionsRequestTopic) (l layout, e
 		l.manual, err = checkAssignments(&b.draft.State, ask.Assignment, l)
 	}
 	if err != nil {
+		return l, err
+	}
+	if err := b.policy.Grow(t.Name, ask.Count); err != nil {
 		return l, err
 	}
 	return l, b.spend(l)

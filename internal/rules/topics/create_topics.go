@@ -15,6 +15,7 @@ import (
 	"github.com/controllerd/controllerd/internal/metadata"
 	"github.com/controllerd/controllerd/internal/rules/features"
 	"github.com/controllerd/controllerd/internal/rules/ownconfig"
+	"github.com/controllerd/controllerd/internal/rules/policy"
 )
 
 const metadataTopic = "__cluster_metadata"
@@ -46,7 +47,10 @@ func CreateTopics(caller request.Caller, req *kmsg.CreateTopicsRequest, resp *km
 					asks: asks, repeated: repeated, results: resp.Topics, folded: map[string]string{},
 				}
 			}
-			return &creationBatch{creationRun: runs[dryRun], Rules: r, draft: d, placer: r.placer(&d.State)}
+			return &creationBatch{
+				creationRun: runs[dryRun], Rules: r, draft: d, placer: r.placer(&d.State),
+				policy: r.Policy.For(&d.State, caller, dryRun || req.ValidateOnly),
+			}
 		})
 	}
 }
@@ -67,6 +71,7 @@ type creationBatch struct {
 	*creationRun
 	draft  *metadata.Draft
 	placer *placer
+	policy *policy.Policy
 
 	admitted []creation
 	records  int
@@ -107,6 +112,9 @@ func (b *creationBatch) admit(ask *kmsg.CreateTopicsRequestTopic) (c creation, e
 	if c.layout, err = b.checkLayout(ask); err != nil {
 		return c, err
 	}
+	if err := b.policy.Create(c.name, c.count, c.width, c.config); err != nil {
+		return c, err
+	}
 	return c, b.spend(c.layout)
 }
 
@@ -117,6 +125,7 @@ func (b *creationBatch) Write() {
 }
 
 func (b *creationBatch) write(d *metadata.Draft) {
+	mark := metadata.MarkOrigin{Origin: metadata.Origin{By: b.Name(), At: uint32(d.Time / 1000)}}
 	for _, c := range b.admitted {
 		d.Publish(&kraft.Topic{Name: c.name, TopicID: c.id})
 		for _, key := range slices.Sorted(maps.Keys(c.config)) {
@@ -124,6 +133,10 @@ func (b *creationBatch) write(d *metadata.Draft) {
 		}
 		if t := d.Topic(c.id); t != nil { // nil only in a draft that has failed
 			b.addPartitions(d, t, c.layout, b.placer)
+		}
+		if d.Format >= metadata.Format2 {
+			mark.Topic = c.id
+			d.Append(&mark)
 		}
 	}
 }

@@ -12,7 +12,9 @@ import (
 
 // AlterReassignments returns the job that decides a request to start or cancel
 // moves (KIP-455), filling in the response.
-func AlterReassignments(req *kmsg.AlterPartitionAssignmentsRequest, resp *kmsg.AlterPartitionAssignmentsResponse) Job {
+func AlterReassignments(
+	caller request.Caller, req *kmsg.AlterPartitionAssignmentsRequest, resp *kmsg.AlterPartitionAssignmentsResponse,
+) Job {
 	resp.AllowReplicationFactorChange = req.AllowReplicationFactorChange
 	var moves []move
 	for _, topic := range req.Topics {
@@ -27,9 +29,13 @@ func AlterReassignments(req *kmsg.AlterPartitionAssignmentsRequest, resp *kmsg.A
 	items, mayChangeWidth := metadata.NewItems(len(moves)), req.Version == 0 || req.AllowReplicationFactorChange
 	return func(r *Rules, d *metadata.Draft) bool {
 		return items.Decide(d, func(dryRun bool) metadata.Batch {
+			limits := r.Policy.For(&d.State, caller, dryRun)
 			return metadata.Immediate(func(i int) (records int) {
 				m := moves[i]
 				t, err := findPartition(&d.State, m.topic, m.result.Partition)
+				if err == nil && len(m.target) > 0 {
+					err = limits.Reassign(t.Name, t.Partition(m.result.Partition), len(m.target))
+				}
 				start := d.End
 				switch {
 				case err != nil:

@@ -123,14 +123,14 @@ func TestReassignmentsAndElectionsAreSliced(t *testing.T) {
 	elect := func() []int {
 		return writes(c.Turns(ElectLeaders(c.Machine, elections, new(kmsg.ElectLeadersResponse))))
 	}
-	sliced(t, c.run(AlterReassignments(moves, new(kmsg.AlterPartitionAssignmentsResponse))))
+	sliced(t, c.run(AlterReassignments(c, moves, new(kmsg.AlterPartitionAssignmentsResponse))))
 	sliced(t, elect())
 	if led := c.Load(1).Leaders; led != partitions {
 		t.Errorf("broker 1 leads %d partitions", led)
 	}
 
 	moves.Topics[0].Partitions[0].Replicas, moves.Topics[0].Partitions[partitions-1].Replicas = []int32{2, 1}, []int32{2, 1}
-	if turns := c.run(AlterReassignments(moves, new(kmsg.AlterPartitionAssignmentsResponse))); !slices.Equal(turns, []int{2}) {
+	if turns := c.run(AlterReassignments(c, moves, new(kmsg.AlterPartitionAssignmentsResponse))); !slices.Equal(turns, []int{2}) {
 		t.Errorf("two moves among many wrote %v", turns)
 	}
 	if turns := elect(); !slices.Equal(turns, []int{2}) {

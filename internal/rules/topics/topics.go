@@ -14,6 +14,7 @@ import (
 	"github.com/controllerd/controllerd/internal/kafka/configdef"
 	"github.com/controllerd/controllerd/internal/kafka/request"
 	"github.com/controllerd/controllerd/internal/metadata"
+	"github.com/controllerd/controllerd/internal/rules/policy"
 	"github.com/controllerd/controllerd/statemachine"
 )
 
@@ -30,6 +31,7 @@ type Rules struct {
 	Partitions        int32 // for a topic that asks for the default
 	ReplicationFactor int16
 	Schema            *configdef.Schema
+	Policy            policy.Rules
 	Machine           *statemachine.Machine
 	Random            *rand.ChaCha8 // for ids and placement
 	// Reserved, if set, names the brokers that automatic placement leaves out.

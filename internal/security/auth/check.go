@@ -70,7 +70,11 @@ func lackedGuard(key, value string) (guard string, lacking bool) {
 }
 
 func lackError(key, value string) error {
-	return fmt.Errorf("%s=%s is not supported, and ignoring it would drop a guard: remove the setting", key, strings.TrimSpace(value))
+	remedy := "remove the setting"
+	if strings.HasSuffix(key, ".policy.class.name") {
+		remedy += ", and state its rules as topic.policy.* (docs/topic-policy.md)"
+	}
+	return fmt.Errorf("%s=%s is not supported, and ignoring it would drop a guard: %s", key, strings.TrimSpace(value), remedy)
 }
 
 func bearsOnAny(properties map[string]string, listeners []Listener, key, guard string) bool {
