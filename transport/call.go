@@ -160,7 +160,11 @@ func (c *call) submit(job core.Job) error {
 	if err != nil {
 		return err
 	}
-	return leader.Do(c.metered(job))
+	return leader.Do(core.Because(c.cause(c.requestName()), c.metered(job)))
+}
+
+func (c *call) cause(reason string) metadata.Cause {
+	return metadata.Cause{Reason: reason, By: c.Name(), Client: c.origin.Addr.String()}
 }
 
 // audit logs the outcome of an admin change to one resource.

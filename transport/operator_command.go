@@ -10,6 +10,7 @@ import (
 	"github.com/controllerd/controllerd/internal/kafka/request"
 	"github.com/controllerd/controllerd/internal/kafka/wire"
 	"github.com/controllerd/controllerd/internal/node/limits"
+	"github.com/controllerd/controllerd/internal/writer"
 )
 
 const operatorKey kmsg.Key = adminapi.Key
@@ -35,7 +36,7 @@ func serveOperatorCommand(c *call, req *adminapi.Request, resp *adminapi.Respons
 		resp.Body, err = c.query(commands[i], req.Body)
 		return err
 	}
-	resp.Body, err = commands[i].Serve(c.ctx, c, req.Body)
+	resp.Body, err = commands[i].Serve(writer.WithCause(c.ctx, c.cause(req.Name)), c, req.Body)
 	c.audit(req.Name, request.Code(err))
 	return err
 }

@@ -66,7 +66,7 @@ func (c Config) do(ctx context.Context, job core.Job) error {
 	if err != nil {
 		return err
 	}
-	return leader.Do(job)
+	return leader.DoFor(ctx, job)
 }
 
 // latestState returns a state that was the latest after the call began, for work that is too long for the writer.

@@ -182,6 +182,7 @@ func (r *AdvanceDeletion) apply(s *State) error {
 			after.Remaining = append(slices.Grow(after.Remaining, len(before.Remaining)-i), replicas)
 		}
 	}
+	s.noteDeletion(before, r.States, len(after.Remaining) == 0)
 	s.recountAwaited(before.Remaining, after.Remaining)
 	s.Counts.countDeletion(before, -1)
 	s.Counts.ReplicasLeftBehind += int64(r.LeftBehind)

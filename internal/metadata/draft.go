@@ -47,6 +47,12 @@ type Draft struct {
 	out    codec
 	whole  bool // the open part may not be cut here
 
+	cause    Cause
+	unstated bool // no record has followed the cause yet
+	outages  []Outage
+	// settledOutages are those before the latest savepoint, which are not added to.
+	settledOutages int
+
 	bytes, effort int // spent in this slice
 	err           error
 }
@@ -55,7 +61,7 @@ type Draft struct {
 func NewDraft(base *State, now int64, limits Limits) *Draft {
 	d := &Draft{State: *base, base: base, limits: limits}
 	d.editor++
-	d.Time = now
+	d.Time, d.history.scribe = now, nil
 	d.open = Part{Start: d.End, Level: d.level}
 	return d
 }
@@ -63,18 +69,24 @@ func NewDraft(base *State, now int64, limits Limits) *Draft {
 // Append applies a record and keeps its encoding. A record that brokers see
 // as it is goes through Publish.
 func (d *Draft) Append(r Record) {
+	if d.unstated {
+		d.stateCause(r)
+	}
 	if d.err != nil {
 		return
 	}
 	if len(d.out.buf) >= d.limits.PartBytes && !d.whole {
 		d.cut(d.out.buf)
 	}
-	before := len(d.out.buf)
+	before, offline := len(d.out.buf), d.Counts.OfflinePartitions
 	d.out.write(r, d.Format)
 	d.bytes += len(d.out.buf) - before
 	d.err = d.out.err
 	if d.err == nil {
 		d.err = d.apply(r)
+	}
+	if d.Counts.OfflinePartitions > offline {
+		d.noteOutage(r)
 	}
 	if r.kind() == kindCheckpoint {
 		d.cut(d.out.buf) // what follows has offsets again
@@ -121,6 +133,9 @@ func (d *Draft) Replay(data []byte) {
 }
 
 func (d *Draft) apply(r Record) error {
+	if d.history.scribe != nil {
+		d.noteRecord(r)
+	}
 	if err := r.apply(&d.State); err != nil {
 		return fmt.Errorf("apply %T at offset %d: %w", r, d.End, err)
 	}
@@ -185,5 +200,6 @@ func (d *Draft) Finish() (*State, []Part, error) {
 		d.cut(d.out.buf)
 	}
 	state := d.State // a copy, so that the state does not keep the parts alive
+	state.history.scribe = nil
 	return &state, d.parts, nil
 }

@@ -107,6 +107,7 @@ func (r *ChangePartition) apply(s *State) error {
 		if r.Unclean {
 			s.Counts.UncleanElections++
 		}
+		s.notePartition(t, r, &from)
 		s.noteMove(r.ID, from.Reassigning(), to.Reassigning())
 		s.countPartition(t, from, -1)
 		s.countPartition(t, to, +1)

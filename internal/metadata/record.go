@@ -56,6 +56,11 @@ var (
 	kindMarkMove     = declare[MarkMove](30, Format2)
 	kindEndMove      = declare[EndMove](31, Format2)
 	kindMarkOverride = declare[MarkOverride](32, Format2)
+
+	kindCause          = declare[Cause](34, Format2)
+	kindRemark         = declare[Remark](35, Format2)
+	kindMarkHistory    = declare[MarkHistory](36, Format2)
+	kindRestoreEpisode = declare[RestoreEpisode](37, Format2)
 )
 
 // kinds holds the declarations by number. An unused number has no blank.

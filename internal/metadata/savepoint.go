@@ -2,14 +2,16 @@ package metadata
 
 // Savepoint is a moment in a draft. Taking one copies no state.
 type Savepoint struct {
-	parts  int
-	open   []byte
-	format Format
+	parts   int
+	open    []byte
+	format  Format
+	outages int
 }
 
 // Savepoint returns the present moment, for RollBack.
 func (d *Draft) Savepoint() Savepoint {
-	return Savepoint{parts: len(d.parts), open: d.out.buf, format: d.Format}
+	d.settledOutages = len(d.outages)
+	return Savepoint{parts: len(d.parts), open: d.out.buf, format: d.Format, outages: len(d.outages)}
 }
 
 // RollBack undoes all that was appended since a savepoint, and the failure that
@@ -30,5 +32,6 @@ func (d *Draft) RollBack(to Savepoint) {
 		kept.Append(r)
 	}
 	kept.whole, kept.bytes, kept.effort = false, d.bytes, d.effort
+	kept.outages, kept.settledOutages = d.outages[:to.outages], to.outages
 	*d = *kept
 }

@@ -27,6 +27,7 @@ func (s *State) Records() iter.Seq[Record] {
 		w.deletions()
 		w.usage()
 		w.plan()
+		w.history()
 		w.checkpoint()
 	}
 }

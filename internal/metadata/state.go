@@ -48,6 +48,7 @@ type State struct {
 	topics    topicIndex
 	deletions deletionIndex
 	usage     usageIndex
+	history   history
 	configs   cow.Map[Resource, Config]
 	dirs      []uuid.UUID
 	dirRefs   cow.Map[uuid.UUID, DirRef]

@@ -74,7 +74,7 @@ func (s *Sweeper) change(ctx context.Context, name string, prepare func(*leaders
 	var refusal error
 	err = l.exclusively(ctx, func() error {
 		decide := prepare(l)
-		return l.leader.Do(plan.Job(func(r *inactivity.Rules, d *metadata.Draft) {
+		return l.leader.DoFor(ctx, plan.Job(func(r *inactivity.Rules, d *metadata.Draft) {
 			refusal = decide(r, d)
 			if refusal == nil {
 				report = s.Config.Report(&d.State, inactivity.Page{From: name, Limit: 1}).Topics[0]

@@ -13,6 +13,7 @@ import (
 	"github.com/controllerd/controllerd/inactivity"
 	"github.com/controllerd/controllerd/internal/kafka/client"
 	"github.com/controllerd/controllerd/internal/metadata"
+	"github.com/controllerd/controllerd/internal/rules/core"
 	"github.com/controllerd/controllerd/internal/sweeper/plan"
 	"github.com/controllerd/controllerd/internal/sweeper/survey"
 	"github.com/controllerd/controllerd/internal/writer"
@@ -63,6 +64,8 @@ func (s *Sweeper) Lead(ctx context.Context, leader *writer.Leader) {
 	l.follow(ctx, schedule.Next, l.wake)
 }
 
+var inactive = metadata.Cause{Reason: "the rules for inactive topics"}
+
 // now reads the monotonic clock.
 func (l *leadership) now() time.Duration { return time.Since(l.began) }
 
@@ -73,7 +76,7 @@ func (l *leadership) follow(ctx context.Context, next func(*metadata.State, time
 		step := next(l.state(), time.Now())
 		switch {
 		case step.Job != nil:
-			_ = l.leader.Do(step.Job)
+			_ = l.leader.Do(core.Because(inactive, step.Job))
 		case step.Sweep != nil:
 			_ = l.exclusively(ctx, func() error { return l.sweep(ctx, step.Sweep) })
 		}
@@ -106,7 +109,7 @@ func (l *leadership) sweep(ctx context.Context, sweep *plan.Sweep) error {
 	for !sweep.Done() {
 		state := l.state()
 		v := l.take(ctx, state, sweep.Subjects(state))
-		if err := l.leader.Do(sweep.Judge(v, l.now)); err != nil {
+		if err := l.leader.Do(core.Because(inactive, sweep.Judge(v, l.now))); err != nil {
 			return err
 		}
 	}

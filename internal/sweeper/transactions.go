@@ -29,7 +29,8 @@ func (s *Sweeper) AwaitTransactions(ctx context.Context, leader *writer.Leader) 
 		}
 		state := s.state()
 		if waiting := slices.Collect(state.Graces(metadata.GraceWaiting)); len(waiting) > 0 {
-			_ = leader.Do(s.suspendQuiet(ctx, state, waiting)) // or the next leader does
+			cause := metadata.Cause{Reason: "the end of its open transactions"}
+			_ = leader.Do(core.Because(cause, s.suspendQuiet(ctx, state, waiting))) // or the next leader does
 		}
 	}
 }

@@ -22,6 +22,7 @@ func routeAPI(mux *http.ServeMux, v *views.Reader) {
 	mux.Handle("GET /v1/deletions/history", endpoint(v.History, deletionQuery))
 	mux.Handle("GET /v1/deletions/left-behind", endpoint(v.LeftBehind, deletionQuery))
 	mux.Handle("GET /v1/deletions/trend", endpoint(v.Trend, noQuery))
+	mux.Handle("GET /v1/history", endpoint(v.Episodes, episodeQuery))
 	mux.Handle("GET /v1/reassignments", endpoint(v.Reassignments, (*params).page))
 	mux.Handle("GET /v1/topics", endpoint(v.Topics, func(p *params) adminapi.TopicQuery {
 		return adminapi.TopicQuery{Query: p.page(), Search: p.text("search"), With: adminapi.Condition(p.text("with"))}
@@ -38,6 +39,17 @@ func noQuery(*params) adminapi.None { return adminapi.None{} }
 
 func deletionQuery(p *params) adminapi.DeletionQuery {
 	return adminapi.DeletionQuery{Query: p.page(), Topic: p.text("topic")}
+}
+
+func episodeQuery(p *params) adminapi.EpisodeQuery {
+	q := adminapi.EpisodeQuery{
+		Query: p.page(), Topic: p.text("topic"), Partition: p.number("partition"), Broker: p.number("broker"),
+		Since: p.time("since"), Until: p.time("until"),
+	}
+	if examples := p.number("examples"); examples != nil {
+		q.Examples = int(*examples)
+	}
+	return q
 }
 
 // endpoint serves a view as JSON. parse makes its query of the parameters, and

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 
@@ -42,6 +43,28 @@ func (p *params) text(name string) string {
 		p.fail("The parameter %s is given more than once.", name)
 	}
 	return p.values.Get(name)
+}
+
+// number returns nil if the parameter is not given.
+func (p *params) number(name string) *int32 {
+	text := p.text(name)
+	if text == "" {
+		return nil
+	}
+	n, err := strconv.ParseInt(text, 10, 32)
+	if err != nil {
+		p.fail("The parameter %s must be a whole number, not %.40q.", name, text)
+	}
+	return new(int32(n))
+}
+
+func (p *params) time(name string) time.Time {
+	text := p.text(name)
+	t, err := time.Parse(time.RFC3339, text)
+	if text != "" && err != nil {
+		p.fail("The parameter %s must be a time such as 2026-03-01T03:00:00Z, not %.40q.", name, text)
+	}
+	return t
 }
 
 func (p *params) page() (q adminapi.Query) {

@@ -1,6 +1,7 @@
 package writer
 
 import (
+	"context"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -34,6 +35,21 @@ type Leader struct {
 // A job that writes nothing waits for a commit too, as proof that the state it
 // read was the latest. Short of a bug, the only error is ErrMoved.
 func (l *Leader) Do(job core.Job) error { return l.submit(l.queue.ordinary, job) }
+
+type causeKey struct{}
+
+// WithCause returns a context whose jobs DoFor gives a cause.
+func WithCause(ctx context.Context, cause metadata.Cause) context.Context {
+	return context.WithValue(ctx, causeKey{}, cause)
+}
+
+// DoFor is Do for an operator's command, whose context says who asked.
+func (l *Leader) DoFor(ctx context.Context, job core.Job) error {
+	if cause, ok := ctx.Value(causeKey{}).(metadata.Cause); ok {
+		job = core.Because(cause, job)
+	}
+	return l.Do(job)
+}
 
 func (l *Leader) submit(queue chan<- *queued, job core.Job) error {
 	r := &queued{job: job, since: time.Now(), answered: make(chan struct{})}

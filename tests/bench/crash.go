@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"fmt"
+	"log"
 	"math/rand/v2"
 	"slices"
 	"time"
@@ -11,6 +12,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/controllerd/controllerd/internal/dev/simbroker"
 	"github.com/controllerd/controllerd/internal/dev/stockkafka"
 	"github.com/controllerd/controllerd/tests/harness"
 )
@@ -69,6 +71,14 @@ func (t *trial) crashes(ctx context.Context, choice sessionChoice, rows []sessio
 		if err := harness.CreateTopics(ctx, c.client, 1, 3, crashTopic); err != nil {
 			return err
 		}
+		watcher, err := simbroker.New(c.quorum.SimConfig(simbroker.Config{ID: 1000, Observer: true, Light: true, OnRecord: c.fences.see}))
+		if err != nil {
+			return err
+		}
+		defer watcher.Kill()
+		if err := watcher.Start(); err != nil {
+			return err
+		}
 		observer, err := brokers.Client()
 		if err != nil {
 			return err
@@ -97,8 +107,18 @@ func (c *cluster) sampleCrash(ctx context.Context, brokers harness.Brokers, obse
 			return err
 		}
 	}
+	c.fences.victim.Store(victim.ID)
+	c.fences.victimFenced.Store(nil)
 	killed := time.Now()
 	victim.Kill()
+	log.Printf("  the process took %v to end", time.Since(killed).Round(time.Millisecond))
+	if err := c.awaitFence(ctx); err != nil {
+		return err
+	}
+	for _, row := range rows {
+		name := "Broker killed, until brokers read of its fencing; KRaft " + row.name
+		c.record(metric{Name: name, Unit: "ms"}, millis(c.fences.victimFenced.Load().Sub(killed)))
+	}
 	for _, p := range producers {
 		resumed, err := p.resumption(ctx, killed)
 		if err != nil {

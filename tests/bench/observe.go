@@ -40,7 +40,7 @@ func (s *sampler) take() (latencies []float64) {
 // next one lifts the fence before it is answered.
 type fenceCounter struct {
 	victim       atomic.Int32 // the broker that was killed on purpose
-	victimFenced atomic.Bool
+	victimFenced atomic.Pointer[time.Time]
 	others       atomic.Int64
 }
 
@@ -61,7 +61,7 @@ func (f *fenceCounter) note(broker int32, fenced bool) {
 	switch {
 	case !fenced:
 	case broker == f.victim.Load():
-		f.victimFenced.Store(true)
+		f.victimFenced.CompareAndSwap(nil, new(time.Now()))
 	default:
 		f.others.Add(1)
 	}

@@ -84,7 +84,7 @@ func (c *cluster) killBroker(ctx context.Context) error {
 
 func (c *cluster) awaitFence(ctx context.Context) error {
 	return harness.Until(ctx, func(context.Context) error {
-		if !c.fences.victimFenced.Load() {
+		if c.fences.victimFenced.Load() == nil {
 			return errors.New("the killed broker is not fenced")
 		}
 		return nil

@@ -92,6 +92,7 @@ func newQuorum(w *world) *quorum {
 		settings := core.Settings{
 			NodeID: id, Schema: schema, Limits: w.limits, DefaultPartitions: 1, DefaultReplicationFactor: 1,
 			Deletion:       deletion.Settings{Enable: w.deleteEnabled, WaitForReassignment: w.deletionWaits, Guards: guards},
+			HistoryBytes:   metadata.MinHistoryBytes,
 			SessionTimeout: sessionTimeout, ISRReportInterval: w.isrInterval, MaxIdleInterval: tickLength,
 			RebalanceInterval: w.electionTimer, UncleanInterval: w.electionTimer, InactivityConfig: inactive,
 		}

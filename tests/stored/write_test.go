@@ -113,6 +113,8 @@ func writeTheRest(d *metadata.Draft, prefix string, firstBroker int32) {
 	topic, broker := d.TopicNamed(prefix+"-kept").ID, metadata.BrokerID(firstBroker)
 	if d.Format >= metadata.Format2 {
 		queued := d.TopicNamed(prefix + "-queued").ID
+		d.Because(metadata.Cause{Reason: "a sample", By: "User:admin", Client: "127.0.0.1"})
+		d.Remark(broker, "a remark")
 		d.Append(&metadata.MarkSize{Topic: topic, Bytes: 4096})
 		d.Append(&metadata.TickGraces{Clock: 1000})
 		d.Append(&metadata.MarkGrace{Topic: queued, Grace: &metadata.Grace{Phase: metadata.GraceWaiting, Due: 1 << 40, Length: 1 << 40}})

@@ -19,6 +19,7 @@ func (r *Reader) Commands() []adminapi.Handler {
 		serve(adminapi.LeftBehindCommand, r.LeftBehind),
 		serve(adminapi.DeletedCommand, r.deleted),
 		adminapi.PreviewDeletion.Handle(r.previewDeletion),
+		serve(adminapi.EpisodesCommand, r.Episodes),
 		serve(adminapi.ReassignmentsCommand, r.Reassignments),
 		serve(adminapi.TopicsCommand, r.Topics),
 		serve(adminapi.PartitionsCommand, r.Partitions),

@@ -13,12 +13,16 @@ const electionTime = 3 * time.Second
 
 // askLeaderOrAny returns the view of the node that answered first if no leader does.
 func askLeaderOrAny[View any](ctx context.Context, c *cli.Client, command adminapi.Command[adminapi.None, View]) (View, error) {
+	return askLeaderOrAnyWith(ctx, c, command, adminapi.None{})
+}
+
+func askLeaderOrAnyWith[Args, View any](ctx context.Context, c *cli.Client, command adminapi.Command[Args, View], args Args) (View, error) {
 	brief, cancel := context.WithTimeout(ctx, electionTime)
 	defer cancel()
-	if view, err := cli.Call(brief, c, command, adminapi.None{}); err == nil {
+	if view, err := cli.Call(brief, c, command, args); err == nil {
 		return view, nil
 	}
-	return cli.CallNode(ctx, c, c.Contact, command, adminapi.None{})
+	return cli.CallNode(ctx, c, c.Contact, command, args)
 }
 
 // askAll follows a list to its end. It returns the last view with the items of all.

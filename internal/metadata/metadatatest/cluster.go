@@ -73,6 +73,7 @@ func (c *Cluster) Do(decide func(*metadata.Draft)) (types []kraft.Type) {
 			metadata.NewTranslator(state).Translate(r, func(r kraft.Record) { types = append(types, r.Type()) })
 		}
 	}
+	follower.Format, restored.Format = state.Format, state.Format
 	state, _ = c.finish(follower)
 	for data, err := range state.Encode() {
 		c.check(err)

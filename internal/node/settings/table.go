@@ -11,6 +11,7 @@ import (
 	"github.com/controllerd/controllerd/inactivity"
 	"github.com/controllerd/controllerd/internal/kafka/configdef"
 	"github.com/controllerd/controllerd/internal/kafka/kraft"
+	"github.com/controllerd/controllerd/internal/metadata"
 	"github.com/controllerd/controllerd/internal/rules/policy"
 )
 
@@ -155,6 +156,7 @@ func (d *draft) observationSettings() []setting {
 func (d *draft) metadataSettings() []setting {
 	levels := fmt.Sprintf("a level from %d to %d, or a release from %s to %s",
 		kraft.MinLevel, kraft.MaxLevel, kraft.MinLevel, kraft.MaxLevel)
+	historySizes := fmt.Sprintf("0, or a whole number from %d to %d", metadata.MinHistoryBytes, metadata.MaxHistoryBytes)
 	return []setting{
 		{name: "initial.metadata.version", value: parsed(&d.Metadata.InitialVersion, levels, parseLevel),
 			doc: "The `metadata.version` of a new cluster; `4.0` means `4.0-IV3`. If it is not set, the first broker's release decides."},
@@ -167,6 +169,9 @@ func (d *draft) metadataSettings() []setting {
 			doc: "How long a broker may be silent before it is fenced."},
 		{name: "broker.crash.detection.enable", fallback: "true", value: boolean(&d.Metadata.DetectCrashes),
 			doc: "Whether a broker whose process is [proved dead](fencing.md) is fenced at once. KRaft waits for its session."},
+		{name: "history.max.bytes", fallback: "8388608",
+			value: parsed(&d.Rules.HistoryBytes, historySizes, parseHistoryBytes),
+			doc:   "How much memory the [history](history.md) takes on each node; 0 for none. The active controller's value counts."},
 		{name: "isr.change.report.interval.ms", fallback: "5000", value: duration(&d.Rules.ISRReportInterval, ms, 0),
 			doc: "How long committed ISR changes may be held back from brokers; 0 for not at all."},
 	}

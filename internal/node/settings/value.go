@@ -13,6 +13,7 @@ import (
 
 	"github.com/controllerd/controllerd/internal/kafka/configdef"
 	"github.com/controllerd/controllerd/internal/kafka/kraft"
+	"github.com/controllerd/controllerd/internal/metadata"
 )
 
 // A value parses a setting's trimmed text into its place in the Config.
@@ -116,6 +117,11 @@ func parseLevel(text string) (kraft.Level, bool) {
 		}
 	}
 	return 0, text == ""
+}
+
+func parseHistoryBytes(text string) (int, bool) {
+	n, err := strconv.Atoi(text)
+	return n, err == nil && (n == 0 || n >= metadata.MinHistoryBytes && n <= metadata.MaxHistoryBytes)
 }
 
 func parseHTTPListener(text string) (string, bool) {

@@ -7,6 +7,7 @@
 package brokers
 
 import (
+	"fmt"
 	"time"
 
 	"github.com/hashicorp/go-hclog"
@@ -36,11 +37,15 @@ type Rules struct {
 	// Seen, if set, returns the offset from which a broker is known to have been sent nothing.
 	Seen     func(metadata.BrokerID) metadata.Offset
 	progress map[metadata.BrokerID]*progress
+	causes   map[metadata.BrokerID]metadata.Cause // of the changes that are being reconciled
 }
 
 // New returns the rules for a leader that takes over at a state.
 func New(config Config, s *metadata.State, now time.Time) *Rules {
-	return &Rules{Config: config, Sessions: newSessions(config.SessionTimeout, s, now), progress: map[metadata.BrokerID]*progress{}}
+	return &Rules{
+		Config: config, Sessions: newSessions(config.SessionTimeout, s, now),
+		progress: map[metadata.BrokerID]*progress{}, causes: map[metadata.BrokerID]metadata.Cause{},
+	}
 }
 
 // progress is how far the work for one broker has come since it last changed.
@@ -77,6 +82,7 @@ func (r *Rules) FenceCrashed(d *metadata.Draft, id metadata.BrokerID, epoch int6
 		return false
 	}
 	r.Log.Warn("fencing a broker that has crashed: its connections are closed, and its listener refuses", "broker", id)
+	d.Because(metadata.Cause{Reason: fmt.Sprintf("broker %d crashed", id)})
 	r.depart(d, b, metadata.ToFence)
 	r.Sessions.end(id)
 	return true
@@ -87,6 +93,7 @@ func (r *Rules) FenceCrashed(d *metadata.Draft, id metadata.BrokerID, epoch int6
 func (r *Rules) FenceExpired(d *metadata.Draft, now time.Time) (more bool) {
 	for _, id := range r.Sessions.expired(&d.State, now) {
 		r.Log.Warn("fencing a broker whose session has expired", "broker", id, "timeout", r.SessionTimeout)
+		d.Because(metadata.Cause{Reason: fmt.Sprintf("the session of broker %d expired", id)})
 		r.depart(d, d.Broker(id), metadata.ToFence)
 	}
 	return false
@@ -95,7 +102,15 @@ func (r *Rules) FenceExpired(d *metadata.Draft, now time.Time) (more bool) {
 // Reconcile carries on making replicas follow the state of their brokers.
 func (r *Rules) Reconcile(d *metadata.Draft, _ time.Time) (more bool) {
 	for _, b := range d.Brokers() {
-		if b.Reconciling && !r.reconcile(d, b, true) {
+		if !b.Reconciling {
+			continue
+		}
+		cause, known := r.causes[b.ID]
+		if !known {
+			cause.Reason = fmt.Sprintf("a change of broker %d that the last controller began", b.ID)
+		}
+		d.Because(cause)
+		if !r.reconcile(d, b, true) {
 			more = true
 		}
 	}

@@ -1,6 +1,7 @@
 package brokers
 
 import (
+	"fmt"
 	"slices"
 	"time"
 
@@ -37,10 +38,12 @@ func (r *Rules) Heartbeat(d *metadata.Draft, req *kmsg.BrokerHeartbeatRequest, r
 		resp.ErrorCode = request.Code(err)
 		return
 	}
+	because(d, h.ID, "a heartbeat of broker %d")
 	if h.opens() {
 		h.Broker = mark(d, h.ID, func(s *metadata.BrokerStatus) { s.OpenedAt = h.offset })
 	}
 	if failed := h.failedDirs(); failed != nil {
+		because(d, h.ID, "a log directory of broker %d failed")
 		r.failDirs(d, h.Broker, failed)
 		h.Broker = d.Broker(h.ID)
 	}
@@ -54,6 +57,11 @@ func (r *Rules) Heartbeat(d *metadata.Draft, req *kmsg.BrokerHeartbeatRequest, r
 		return
 	}
 	r.answer(&d.State, h, resp)
+}
+
+// because states a cause that a broker has reported. The reason has a place for its id.
+func because(d *metadata.Draft, id metadata.BrokerID, reason string) {
+	d.Because(metadata.Cause{Reason: fmt.Sprintf(reason, id), By: fmt.Sprintf("broker %d", id)})
 }
 
 // heartbeat is a request beside the broker that sent it.
@@ -143,14 +151,17 @@ func (r *Rules) move(d *metadata.Draft, b *metadata.Broker, m move) {
 	switch m {
 	case stay:
 	case unfence:
+		because(d, b.ID, "broker %d is ready")
 		r.Log.Info("unfencing a broker", "broker", b.ID, "epoch", b.Epoch)
 		amend(d, b, kraft.BrokerRegistrationChange{Fenced: kraft.Unfence})
 		r.changeStatus(d, b.ID, func(*metadata.BrokerStatus) {})
 	case shutDown:
+		because(d, b.ID, "broker %d is shutting down")
 		r.Log.Info("moving leaders off a broker that is shutting down", "broker", b.ID, "leaders", d.Load(b.ID).Leaders)
 		amend(d, b, kraft.BrokerRegistrationChange{InControlledShutdown: kraft.EnterControlledShutdown})
 		r.changeStatus(d, b.ID, func(*metadata.BrokerStatus) {})
 	case fence:
+		because(d, b.ID, "broker %d asked to be fenced")
 		r.Log.Info("fencing a broker at its own request", "broker", b.ID)
 		r.depart(d, b, metadata.ToFence)
 	}

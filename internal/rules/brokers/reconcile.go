@@ -24,6 +24,7 @@ func (r *Rules) depart(d *metadata.Draft, b *metadata.Broker, how metadata.Depar
 // changeStatus changes a broker's status, and makes its replicas follow. That ends
 // in this draft if they are few; otherwise Reconcile carries on.
 func (r *Rules) changeStatus(d *metadata.Draft, id metadata.BrokerID, change func(*metadata.BrokerStatus)) {
+	r.causes[id] = d.Cause()
 	r.reconcile(d, mark(d, id, func(s *metadata.BrokerStatus) {
 		s.Reconciling = true
 		change(s)
@@ -54,6 +55,7 @@ func (r *Rules) reconcile(d *metadata.Draft, b *metadata.Broker, resumed bool) b
 		d.Publish(&kraft.UnregisterBroker{BrokerID: int32(b.ID), BrokerEpoch: b.Epoch})
 		r.Sessions.end(b.ID)
 		delete(r.progress, b.ID)
+		delete(r.causes, b.ID)
 	case b.Leaving == metadata.ToFence && !b.Fenced:
 		amend(d, b, kraft.BrokerRegistrationChange{Fenced: kraft.Fence})
 		r.backdateFencing(d, b.ID, p)

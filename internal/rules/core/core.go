@@ -44,7 +44,8 @@ type Core struct {
 	// Blind, if set, returns the brokers that have long stopped fetching.
 	Blind func(*metadata.State, time.Time) []metadata.BrokerID
 
-	unfinished []Request       // to be run again, in turn
+	unfinished []Request // to be run again, in turn
+	outages    []outage
 	overran    bool            // their latest slice took several times its allowance
 	end        metadata.Offset // of the committed log
 	grewAt     time.Time       // when the log last did
@@ -75,5 +76,6 @@ func New(shared *Shared, clusterID string, s *metadata.State, now time.Time, ran
 // Close ends the leadership, and returns the requests that it leaves unfinished.
 func (c *Core) Close() []Request {
 	c.ISR.Throttle.Close()
+	c.warnOfOutages(nil, false, time.Time{})
 	return c.unfinished
 }

@@ -26,6 +26,14 @@ func Sliced(start func(*Core) func(*metadata.Draft) (done bool)) Job {
 	}
 }
 
+// Because gives a job the cause under which the history shows what it writes.
+func Because(cause metadata.Cause, job Job) Job {
+	return func(c *Core, d *metadata.Draft) bool {
+		d.Because(cause)
+		return job(c, d)
+	}
+}
+
 // Barrier is a job that writes nothing. Its commit proves that the node still leads.
 func Barrier(*Core, *metadata.Draft) bool { return true }
 

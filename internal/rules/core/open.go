@@ -27,6 +27,8 @@ func (c *Core) Open(log Log, term uint64, quorum Quorum, clock func() time.Time)
 	if founds {
 		d.Format = quorum.Format
 	}
+	d.LimitHistory(c.HistoryBytes)
+	d.Because(metadata.Cause{Reason: "an election among the controllers"})
 	base := d.EpochBase
 	if len(d.Epochs) == 0 {
 		base = max(base, d.Inherited.Epoch, metadata.EpochBase(now))
@@ -36,6 +38,7 @@ func (c *Core) Open(log Log, term uint64, quorum Quorum, clock func() time.Time)
 	}
 	quorum.publishVoters(d)
 	if founds {
+		d.Because(metadata.Cause{Reason: "the founding of the cluster"})
 		d.Atomically(len(c.Founding), func() { c.found(d) })
 	}
 	quorum.Register(d)

@@ -15,16 +15,33 @@ type Task func(d *metadata.Draft, now time.Time) (more bool)
 
 func (c *Core) periodicTasks(now time.Time) []Task {
 	tasks := []Task{
-		c.Brokers.FenceExpired, c.Brokers.Reconcile, c.Brokers.Acknowledge, c.Plans.Run,
-		func(d *metadata.Draft, _ time.Time) bool { return c.Deletions.RemoveDue(d) },
-		(&deletion.GraceTimer{Rules: c.Deletions}).Run,
+		c.limitHistory, c.Brokers.FenceExpired, c.Brokers.Reconcile,
+		because("a broker's acknowledgement", c.Brokers.Acknowledge),
+		because("the plan", c.Plans.Run),
+		because("the end of the reassignments that held a deletion",
+			func(d *metadata.Draft, _ time.Time) bool { return c.Deletions.RemoveDue(d) }),
+		because("the grace's timer", (&deletion.GraceTimer{Rules: c.Deletions}).Run),
 		func(d *metadata.Draft, _ time.Time) bool { return c.Tokens.RemoveExpired(d) },
-		c.elections(statemachine.AsConfigured, c.UncleanInterval, now),
+		because("the periodic election for offline partitions", c.elections(statemachine.AsConfigured, c.UncleanInterval, now)),
 	}
 	if c.RebalanceInterval > 0 {
-		tasks = append(tasks, c.elections(statemachine.Preferred, c.RebalanceInterval, now))
+		tasks = append(tasks, because("auto.leader.rebalance.enable", c.elections(statemachine.Preferred, c.RebalanceInterval, now)))
 	}
 	return append(tasks, c.markTime)
+}
+
+// because gives a task the reason under which the history shows what it writes.
+func because(reason string, task Task) Task {
+	return func(d *metadata.Draft, now time.Time) bool {
+		d.Because(metadata.Cause{Reason: reason})
+		return task(d, now)
+	}
+}
+
+// limitHistory starts the history once the quorum's format has one.
+func (c *Core) limitHistory(d *metadata.Draft, _ time.Time) bool {
+	d.LimitHistory(c.HistoryBytes)
+	return false
 }
 
 func (c *Core) elections(kind statemachine.Election, every time.Duration, now time.Time) Task {

@@ -30,6 +30,7 @@ type Settings struct {
 	TopicPolicy              policy.Config
 	TokenSettings            security.TokenSettings
 	QuotaWindow              time.Duration // how long a client may save up its mutation quota
+	HistoryBytes             int           // 0: no history
 
 	SessionTimeout    time.Duration
 	ISRReportInterval time.Duration

@@ -56,7 +56,9 @@ func (c *Core) Turn(log Log, queue Queue, clock func() time.Time) (Batch, error)
 			return t.Batch, err
 		}
 	}
-	c.committed(t.draft.End, clock())
+	now = clock()
+	c.committed(t.draft.End, now)
+	c.warnOfOutages(t.draft.Outages(), t.More, now)
 	return t.Batch, nil
 }
 
@@ -126,6 +128,7 @@ func (t *turn) runPeriodic(now time.Time) {
 // batch goes on. Brokers' sessions are left as they are.
 func (t *turn) confine(rule func()) (sound bool) {
 	before := t.draft.Savepoint()
+	t.draft.Because(metadata.Cause{Reason: "the controller's own work"}) // so that no rule inherits the cause of another
 	defer func() {
 		if cause := recover(); cause != nil {
 			t.draft.Abort(fmt.Sprintf("panic: %v\n%s", cause, debug.Stack()))
