@@ -32,7 +32,7 @@ func rootCommand() *cobra.Command {
 		serveCommand(),
 		devCommand(),
 		statusCommand(), quorumCommand(), brokersCommand(), topicsCommand(), deletionsCommand(), reassignmentsCommand(), straysCommand(),
-		historyCommand(), backupCommand(), restoreCommand(), recoverCommand(), exportCommand(),
+		historyCommand(), backupCommand(), restoreCommand(), recoverCommand(), migrateCommand(), exportCommand(),
 		configCommand(), logCommand(), healthCommand(), versionCommand(),
 	)
 	return root

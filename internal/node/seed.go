@@ -1,12 +1,15 @@
 package node
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
+	"slices"
 	"sync/atomic"
 	"time"
 
+	"github.com/controllerd/controllerd/internal/kafka/kraft"
 	"github.com/controllerd/controllerd/internal/metadata"
 	"github.com/controllerd/controllerd/internal/recovery/backup"
 	"github.com/controllerd/controllerd/internal/recovery/migrate"
@@ -36,14 +39,32 @@ func (n *Node) findSeed() error {
 	if files == nil {
 		return err
 	}
-	state, err := migrate.Import(files, time.Now())
-	if err != nil {
+	return n.importLog(files)
+}
+
+func (n *Node) importLog(files *kraft.Log) error {
+	imported, err := migrate.Rehearse(files, time.Now())
+	if err := cmp.Or(err, imported.Err()); err != nil {
 		return fmt.Errorf("cannot import the KRaft log in %s, which is left as it was: %w", n.dir.Path(), err)
 	}
+	for _, warning := range slices.Concat(imported.Warnings, migrate.ConfigWarnings(imported.State, n.config.Schema)) {
+		n.log.Warn(warning.String())
+	}
+	state := imported.State
 	n.seed.offer.Epoch, n.seed.offer.End = int64(state.Inherited.Epoch), int64(state.End)
 	n.seed.state.Store(state)
-	n.log.Info("read the KRaft log", "epoch", state.Inherited.Epoch, "end_offset", state.End, "topics", state.Counts.Topics)
+	n.logSummary("read the KRaft log", state)
 	return nil
+}
+
+// logSummary logs what `controllerd migrate check` ends with.
+func (n *Node) logSummary(message string, s *metadata.State) {
+	summary, err := migrate.Summarize(s)
+	if err != nil {
+		n.log.Warn(message+", but cannot summarize it", "error", err)
+		return
+	}
+	n.log.Info(message, append([]any{"epoch", s.Inherited.Epoch, "end_offset", s.Inherited.End}, summary.LogArgs()...)...)
 }
 
 // dropSeed waits until the quorum has its state, after which the seed is stale.
@@ -59,8 +80,11 @@ func (n *Node) dropSeed() {
 			return
 		}
 	}
+	first := machine.Image().State
 	n.seed.state.Store(nil)
 	if err := errors.Join(n.dir.MarkImported(), n.dir.DropSeed()); err != nil {
 		n.stop(fmt.Errorf("record the takeover: %w", err))
+		return
 	}
+	n.logSummary("the quorum holds the state that it took over", first)
 }

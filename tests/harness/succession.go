@@ -1,6 +1,8 @@
 package harness
 
 import (
+	"context"
+	"fmt"
 	"os/exec"
 	"path/filepath"
 	"strings"
@@ -13,7 +15,7 @@ import (
 // directories: of a Kafka release, or of controllerd if kraft is empty.
 func (q *Quorum) PrepareSuccessor(t testing.TB, kraft string) *Quorum {
 	t.Helper()
-	next := PrepareQuorum(t, QuorumConfig{Size: len(q.Nodes), ClusterID: q.ClusterID, KRaft: kraft})
+	next := PrepareQuorum(t, QuorumConfig{Size: len(q.Nodes), ClusterID: q.ClusterID, KRaft: kraft, Dialer: q.config.Dialer})
 	next.Voters = q.Voters
 	for i, n := range next.Nodes {
 		old := q.Nodes[i]
@@ -54,4 +56,15 @@ func Answer(t testing.TB, typed string, args []string, exit int, phrases ...stri
 		}
 	}
 	return output.String()
+}
+
+// AwaitLog waits until a node has logged a phrase.
+func AwaitLog(t testing.TB, n *Node, phrase string) {
+	t.Helper()
+	Eventually(t, func(context.Context) error {
+		if !strings.Contains(n.Log(), phrase) {
+			return fmt.Errorf("%s has not logged %q", n.Name, phrase)
+		}
+		return nil
+	})
 }

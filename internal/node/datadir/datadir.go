@@ -33,6 +33,8 @@ var (
 	// ErrKRaftLog means that the directory holds a KRaft log that has not been
 	// imported. To start empty there would make brokers discard their data.
 	ErrKRaftLog = errors.New("it holds the metadata log of a KRaft node; to take that cluster over, run `controllerd serve --import-kraft`")
+	// ErrTakenOver means that controllerd has run in a directory that should be KRaft's.
+	ErrTakenOver = errors.New("controllerd has already used it")
 )
 
 // Options say whose directory Open expects.

@@ -104,6 +104,23 @@ func Identify(path string) (clusterID string, nodeID int32, err error) {
 	return m.clusterID, m.nodeID, nil
 }
 
+// Inspect returns the cluster id of a KRaft node's directory, or else why an import
+// would refuse the directory or ignore its log. It takes no lock and writes nothing.
+func Inspect(path string, options Options) (clusterID string, err error) {
+	d := &Dir{path: path}
+	clusterID, nodeID, err := Identify(path)
+	if err != nil {
+		return "", err
+	}
+	if _, err := claim(&meta{clusterID: clusterID, nodeID: nodeID}, options); err != nil {
+		return "", d.wrap(err)
+	}
+	if _, err := os.Stat(d.SeedPath()); err == nil || d.HasRaft() || Barred(path) {
+		return "", d.wrap(ErrTakenOver)
+	}
+	return clusterID, nil
+}
+
 // Format makes a directory for a KRaft node, with no log yet.
 func Format(path, clusterID string, nodeID int32, directoryID uuid.UUID) error {
 	d := &Dir{path: path}

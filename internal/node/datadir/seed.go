@@ -24,7 +24,7 @@ func (d *Dir) DropSeed() error {
 
 // HasRaft reports whether a node has run in the directory.
 func (d *Dir) HasRaft() bool {
-	stores, _ := os.ReadDir(d.RaftDir()) // Open has made it
+	stores, _ := os.ReadDir(d.RaftDir()) // none if the directory is missing
 	return len(stores) > 0
 }
 

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/controllerd/controllerd/internal/kafka/kraft"
@@ -21,12 +22,42 @@ import (
 // A tail that was never committed counts, as it would if its node were elected.
 // A transaction that is still open does not.
 func Import(log *kraft.Log, now time.Time) (*metadata.State, error) {
+	r, err := Rehearse(log, now)
+	if err != nil {
+		return nil, err
+	}
+	if err := r.Err(); err != nil {
+		return nil, err
+	}
+	return r.State, nil
+}
+
+// Rehearsal is what an import of a log comes to.
+type Rehearsal struct {
+	// State must not be served if there are Blockers. It then lacks the topics that
+	// they name, or is nil.
+	State              *metadata.State
+	Blockers, Warnings Findings
+}
+
+// Err returns the Blockers, one a line.
+func (r Rehearsal) Err() error {
+	var errs []error
+	for _, blocker := range r.Blockers {
+		errs = append(errs, errors.New(blocker.String()))
+	}
+	return errors.Join(errs...)
+}
+
+// Rehearse is Import, but goes on past what would stop it, so as to name it all.
+// Its error means that the log cannot be read.
+func Rehearse(log *kraft.Log, now time.Time) (Rehearsal, error) {
 	im := &importer{
 		draft:  metadata.NewDraft(metadata.Empty(), now.UnixMilli(), metadata.DefaultLimits()),
 		topics: topics{byID: map[uuid.UUID]*topic{}, configs: map[string]map[string]string{}},
 	}
 	if err := im.readSnapshot(log); err != nil {
-		return nil, err
+		return Rehearsal{}, err
 	}
 	for entry, err := range log.Entries() {
 		if err == nil {
@@ -34,18 +65,22 @@ func Import(log *kraft.Log, now time.Time) (*metadata.State, error) {
 			err = im.read(entry)
 		}
 		if err != nil {
-			return nil, err
+			return Rehearsal{}, err
 		}
 	}
-	if err := im.check(); err != nil {
-		return nil, err
+	if im.draft.Level() == 0 {
+		im.Blockers.Add(neverCaughtUp, "the log ends at offset %d", im.end)
+		return im.Rehearsal, nil
 	}
-	return im.finish(now)
+	im.check()
+	err := im.finish(now)
+	return im.Rehearsal, err
 }
 
 // importer replays a log as a broker does. Topics are kept apart until the end:
 // their partitions come in any order, and only their last state has to be sound.
 type importer struct {
+	Rehearsal
 	draft  *metadata.Draft
 	topics topics
 
@@ -54,6 +89,9 @@ type importer struct {
 
 	inTransaction bool
 	pending       []kraft.Record
+
+	// amended means that what was written differs from what brokers hold.
+	amended bool
 
 	zkMigration int8
 	zkBrokers   []int32
@@ -147,36 +185,36 @@ const (
 	zkDone  int8 = 3
 )
 
-// check names whatever controllerd could not serve.
-func (im *importer) check() error {
+// check names what controllerd could not serve in the cluster as a whole, or would serve otherwise.
+func (im *importer) check() {
 	d := im.draft
-	if d.Level() == 0 {
-		return errors.New("the log sets no metadata.version, so this node never caught up with its quorum")
-	}
-	var problems []error
 	if im.zkMigration != zkNever && im.zkMigration != zkDone {
-		problems = append(problems, fmt.Errorf("a migration from ZooKeeper is under way (state %d): finish it first", im.zkMigration))
+		im.Blockers.Add(zooKeeperMigration, "its state is %d", im.zkMigration)
 	}
 	for _, id := range im.zkBrokers {
 		if d.Broker(metadata.BrokerID(id)) != nil {
-			problems = append(problems, fmt.Errorf("broker %d is registered in ZooKeeper mode: migrate or unregister it first", id))
+			im.Blockers.Add(zooKeeperBroker, "broker %d is registered in ZooKeeper mode", id)
+		}
+	}
+	for _, b := range d.ACLs.All() {
+		if strings.Contains(b.Host, "/") && d.Level() < kraft.LevelCIDRHosts {
+			im.Warnings.Add(dormantACL, "%s %s %s on %s %q from %s", b.Permission, b.Principal, b.Operation, b.ResourceType, b.Name, b.Host)
 		}
 	}
 	levels := d.Features()
 	levels[features.KRaftVersion] = d.KRaftVersion
 	for _, name := range slices.Sorted(maps.Keys(levels)) {
 		if ours := features.Range(features.Supported(), name); levels[name] < ours.MinVersion || levels[name] > ours.MaxVersion {
-			problems = append(problems, fmt.Errorf("feature %q is at level %d, and controllerd supports %d to %d: change it with kafka-features first",
-				name, levels[name], ours.MinVersion, ours.MaxVersion))
+			im.Blockers.Add(unsupportedFeature, "%q is at level %d, and controllerd supports %d to %d",
+				name, levels[name], ours.MinVersion, ours.MaxVersion)
 		}
 	}
-	return errors.Join(problems...)
 }
 
-func (im *importer) finish(now time.Time) (*metadata.State, error) {
+func (im *importer) finish(now time.Time) error {
 	base, err := metadata.EpochAfter(im.epoch, now)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	d, end := im.draft, metadata.Offset(im.end)
 	// The log does not say when these things happened. The latest offset is the
@@ -189,14 +227,14 @@ func (im *importer) finish(now time.Time) (*metadata.State, error) {
 		}
 		d.Append(&metadata.MarkBroker{Broker: b.ID, BrokerStatus: status})
 	}
-	if err := im.topics.write(d, last); err != nil {
-		return nil, err
+	if err := im.writeTopics(last); err != nil {
+		return err
 	}
 	d.Append(&metadata.Checkpoint{
 		End: end, Time: d.Time, EpochBase: base, VotersAt: last,
 		// Brokers that are inside the open transaction can only leave it by a snapshot.
-		Inherited: metadata.Inheritance{Epoch: im.epoch, End: end, Continued: !im.inTransaction && !im.topics.amended},
+		Inherited: metadata.Inheritance{Epoch: im.epoch, End: end, Continued: !im.inTransaction && !im.amended},
 	})
-	state, _, err := d.Finish()
-	return state, err
+	im.State, _, err = d.Finish()
+	return err
 }

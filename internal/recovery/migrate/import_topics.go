@@ -15,8 +15,6 @@ import (
 type topics struct {
 	byID    map[uuid.UUID]*topic
 	configs map[string]map[string]string // by topic name
-	// amended means that what was written differs from what brokers hold.
-	amended bool
 }
 
 type topic struct {
@@ -113,19 +111,29 @@ func (ts *topics) configure(r *kraft.Config) (ofTopic bool) {
 	return true
 }
 
-// write moves the topics to a draft that has the brokers.
-func (ts *topics) write(d *metadata.Draft, grownAt metadata.Offset) error {
+// writeTopics moves the topics to the draft, which has the brokers.
+func (im *importer) writeTopics(grownAt metadata.Offset) error {
+	d, ts := im.draft, &im.topics
 	for _, id := range slices.SortedFunc(maps.Keys(ts.byID), uuid.UUID.Compare) {
 		t := ts.byID[id]
 		delete(ts.byID, id)
-		if err := ts.writeTopic(d, id, t); err != nil {
+		partitions, err := im.convertTopic(t)
+		if err != nil {
+			im.Blockers.Add(unsoundTopic, "topic %q: %v", t.name, err)
+			delete(ts.configs, t.name)
+			continue
+		}
+		d.Publish(&kraft.Topic{Name: t.name, TopicID: id})
+		d.Append(&metadata.AddPartitions{Topic: id, Partitions: partitions})
+		d.Append(&metadata.MarkTopic{Topic: id, GrownAt: grownAt})
+		if err := d.Err(); err != nil {
 			return fmt.Errorf("topic %q: %w", t.name, err)
 		}
-		d.Append(&metadata.MarkTopic{Topic: id, GrownAt: grownAt})
 	}
 	for _, name := range slices.Sorted(maps.Keys(ts.configs)) {
 		if len(ts.configs[name]) > 0 && d.TopicNamed(name) == nil {
-			return fmt.Errorf("topic %q has configs but does not exist: create and delete it first", name)
+			im.Blockers.Add(orphanedConfig, "topic %q has configs", name)
+			continue
 		}
 		for key, value := range ts.configs[name] {
 			d.Publish(&kraft.Config{ResourceType: kraft.ConfigTopic, ResourceName: name, Name: key, Value: &value})
@@ -134,24 +142,30 @@ func (ts *topics) write(d *metadata.Draft, grownAt metadata.Offset) error {
 	return nil
 }
 
-func (ts *topics) writeTopic(d *metadata.Draft, id uuid.UUID, t *topic) error {
-	d.Publish(&kraft.Topic{Name: t.name, TopicID: id})
+func (im *importer) convertTopic(t *topic) ([]metadata.Partition, error) {
 	partitions := make([]metadata.Partition, len(t.partitions))
 	for index := range partitions {
-		p := t.partitions[int32(index)]
-		if p == nil {
-			return fmt.Errorf("partition %d is missing", index)
+		r := t.partitions[int32(index)]
+		if r == nil {
+			return nil, fmt.Errorf("partition %d is missing", index)
 		}
-		var err error
-		if partitions[index], err = ts.convert(d, p); err != nil {
-			return fmt.Errorf("partition %d: %w", index, err)
+		p, err := convert(im.draft, r)
+		if err != nil {
+			return nil, fmt.Errorf("partition %d: %w", index, err)
 		}
+		// KRaft can leave a broker in these lists after its replica has moved away,
+		// where it could never be elected.
+		if stale := slices.Concat(setRole(p, metadata.InELR, r.ELR), setRole(p, metadata.LastLeader, r.LastKnownELR)); len(stale) > 0 {
+			im.Warnings.Add(staleELR, "brokers %v in %s-%d", stale, t.name, index)
+			im.amended = true
+		}
+		partitions[index] = p
 	}
-	d.Append(&metadata.AddPartitions{Topic: id, Partitions: partitions})
-	return d.Err()
+	return partitions, nil
 }
 
-func (ts *topics) convert(d *metadata.Draft, r *kraft.Partition) (metadata.Partition, error) {
+// convert leaves out the ELR.
+func convert(d *metadata.Draft, r *kraft.Partition) (metadata.Partition, error) {
 	p := metadata.Partition{Replicas: make([]metadata.Replica, len(r.Replicas)), Leadership: metadata.Leadership{
 		Leader: metadata.BrokerID(r.Leader), LeaderEpoch: r.LeaderEpoch, PartitionEpoch: r.PartitionEpoch,
 		Recovering: r.LeaderRecoveryState == kraft.Recovering,
@@ -170,10 +184,6 @@ func (ts *topics) convert(d *metadata.Draft, r *kraft.Partition) (metadata.Parti
 		}
 		p.Replicas[i] = replica
 	}
-	// KRaft can leave a broker in these lists after its replica has moved away,
-	// where it could never be elected.
-	stale := slices.Concat(setRole(p, metadata.InELR, r.ELR), setRole(p, metadata.LastLeader, r.LastKnownELR))
-	ts.amended = ts.amended || len(stale) > 0
 	unassigned := slices.Concat(
 		setRole(p, metadata.InISR, r.ISR), setRole(p, metadata.Adding, r.AddingReplicas), setRole(p, metadata.Removing, r.RemovingReplicas),
 	)

@@ -3,6 +3,7 @@ package migrate
 import (
 	"bytes"
 	"encoding/binary"
+	"errors"
 	"hash/crc32"
 	"io"
 	"os"
@@ -160,4 +161,53 @@ func FuzzImport(f *testing.F) {
 			must(t, feed.WriteSnapshot(io.Discard, s))
 		}
 	})
+}
+
+func TestDigestFollowsOnlyWhatAdministratorsChange(t *testing.T) {
+	digest := func(more ...kraft.Record) string {
+		s, err := importSegment(t, segment(t, more...))
+		must(t, err)
+		summary, err := Summarize(s)
+		must(t, err)
+		return summary.Digest
+	}
+	password := func(value string) kraft.Record {
+		return &kraft.Config{ResourceType: kraft.ConfigBroker, ResourceName: "1", Name: "listener.name.a.ssl.key.password", Value: &value}
+	}
+	election := changed(0, func(r *kraft.PartitionChange) { r.Leader, r.ISR = 2, []int32{2} })
+	if digest() != digest(election, &kraft.FenceBroker{BrokerID: 1, BrokerEpoch: 1}, &kraft.NoOp{}) {
+		t.Error("the digest of a running cluster would not hold still")
+	}
+	if digest(password("one")) != digest(password("two")) {
+		t.Error("the digest depends on a secret")
+	}
+	seen := map[string]kraft.Record{digest(): nil}
+	for _, r := range []kraft.Record{
+		level("group.version", 1), &kraft.RegisterBroker{BrokerID: 2}, &kraft.RegisterBroker{BrokerID: 2, Rack: new("east")},
+		changed(0, func(r *kraft.PartitionChange) { r.Replicas = []int32{2, 1} }), &kraft.RemoveTopic{TopicID: orders},
+		topicConfig("orders", "retention.ms", "1"), topicConfig("orders", "retention.ms", "2"), password("one"),
+		&kraft.AccessControlEntry{ID: uuid.UUID{2}, ResourceType: 2, ResourceName: "orders", PatternType: 3, Principal: "User:a", Host: "*"},
+		&kraft.ClientQuota{Entity: []kraft.QuotaEntity{{Type: "user"}}, Key: "producer_byte_rate", Value: 1},
+		&kraft.UserScramCredential{Name: "a", Mechanism: 1, Iterations: 4096},
+	} {
+		if other, same := seen[digest(r)]; same {
+			t.Errorf("%+v has the digest of %+v", r, other)
+		}
+		seen[digest(r)] = r
+	}
+}
+
+func TestALiveLogIsDamagedOnlyIfItStaysSo(t *testing.T) {
+	readings := func(outcomes ...error) error {
+		_, err := untilSteady(func() (Rehearsal, error) {
+			next := outcomes[0]
+			outcomes = outcomes[1:]
+			return Rehearsal{}, next
+		})
+		return err
+	}
+	must(t, readings(os.ErrNotExist, io.ErrUnexpectedEOF, nil))
+	if err := readings(os.ErrNotExist, io.ErrUnexpectedEOF, io.ErrUnexpectedEOF); !errors.Is(err, io.ErrUnexpectedEOF) {
+		t.Errorf("got %v, want the error that stayed", err)
+	}
 }
