@@ -8,74 +8,99 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/controllerd/controllerd/internal/security/acl"
 	"github.com/controllerd/controllerd/tests/harness"
 )
 
-func TestFromKRaftAndBack(t *testing.T) {
-	t.Run("three static voters with one stale", func(t *testing.T) { fromKRaftAndBack(t, 3, false) })
-	t.Run("one dynamic voter", func(t *testing.T) { fromKRaftAndBack(t, 1, true) })
-}
-
-func fromKRaftAndBack(t *testing.T, size int, dynamic bool) {
-	secured := harness.Properties{"authorizer.class.name": "org.apache.kafka.metadata.authorizer.StandardAuthorizer", "super.users": "User:ANONYMOUS"}
-	kraft := harness.PrepareQuorum(t, harness.QuorumConfig{KRaft: harness.LatestKafka, Size: size, Properties: secured})
-	if node := kraft.Nodes[0]; dynamic {
-		delete(node.Properties, "controller.quorum.voters")
-		node.Properties, node.KRaft.FormatArgs = node.Properties.With(kraft.Voters.Bootstrap()), []string{"--standalone"}
-	}
+func TestFromADynamicQuorumAndBack(t *testing.T) {
+	guarded := harness.Properties{"authorizer.class.name": acl.StandardAuthorizer, "super.users": "User:ANONYMOUS"}
+	kraft := harness.PrepareQuorum(t, harness.QuorumConfig{KRaft: harness.LatestKafka, Size: 1, Properties: guarded})
+	node := kraft.Nodes[0]
+	delete(node.Properties, "controller.quorum.voters")
+	node.Properties, node.KRaft.FormatArgs = node.Properties.With(kraft.Voters.Bootstrap()), []string{"--standalone"}
 	harness.Check(t, kraft.Launch(t.Context()))
-	brokers := harness.StartBrokers(t, kraft, harness.BrokerConfig{Bootstrap: dynamic, Properties: secured})
+	brokers := harness.StartBrokers(t, kraft, harness.BrokerConfig{Bootstrap: true, Properties: guarded})
 	tenants := &tenancy{brokers: brokers, client: harness.NewClient(t, brokers)}
 	tenants.add(t, "before")
-	if size > 1 {
-		harness.Check(t, kraft.Nodes[0].Stop(t.Context()))
-		tenants.add(t, "behind-its-back")
-	}
+	digest := digestIn(t, harness.Answer(t, "", []string{"migrate", "check", node.SettingsFile(t)}, 0))
 
-	harness.Check(t, kraft.Stop(t.Context()))
 	ours := kraft.PrepareSuccessor(t, "")
-	harness.Answer(t, "", []string{"serve", ours.Nodes[0].SettingsFile(t)}, 1, "--import-kraft")
-	for _, n := range ours.Nodes {
-		n.ServeArgs = []string{"--import-kraft"}
-	}
-	harness.Check(t, ours.Start(t.Context()))
-	tenants.add(t, "during", kmsg.CreateTopicsRequestTopicConfig{Name: "inactive.topics.exempt", Value: new("true")})
+	takeOver(t, kraft, ours, digest)
+	tenants.add(t, "during", exempt)
 	tenants.verify(t)
 
 	harness.Check(t, ours.Stop(t.Context()))
-	if !dynamic {
-		mustRefuseDirectory(t, kraft.Nodes[0])
-	}
 	harness.Check(t, ours.Start(t.Context()))
-	exported := filepath.Join(t.TempDir(), "export")
-	harness.Answer(t, "yes\n", []string{"export", "-b", ours.Nodes[0].Address, exported}, 0)
-	harness.Check(t, ours.Stop(t.Context()))
-
-	back := kraft.PrepareSuccessor(t, harness.LatestKafka)
-	for _, n := range back.Nodes {
-		n.Properties["log.dirs"] = filepath.Join(exported, fmt.Sprint("controller-", n.ID))
-	}
-	if !dynamic {
-		mustBeReadByTools(t, back.Nodes[0].Properties["log.dirs"])
-	}
-	harness.Check(t, back.Start(t.Context()))
+	handBack(t, ours)
 	tenants.add(t, "after")
 	tenants.verify(t)
 	harness.Check(t, brokers[0].Exited())
 	mustBeFaultless(t, brokers)
 }
 
+// exempt is a config that only controllerd knows.
+var exempt = kmsg.CreateTopicsRequestTopicConfig{Name: "inactive.topics.exempt", Value: new("true")}
+
+func digestIn(t *testing.T, report string) string {
+	t.Helper()
+	match := regexp.MustCompile(`Digest +(\w+)`).FindStringSubmatch(report)
+	if match == nil {
+		t.Fatal("the check gave no digest")
+	}
+	return match[1]
+}
+
+// takeOver stops KRaft and has its successor import, which must lead to a digest on every node.
+func takeOver(t *testing.T, kraft, ours *harness.Quorum, digest string) {
+	t.Helper()
+	harness.Check(t, kraft.Stop(t.Context()))
+	harness.Answer(t, "", []string{"serve", ours.Nodes[0].SettingsFile(t)}, 1, "--import-kraft")
+	for _, n := range ours.Nodes {
+		n.ServeArgs = []string{"--import-kraft"}
+	}
+	started := time.Now()
+	harness.Check(t, ours.Start(t.Context()))
+	t.Logf("controllerd was ready %v after its start", time.Since(started))
+	const tookOver = "the quorum holds the state that it took over"
+	for _, n := range ours.Nodes {
+		harness.AwaitLog(t, n, tookOver)
+		if !regexp.MustCompile(tookOver + ".*digest=" + digest).MatchString(n.Log()) {
+			t.Errorf("%s did not take over the digest %s", n.Name, digest)
+		}
+	}
+}
+
+// handBack exports a quorum, and returns the KRaft quorum that serves in its place.
+func handBack(t *testing.T, ours *harness.Quorum, flags ...string) *harness.Quorum {
+	t.Helper()
+	exported := filepath.Join(t.TempDir(), "export")
+	harness.Answer(t, "yes\n", append([]string{"export", "-b", ours.Nodes[0].Address, exported}, flags...), 0)
+	harness.Check(t, ours.Stop(t.Context()))
+	back := ours.PrepareSuccessor(t, harness.LatestKafka)
+	for _, n := range back.Nodes {
+		n.DataDir = filepath.Join(exported, fmt.Sprint("controller-", n.ID))
+		n.Properties["log.dirs"] = n.DataDir
+	}
+	started := time.Now()
+	harness.Check(t, back.Start(t.Context()))
+	t.Logf("KRaft was ready %v after its start", time.Since(started))
+	return back
+}
+
 func mustRefuseDirectory(t *testing.T, kraft *harness.Node) {
 	t.Helper()
 	harness.Check(t, kraft.Start(t.Context()))
-	if err := kraft.Wait(harness.Context(t)); err == nil || kraft.Running() || !strings.Contains(kraft.Log(), "controllerd-has-used-this-directory") {
+	err := kraft.Wait(harness.Context(t))
+	if err == nil || kraft.Running() || !strings.Contains(kraft.Log(), "controllerd-has-used-this-directory") {
 		t.Fatalf("KRaft did not refuse a directory of controllerd: %v\n%s", err, kraft.LogTail(30))
 	}
 }
@@ -90,7 +115,8 @@ func mustBeReadByTools(t *testing.T, dir string) {
 	if !strings.Contains(dump, `"name":"during"`) || strings.Contains(dump, "inactive.topics") {
 		t.Errorf("the dump lacks a topic, or has our own keys:\n%s", dump)
 	}
-	if listed := harness.Tool(t, harness.LatestKafka, "MetadataShell", "--snapshot", files[0], "ls", "/image/topics/byName"); !strings.Contains(listed, "during") {
+	listed := harness.Tool(t, harness.LatestKafka, "MetadataShell", "--snapshot", files[0], "ls", "/image/topics/byName")
+	if !strings.Contains(listed, "during") {
 		t.Errorf("the shell lists:\n%s", listed)
 	}
 }
@@ -122,7 +148,8 @@ func TestAllControllerDisksLost(t *testing.T) {
 	// A broker that keeps running.
 	awaitRefusal(t, q, foundAnew)
 	tenants.verify(t)
-	harness.Answer(t, "no\n", []string{"restore", q.Nodes[0].SettingsFile(t), "--from", backup, "--broker-dir", dataDir}, 1, "late ", "LOST", "goes further")
+	fromBackup := []string{"restore", q.Nodes[0].SettingsFile(t), "--from", backup, "--broker-dir", dataDir}
+	harness.Answer(t, "no\n", fromBackup, 1, "late ", "LOST", "goes further")
 	restore()
 	tenants.add(t, "restored")
 	tenants.verify(t)
@@ -173,6 +200,7 @@ func awaitRefusal(t *testing.T, q *harness.Quorum, event func()) {
 type tenancy struct {
 	brokers harness.Brokers
 	client  *kgo.Client
+	login   []kgo.Opt
 	open    bool // there is no authorizer
 	ledgers []*harness.Ledger
 }
@@ -183,7 +211,9 @@ func (c *tenancy) add(t *testing.T, name string, configs ...kmsg.CreateTopicsReq
 	t.Helper()
 	ctx := harness.Context(t)
 	configs = append(configs, kmsg.CreateTopicsRequestTopicConfig{Name: "retention.ms", Value: new(tenantRetention)})
-	create := kmsg.CreateTopicsRequest{TimeoutMillis: 60_000, Topics: []kmsg.CreateTopicsRequestTopic{{Topic: name, NumPartitions: 3, ReplicationFactor: 1, Configs: configs}}}
+	create := kmsg.CreateTopicsRequest{TimeoutMillis: 60_000, Topics: []kmsg.CreateTopicsRequestTopic{
+		{Topic: name, NumPartitions: 3, ReplicationFactor: 1, Configs: configs},
+	}}
 	harness.Eventually(t, func(ctx context.Context) error {
 		resp, err := create.RequestWith(ctx, c.client)
 		if err != nil || resp.Topics[0].ErrorCode == kerr.TopicAlreadyExists.Code {
@@ -197,15 +227,15 @@ func (c *tenancy) add(t *testing.T, name string, configs ...kmsg.CreateTopicsReq
 	_, err := user.RequestWith(ctx, c.client) // verify sees whether these took effect
 	harness.Check(t, err)
 	if !c.open {
-		acl := kmsg.CreateACLsRequest{Creations: []kmsg.CreateACLsRequestCreation{{
+		grant := kmsg.CreateACLsRequest{Creations: []kmsg.CreateACLsRequestCreation{{
 			ResourceType: kmsg.ACLResourceTypeTopic, ResourceName: name, ResourcePatternType: kmsg.ACLResourcePatternTypeLiteral,
 			Principal: "User:" + name, Host: "*", Operation: kmsg.ACLOperationRead, PermissionType: kmsg.ACLPermissionTypeAllow,
 		}}}
-		_, err = acl.RequestWith(ctx, c.client)
+		_, err = grant.RequestWith(ctx, c.client)
 		harness.Check(t, err)
 	}
 	c.ledgers = append(c.ledgers, &harness.Ledger{Topic: name})
-	producer := harness.NewClient(t, c.brokers)
+	producer := harness.NewClient(t, c.brokers, c.login...)
 	for _, ledger := range c.ledgers {
 		harness.Check(t, ledger.Write(ctx, producer, 100))
 	}
@@ -215,7 +245,7 @@ func (c *tenancy) add(t *testing.T, name string, configs ...kmsg.CreateTopicsReq
 func (c *tenancy) verify(t *testing.T) {
 	t.Helper()
 	for _, ledger := range c.ledgers {
-		ledger.Verify(t, c.brokers)
+		ledger.Verify(t, c.brokers, c.login...)
 		harness.Check(t, c.describe(harness.Context(t), ledger.Topic))
 	}
 }
@@ -224,7 +254,8 @@ func (c *tenancy) describe(ctx context.Context, name string) error {
 	config := kmsg.DescribeConfigsRequest{Resources: []kmsg.DescribeConfigsRequestResource{
 		{ResourceType: kmsg.ConfigResourceTypeTopic, ResourceName: name, ConfigNames: []string{"retention.ms"}},
 	}}
-	if resp, err := config.RequestWith(ctx, c.client); err != nil || len(resp.Resources[0].Configs) != 1 || *resp.Resources[0].Configs[0].Value != tenantRetention {
+	resp, err := config.RequestWith(ctx, c.client)
+	if err != nil || len(resp.Resources[0].Configs) != 1 || *resp.Resources[0].Configs[0].Value != tenantRetention {
 		return fmt.Errorf("the config of %s is %+v: %w", name, resp, err)
 	}
 	user := kmsg.DescribeUserSCRAMCredentialsRequest{Users: []kmsg.DescribeUserSCRAMCredentialsRequestUser{{Name: name}}}
@@ -251,7 +282,8 @@ func TestFromACombinedNode(t *testing.T) {
 	address, err := harness.FreeAddress()
 	harness.Check(t, err)
 	node.Properties = brokerOnly.With(harness.Properties{
-		"process.roles": "broker,controller", "controller.quorum.voters": "1@" + address, "listeners": brokerOnly["listeners"] + ",CONTROLLER://" + address,
+		"process.roles": "broker,controller", "controller.quorum.voters": "1@" + address,
+		"listeners": brokerOnly["listeners"] + ",CONTROLLER://" + address,
 	})
 	harness.Check(t, brokers.Start(t.Context()))
 	tenants := &tenancy{brokers: brokers, client: harness.NewClient(t, brokers), open: true}

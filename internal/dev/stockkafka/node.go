@@ -40,7 +40,8 @@ func (d *Distribution) NewNode(dir string, clusterID uuid.UUID, properties Prope
 // DataDirs returns the node's log directories.
 func (n *Node) DataDirs() []string { return strings.Split(n.Properties["log.dirs"], ",") }
 
-func (n *Node) propertiesPath() string { return filepath.Join(n.dir, "server.properties") }
+// PropertiesPath returns where Format writes the node's settings.
+func (n *Node) PropertiesPath() string { return filepath.Join(n.dir, "server.properties") }
 
 // Format writes the node's settings, and formats its directories if that is
 // still to do.
@@ -48,12 +49,12 @@ func (n *Node) Format(ctx context.Context) error {
 	if err := os.MkdirAll(n.dir, 0o700); err != nil {
 		return err
 	}
-	if err := n.Properties.WriteFile(n.propertiesPath()); err != nil {
+	if err := n.Properties.WriteFile(n.PropertiesPath()); err != nil {
 		return err
 	}
 	for _, dir := range n.DataDirs() {
 		if _, err := os.Stat(filepath.Join(dir, "meta.properties")); err != nil {
-			args := []string{"format", "--ignore-formatted", "-t", n.ClusterID.String(), "-c", n.propertiesPath()}
+			args := []string{"format", "--ignore-formatted", "-t", n.ClusterID.String(), "-c", n.PropertiesPath()}
 			_, err := n.Kafka.Run(ctx, "StorageTool", append(args, n.FormatArgs...)...)
 			return err
 		}
@@ -67,6 +68,6 @@ func (n *Node) Start(ctx context.Context) error {
 	if err := n.Format(ctx); err != nil {
 		return err
 	}
-	n.Args = n.Kafka.commandLine(n.JVM, "info", "kafka.Kafka", n.propertiesPath())
+	n.Args = n.Kafka.commandLine(n.JVM, "info", "kafka.Kafka", n.PropertiesPath())
 	return n.Program.Start()
 }
