@@ -14,7 +14,10 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 )
 
-const compatibilityPage = "../../docs/compatibility.md"
+const (
+	compatibilityPage = "../../docs/compatibility.md"
+	migrationPage     = "../../docs/migration.md"
+)
 
 // everywhere holds the intended differences that may show on any line, each
 // with the facts that it accounts for. The others are marked in the scripts.
@@ -62,10 +65,9 @@ func (p *pair) level(resp kmsg.Response) kmsg.Response {
 	return resp
 }
 
-// tableRows returns the cells of the table under a heading of the page.
-func tableRows(t *testing.T, heading string) (rows [][]string) {
-	t.Helper()
-	_, section, _ := strings.Cut(string(must(os.ReadFile(compatibilityPage))), "\n## "+heading+"\n")
+// tableRows returns the cells of the table under a heading of a page.
+func tableRows(page, heading string) (rows [][]string) {
+	_, section, _ := strings.Cut(string(must(os.ReadFile(page))), "\n## "+heading+"\n")
 	section, _, _ = strings.Cut(section, "\n## ")
 	for row := range strings.Lines(section) {
 		if strings.HasPrefix(row, "| `") {
@@ -75,12 +77,16 @@ func tableRows(t *testing.T, heading string) (rows [][]string) {
 	return rows
 }
 
+func listedDifferences(page, heading string) (names facts) {
+	for _, row := range tableRows(page, heading) {
+		names = append(names, row[0])
+	}
+	return names
+}
+
 // checkDifferences fails unless the page lists just the differences that showed.
 func (p *pair) checkDifferences(t *testing.T) {
-	var listed facts
-	for _, row := range tableRows(t, "Differences from KRaft") {
-		listed = append(listed, row[0])
-	}
+	listed := listedDifferences(compatibilityPage, "Differences from KRaft")
 	if drift := contrast(listed, slices.Collect(maps.Keys(p.fired))); len(drift) > 0 {
 		t.Errorf("differences that are only listed (-), or only seen (+):%s", drift)
 	}
@@ -96,13 +102,13 @@ func (p *pair) checkDifferences(t *testing.T) {
 func (p *pair) checkAPIs(t *testing.T) {
 	var listed, served facts
 	compared := map[string]string{}
-	for _, row := range tableRows(t, "APIs") {
+	for _, row := range tableRows(compatibilityPage, "APIs") {
 		listed, compared[row[0]] = append(listed, row[0]+" "+row[1]), row[2]
 	}
 	for _, api := range p.ours.conn.Served().ApiKeys {
 		name := kmsg.NameForKey(api.ApiKey)
 		served = append(served, fmt.Sprintf("%s %d-%d", name, api.MinVersion, api.MaxVersion))
-		for version := max(api.MinVersion, p.served[api.ApiKey].MinVersion); version <= api.MaxVersion; version++ {
+		for version := max(api.MinVersion, p.theirs.served[api.ApiKey].MinVersion); version <= api.MaxVersion; version++ {
 			for route, forwarded := range map[string]bool{"bare": false, "forwarded": true} {
 				if strings.Contains(compared[name], route) && !p.sent[sending{api.ApiKey, version, forwarded}] {
 					t.Errorf("%s v%d was never sent %s", name, version, route)

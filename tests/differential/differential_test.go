@@ -21,41 +21,50 @@ var (
 )
 
 func TestAgainstKRaft(t *testing.T) {
-	p := startPair(t)
-	parts, ran := 0, 0
-	part := func(name string, run func(*testing.T)) {
-		parts++
-		t.Run(name, func(t *testing.T) {
-			ran++
-			p.reset(t)
-			run(t)
-		})
-	}
-	part("levels", p.climbLevels)
+	p := startEmptyPair(t)
+	p.part(t, "levels", p.climbLevels)
 	p.reset(t)
 	p.play(t, []string{fmt.Sprintf("feature metadata.version=%d", kraft.MaxLevel)}, 0)
 	for _, path := range must(filepath.Glob("testdata/*.txt")) {
-		part(strings.TrimSuffix(filepath.Base(path), ".txt"), func(t *testing.T) {
-			for round := 0; round < *rounds && !t.Failed(); round++ {
-				p.play(t, readScript(path), round)
-				p.reset(t)
-			}
-		})
+		p.part(t, scriptName(path), func(t *testing.T) { p.playRounds(t, path) })
 	}
-	part("random", p.wander)
-	part("held", p.holdISRChanges)
-	part("resignation", func(t *testing.T) { // last, since it is KRaft that resigns
+	p.part(t, "random", p.wander)
+	p.part(t, "held", p.holdISRChanges)
+	p.part(t, "resignation", func(t *testing.T) { // last, since it is KRaft that resigns
 		p.play(t, []string{"register 1 @port=0 ! bad-registration + reply ThrottleMillis=0 ErrorCode=INVALID_REGISTRATION"}, 0)
 	})
+	if p.finish(t) {
+		t.Run("differences", p.checkDifferences)
+		t.Run("apis", p.checkAPIs)
+	}
+}
 
+// part runs a subtest on empty sides.
+func (p *pair) part(t *testing.T, name string, run func(*testing.T)) {
+	p.skipped++
+	t.Run(name, func(t *testing.T) {
+		p.skipped--
+		p.reset(t)
+		run(t)
+	})
+}
+
+// finish reports whether every part has run.
+func (p *pair) finish(t *testing.T) bool {
 	faults, err := p.ours.node.Metric(t.Context(), "kafka_controller_kafkacontroller_metadataerrorcount")
 	if err != nil || faults != 0 {
 		t.Errorf("controllerd counts %v metadata errors: %v", faults, err)
 	}
 	t.Logf("compared %d requests", p.requests)
-	if ran == parts {
-		t.Run("differences", p.checkDifferences)
-		t.Run("apis", p.checkAPIs)
+	return p.skipped == 0
+}
+
+func scriptName(path string) string { return strings.TrimSuffix(filepath.Base(path), ".txt") }
+
+func (p *pair) playRounds(t *testing.T, path string) {
+	for round := 0; round < *rounds && !t.Failed(); round++ {
+		p.play(t, readScript(path), round)
+		p.reset(t)
 	}
 }
 
@@ -103,6 +112,9 @@ func (p *pair) play(t *testing.T, script []string, round int) {
 // judge runs one line, and reports whether the sides are fit for the next.
 func (p *pair) judge(t *testing.T, l line, number, round int) bool {
 	t.Helper()
+	if !p.understood(l) {
+		return true
+	}
 	before := p.theirs.facts()
 	theirs, differences := p.step(t, l, number+round)
 	if *trace {

@@ -40,10 +40,12 @@ func (f fields) moving() bool { return f["adding"] != "[]" || f["removing"] != "
 
 func (f fields) replicas() []string { return strings.Fields(strings.Trim(f["replicas"], "[]")) }
 
+func (f fields) inSync() bool { return len(strings.Fields(f["isr"])) == len(f.replicas()) }
+
 // divergence is a partition that a random line left different on the two sides.
 type divergence struct {
 	line                 line
-	elr                  bool
+	elr, old             bool
 	first                fields // the topic's first partition, before
 	before, theirs, ours fields
 }
@@ -65,6 +67,10 @@ func (d divergence) cause() string {
 		return "unrelated-elections"
 	case byBroker && d.theirs.moving() && !d.ours.moving():
 		return "early-completion"
+	case d.old && d.theirs.moving() && !d.ours.moving() && !d.theirs.inSync():
+		return "completion"
+	case d.old && d.line.verb == "register" && d.before["leader"] == "-1" && d.theirs.sameBut(d.before) && d.ours["recovery"] == "1":
+		return "restart-elections"
 	}
 	return ""
 }
@@ -73,7 +79,7 @@ func (d divergence) cause() string {
 func (p *pair) explain(l line, before, differences facts) bool {
 	explained := false
 	for _, fact := range differences {
-		if fact[2:] == "wrote PartitionChange v2" {
+		if strings.HasPrefix(fact[2:], "wrote PartitionChange v") {
 			continue
 		}
 		words := strings.Fields(fact)
@@ -83,7 +89,7 @@ func (p *pair) explain(l line, before, differences facts) bool {
 		topic := "partition " + words[2] + " "
 		name := topic + words[3] + " "
 		d := divergence{
-			line: l, elr: before.mention("feature " + elrFeature), first: partitionIn(before, topic+"0 "),
+			line: l, old: p.theirs.old, elr: before.mention("feature " + elrFeature), first: partitionIn(before, topic+"0 "),
 			before: partitionIn(before, name), theirs: partitionIn(differences, "- "+name), ours: partitionIn(differences, "+ "+name),
 		}
 		if len(d.theirs) == 0 || len(d.ours) == 0 || d.cause() == "" {

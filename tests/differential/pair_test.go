@@ -10,9 +10,11 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/controllerd/controllerd/internal/kafka/client"
 	"github.com/controllerd/controllerd/internal/kafka/kraft"
 	"github.com/controllerd/controllerd/tests/harness"
 )
@@ -28,12 +30,13 @@ const (
 // pair is KRaft and controllerd, kept in the same state.
 type pair struct {
 	theirs, ours *side
-	served       map[int16]kmsg.ApiVersionsResponseApiKey // by KRaft
 
 	sent     map[sending]bool
-	fired    map[string]bool // the intended differences that have shown
-	reported facts           // have failed the test, and no reset removes them
+	fired    map[string]bool     // the intended differences that have shown
+	reported facts               // have failed the test, and no reset removes them
+	fetched  map[int32]time.Time // when each broker last did, under this leader
 	requests int
+	skipped  int   // parts that -run has left out
 	brokers  int32 // ids given out by freshBrokers
 }
 
@@ -42,48 +45,61 @@ type sending struct {
 	forwarded    bool
 }
 
-func startPair(t *testing.T) *pair {
+// prepareKRaft lays out one KRaft node, whose settings controllerd shares.
+func prepareKRaft(t *testing.T, release string) *harness.Quorum {
 	t.Helper()
-	shared := harness.Properties{
-		"authorizer.class.name":       "org.apache.kafka.metadata.authorizer.StandardAuthorizer",
-		"super.users":                 "User:ANONYMOUS;User:bearer;User:" + superUser,
-		"delegation.token.secret.key": "differential",
-		// Nothing happens unless a request causes it.
-		"broker.session.timeout.ms":           "3600000",
-		"broker.crash.detection.enable":       "false", // also because the scripts' listeners are made up
-		"metadata.max.idle.interval.ms":       "0",
-		"auto.leader.rebalance.enable":        "false",
-		"unclean.leader.election.interval.ms": "3600000",
-	}
-	theirs := harness.PrepareQuorum(t, harness.QuorumConfig{
-		Size: 1, KRaft: harness.LatestKafka, Properties: shared.With(harness.Properties{
-			"controller.quorum.append.linger.ms": "0", "controller.quorum.election.timeout.ms": "50",
-		}),
+	return harness.PrepareQuorum(t, harness.QuorumConfig{Size: 1, KRaft: release, Properties: sharedSettings.With(harness.Properties{
+		"controller.quorum.append.linger.ms": "0", "controller.quorum.election.timeout.ms": "50",
+	})})
+}
+
+var sharedSettings = harness.Properties{
+	"authorizer.class.name":       "org.apache.kafka.metadata.authorizer.StandardAuthorizer",
+	"super.users":                 "User:ANONYMOUS;User:bearer;User:" + superUser,
+	"delegation.token.secret.key": "differential",
+	// Nothing happens unless a request causes it.
+	"broker.session.timeout.ms":           "3600000",
+	"broker.crash.detection.enable":       "false", // also because the scripts' listeners are made up
+	"metadata.max.idle.interval.ms":       "0",
+	"auto.leader.rebalance.enable":        "false",
+	"unclean.leader.election.interval.ms": "3600000",
+}
+
+func prepareOurs(t *testing.T, theirs *harness.Quorum) *harness.Quorum {
+	t.Helper()
+	return harness.PrepareQuorum(t, harness.QuorumConfig{
+		Size: 1, ClusterID: theirs.ClusterID, Properties: sharedSettings.With(harness.Properties{"isr.change.report.interval.ms": "0"}),
 	})
+}
+
+// startEmptyPair starts both sides at the lowest metadata.version.
+func startEmptyPair(t *testing.T) *pair {
+	t.Helper()
+	theirs := prepareKRaft(t, harness.LatestKafka)
 	theirs.Nodes[0].KRaft.FormatArgs = []string{"--release-version", kraft.MinLevel.String()}
+	ours := prepareOurs(t, theirs)
+	ours.Nodes[0].Properties["initial.metadata.version"] = kraft.MinLevel.String()
+	return startPair(t, theirs, ours)
+}
+
+func startPair(t *testing.T, theirs, ours *harness.Quorum) *pair {
+	t.Helper()
 	harness.Check(t, theirs.Launch(t.Context()))
-	ours := harness.StartQuorum(t, harness.QuorumConfig{
-		Size: 1, ClusterID: theirs.ClusterID,
-		Properties: shared.With(harness.Properties{
-			"initial.metadata.version": kraft.MinLevel.String(), "isr.change.report.interval.ms": "0",
-		}),
-	})
+	harness.Check(t, ours.Start(t.Context()))
 	harness.Check(t, theirs.Start(t.Context()))
 
-	p := &pair{served: map[int16]kmsg.ApiVersionsResponseApiKey{}, sent: map[sending]bool{}, fired: map[string]bool{}}
-	p.theirs, p.ours = attach(t, theirs), attach(t, ours)
-	for _, api := range p.theirs.conn.Served().ApiKeys {
-		p.served[api.ApiKey] = api
-	}
+	p := &pair{theirs: attach(t, theirs, nil), ours: attach(t, ours, nil)}
+	p.sent, p.fired, p.fetched = map[sending]bool{}, map[string]bool{}, map[int32]time.Time{}
+	p.theirs.awaitRegistration(t)
+	p.ours.awaitRegistration(t)
 	return p
 }
 
-func attach(t *testing.T, q *harness.Quorum) *side {
+func attach(t *testing.T, q *harness.Quorum, dial client.DialFunc) *side {
 	t.Helper()
-	s := &side{view: newView(), node: q.Nodes[0], clusterID: q.ClusterID.String()}
+	s := &side{view: newView(), node: q.Nodes[0], clusterID: q.ClusterID.String(), dial: dial}
 	s.connect(t)
 	t.Cleanup(func() { s.conn.Close() })
-	s.awaitRegistration(t)
 	return s
 }
 
@@ -107,6 +123,7 @@ func (p *pair) step(t *testing.T, l line, turn int) (theirs outcome, differences
 	if v.cached || l.first().has("as") {
 		p.theirs.awaitCaches(t)
 	}
+	p.fetchAsBrokers(t)
 	var outcomes []outcome
 	for _, s := range []*side{p.theirs, p.ours} {
 		req := v.build(s, l)
@@ -122,9 +139,24 @@ func (p *pair) step(t *testing.T, l line, turn int) (theirs outcome, differences
 	return outcomes[0], p.excuse(p.news(contrast(outcomes[0].all(), outcomes[1].all())))
 }
 
+// fetchAsBrokers keeps controllerd from taking the brokers for blind, and passing them over as leaders.
+func (p *pair) fetchAsBrokers(t *testing.T) {
+	t.Helper()
+	for id := range p.ours.Brokers {
+		if time.Since(p.fetched[id]) > time.Second {
+			p.theirs.fetch(t, id)
+			p.ours.fetch(t, id)
+			p.fetched[id] = time.Now()
+		}
+	}
+}
+
 func (p *pair) deliver(l line, v verb, req kmsg.Request, turn int) (d delivery) {
-	it, api := l.first(), p.served[req.Key()]
+	it, api := l.first(), p.theirs.served[req.Key()]
 	lowest := max(api.MinVersion, req.GetVersion())
+	if v.route == bare { // its sender picks a version that we serve, whereas a broker forwards any
+		lowest = max(lowest, p.ours.served[req.Key()].MinVersion)
+	}
 	versions := int(api.MaxVersion-lowest) + 1
 	d.version = number[int16](it.option("v", fmt.Sprint(int(api.MaxVersion)-turn%versions)))
 	if !it.has("bare") && (v.route == forwarded || v.route == either && turn/versions%2 == 0) {
@@ -233,6 +265,7 @@ func (p *pair) failOver(t *testing.T) {
 	harness.Check(t, node.Start(t.Context()))
 	harness.Check(t, node.AwaitReady(t.Context()))
 	p.ours.connect(t)
+	clear(p.fetched)
 	harness.Eventually(t, func(context.Context) error {
 		p.theirs.follow(t)
 		if p.theirs.lastEpoch == epoch {

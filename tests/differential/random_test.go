@@ -38,6 +38,9 @@ func (p *pair) walk(t *testing.T, seed uint64) {
 		}
 		l, before := parseLine(queue[0]), p.theirs.facts()
 		history, queue = append(history, l.text), queue[1:]
+		if !p.understood(l) {
+			continue
+		}
 		theirs, differences := p.step(t, l, w.IntN(12))
 		if l.verb == "config" && theirs.records.mention("ClearELR") && contrast(before, theirs.metadata).mention("partition ") {
 			w.cleared = true

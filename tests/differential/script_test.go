@@ -19,6 +19,7 @@ import (
 //	@v=3       this version; otherwise all of them take turns
 //	@as=alice  in an Envelope for this user; otherwise bare and forwarded take turns
 //	@bare      not in an Envelope
+//	@new       not for the oldest release; testdata/older/changed.txt has its behaviour
 //
 // After an exclamation mark comes the name of an intended difference, and text
 // that the comparison must show. In that, - marks KRaft and + controllerd.

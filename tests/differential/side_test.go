@@ -3,6 +3,7 @@
 package differential
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -25,7 +26,10 @@ type side struct {
 	*view
 	node      *harness.Node
 	clusterID string
+	dial      client.DialFunc // TCP if nil
 	conn      *client.Conn
+	old       bool // the brokers that register are of oldestRelease
+	served    map[int16]kmsg.ApiVersionsResponseApiKey
 
 	end       int64 // of the log, as far as it has been read
 	lastEpoch int32
@@ -45,9 +49,17 @@ func (s *side) connect(t *testing.T) {
 	if s.conn != nil {
 		s.conn.Close()
 	}
-	var err error
-	s.conn, err = client.Dialer{ClientID: "differential"}.Connect(harness.Context(t), s.node.Address)
-	harness.Check(t, err)
+	harness.Eventually(t, func(ctx context.Context) (err error) {
+		if err := s.node.Exited(); err != nil {
+			return harness.Fatal(err)
+		}
+		s.conn, err = client.Dialer{ClientID: "differential", Dial: s.dial}.Connect(ctx, s.node.Address)
+		return err
+	})
+	s.served = map[int16]kmsg.ApiVersionsResponseApiKey{}
+	for _, api := range s.conn.Served().ApiKeys {
+		s.served[api.ApiKey] = api
+	}
 }
 
 // send returns the response, or else what came in its place.
@@ -83,7 +95,7 @@ func (s *side) do(t *testing.T, format string, args ...any) (resp kmsg.Response)
 	l := parseLine(fmt.Sprintf(format, args...))
 	v := verbs()[l.verb]
 	req := v.build(s, l)
-	d := delivery{version: req.MaxVersion()}
+	d := delivery{version: s.served[req.Key()].MaxVersion}
 	if v.route != bare {
 		d.as = superUser
 	}
@@ -103,17 +115,17 @@ func (s *side) do(t *testing.T, format string, args ...any) (resp kmsg.Response)
 func (s *side) follow(t *testing.T) (kinds facts) {
 	t.Helper()
 	for {
-		answer := s.fetch(t)
+		answer := s.fetch(t, observerID)
+		if answer.SnapshotID.EndOffset >= 0 {
+			s.loadSnapshot(t, answer)
+			continue
+		}
 		for entry, err := range kraft.Entries(answer.RecordBatches) {
 			harness.Check(t, err)
 			if entry.Offset < s.end {
 				continue
 			}
-			record, err := entry.Decode()
-			harness.Check(t, err)
-			if err := s.apply(record); err != nil {
-				t.Fatalf("a broker cannot follow %s: %v", s.node.Name, err)
-			}
+			s.replay(t, entry)
 			s.end, s.lastEpoch = entry.Offset+1, entry.Epoch
 			s.stale = s.stale || feedsCache(entry.Type)
 			if !entry.Type.IsControl() && entry.Type != kraft.TypeRegisterController { // these come with a new leader
@@ -132,12 +144,12 @@ func feedsCache(t kraft.Type) bool {
 }
 
 // fetch waits out an election, since some requests make KRaft resign.
-func (s *side) fetch(t *testing.T) (answer *kmsg.FetchResponseTopicPartition) {
+func (s *side) fetch(t *testing.T, replica int32) (answer *kmsg.FetchResponseTopicPartition) {
 	t.Helper()
 	ask := kmsg.NewFetchRequestTopicPartition()
 	ask.FetchOffset, ask.LastFetchedEpoch, ask.CurrentLeaderEpoch = s.end, s.lastEpoch, s.lastEpoch
 	req := kmsg.NewPtrFetchRequest()
-	req.ClusterID, req.MaxBytes, req.ReplicaState.ID = &s.clusterID, 8<<20, observerID
+	req.ClusterID, req.MaxBytes, req.ReplicaID, req.ReplicaState.ID = &s.clusterID, 8<<20, replica, replica
 	harness.Eventually(t, func(ctx context.Context) error {
 		req.Topics = []kmsg.FetchRequestTopic{{TopicID: [16]byte{15: 1}, Partitions: []kmsg.FetchRequestTopicPartition{ask}}}
 		resp, err := req.RequestWith(ctx, s.conn)
@@ -145,13 +157,38 @@ func (s *side) fetch(t *testing.T) (answer *kmsg.FetchResponseTopicPartition) {
 			return harness.Fatal(fmt.Errorf("fetch from %s: %+v: %w", s.node.Name, resp, err))
 		}
 		answer = &resp.Topics[0].Partitions[0]
-		if answer.SnapshotID.EndOffset >= 0 || answer.DivergingEpoch.Epoch >= 0 {
+		if answer.SnapshotID.EndOffset >= 0 && s.end > 0 || answer.DivergingEpoch.Epoch >= 0 {
 			return harness.Fatal(fmt.Errorf("%s does not serve its log from offset %d", s.node.Name, s.end))
 		}
 		ask.CurrentLeaderEpoch = answer.CurrentLeader.LeaderEpoch
 		return kerr.ErrorForCode(answer.ErrorCode)
 	})
 	return answer
+}
+
+// loadSnapshot reads the small snapshot that a Fetch has offered.
+func (s *side) loadSnapshot(t *testing.T, offer *kmsg.FetchResponseTopicPartition) {
+	t.Helper()
+	ask := kmsg.FetchSnapshotRequestTopicPartition{CurrentLeaderEpoch: offer.CurrentLeader.LeaderEpoch}
+	ask.SnapshotID.EndOffset, ask.SnapshotID.Epoch = offer.SnapshotID.EndOffset, offer.SnapshotID.Epoch
+	req := kmsg.FetchSnapshotRequest{ClusterID: &s.clusterID, ReplicaID: observerID, MaxBytes: 1 << 20}
+	req.Topics = []kmsg.FetchSnapshotRequestTopic{{Topic: wire.MetadataTopic, Partitions: []kmsg.FetchSnapshotRequestTopicPartition{ask}}}
+	resp, err := req.RequestWith(harness.Context(t), s.conn)
+	harness.Check(t, err)
+	for entry, err := range kraft.ReadSnapshot(bytes.NewReader(resp.Topics[0].Partitions[0].Bytes)) {
+		harness.Check(t, err)
+		s.replay(t, entry)
+	}
+	s.end, s.lastEpoch = ask.SnapshotID.EndOffset, ask.SnapshotID.Epoch
+}
+
+func (s *side) replay(t *testing.T, entry kraft.Entry) {
+	t.Helper()
+	record, err := entry.Decode()
+	harness.Check(t, err)
+	if err := s.apply(record); err != nil {
+		t.Fatalf("a broker cannot follow %s: %v", s.node.Name, err)
+	}
 }
 
 // barrierName is a client metrics subscription that the comparison leaves out.

@@ -57,6 +57,9 @@ func register(s *side, l line) kmsg.Request {
 		"metadata.version": "7,33", "kraft.version": "0,1", "transaction.version": "0,2", "group.version": "0,1",
 		"eligible.leader.replicas.version": "0,1", "share.version": "0,2", "streams.version": "0,1",
 	}
+	if s.old {
+		ranges = map[string]string{"metadata.version": "1,21", "kraft.version": "0,1"}
+	}
 	for _, word := range it.words[1:] {
 		name, value, _ := strings.Cut(word, "=")
 		ranges[name] = value

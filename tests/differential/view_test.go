@@ -69,6 +69,14 @@ func (v *view) apply(record kraft.Record) error {
 	return v.Apply(record)
 }
 
+// directories fills in those of a partition from before KIP-858, as a broker does.
+func directories(p kraft.Partition) []uuid.UUID {
+	if len(p.Directories) == 0 {
+		return slices.Repeat([]uuid.UUID{kraft.DirMigrating}, len(p.Replicas))
+	}
+	return p.Directories
+}
+
 // entityName spells an entity as a script does.
 func entityName(entity []kraft.QuotaEntity) string {
 	var parts []string
@@ -137,7 +145,7 @@ func (v *view) topicFacts(name string, topic *simbroker.Topic) facts {
 			"leader=%d recovery=%d epochs=%d/%d dirs=%v",
 			name, p.PartitionID, p.Replicas, sorted(p.ISR), sorted(p.ELR), p.LastKnownELR,
 			sorted(p.AddingReplicas), sorted(p.RemovingReplicas),
-			p.Leader, p.LeaderRecoveryState, p.LeaderEpoch, p.PartitionEpoch, v.ids(p.Directories)))
+			p.Leader, p.LeaderRecoveryState, p.LeaderEpoch, p.PartitionEpoch, v.ids(directories(p))))
 	}
 	return all
 }

@@ -5,6 +5,7 @@ package kafka
 import (
 	"context"
 	"fmt"
+	"net"
 	"os"
 	"path/filepath"
 	"strings"
@@ -12,6 +13,7 @@ import (
 
 	"github.com/hashicorp/go-hclog"
 	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/controllerd/controllerd/internal/dev/stockkafka"
@@ -93,7 +95,8 @@ func startOldCluster(t *testing.T) *move {
 	harness.Check(t, m.kraft.Launch(t.Context()))
 	harness.Check(t, m.brokers.Start(t.Context()))
 
-	m.tenants = &tenancy{brokers: m.brokers, client: harness.NewClient(t, m.brokers, login.KgoOptions()...), login: login.KgoOptions()}
+	overTLS := kgo.Dialer(func(ctx context.Context, _, address string) (net.Conn, error) { return login.Dial(ctx, address) })
+	m.tenants = &tenancy{brokers: m.brokers, client: harness.NewClient(t, m.brokers, overTLS), login: []kgo.Opt{overTLS}}
 	m.tenants.add(t, "before")
 	_, err = kadm.NewClient(m.tenants.client).CreateTopic(harness.Context(t), 4, 2, map[string]*string{
 		"message.format.version": new("3.0"), "message.downconversion.enable": new("false"), "segment.bytes": new("100000"),
