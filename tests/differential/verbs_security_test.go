@@ -30,6 +30,7 @@ func createACLs(_ *side, l line) kmsg.Request {
 	req := new(kmsg.CreateACLsRequest)
 	for _, it := range l.listed() {
 		f := filter(it)
+		since(req, 1, f.ResourcePatternType != kmsg.ACLResourcePatternTypeLiteral)
 		req.Creations = append(req.Creations, kmsg.CreateACLsRequestCreation{
 			ResourceType: f.ResourceType, ResourcePatternType: f.ResourcePatternType, ResourceName: *f.ResourceName,
 			Principal: *f.Principal, Host: *f.Host, Operation: f.Operation, PermissionType: f.PermissionType,
@@ -42,7 +43,9 @@ func createACLs(_ *side, l line) kmsg.Request {
 func deleteACLs(_ *side, l line) kmsg.Request {
 	req := new(kmsg.DeleteACLsRequest)
 	for _, it := range l.listed() {
-		req.Filters = append(req.Filters, filter(it))
+		f := filter(it)
+		since(req, 1, f.ResourcePatternType != kmsg.ACLResourcePatternTypeLiteral)
+		req.Filters = append(req.Filters, f)
 	}
 	return req
 }

@@ -11,6 +11,7 @@ import (
 // create NAME [REPLICAS | KEY=VALUE]... @partitions @factor @ids @validate
 func createTopics(_ *side, l line) kmsg.Request {
 	req := &kmsg.CreateTopicsRequest{TimeoutMillis: timeoutMillis, ValidateOnly: l.first().has("validate")}
+	since(req, 1, req.ValidateOnly)
 	for _, it := range l.listed() {
 		topic := kmsg.CreateTopicsRequestTopic{
 			Topic: it.word(0), NumPartitions: number[int32](it.option("partitions", "-1")),
