@@ -40,7 +40,7 @@ func TestFromADynamicQuorumAndBack(t *testing.T) {
 
 	harness.Check(t, ours.Stop(t.Context()))
 	harness.Check(t, ours.Start(t.Context()))
-	handBack(t, ours)
+	harness.Check(t, export(t, ours).Start(t.Context()))
 	tenants.add(t, "after")
 	tenants.verify(t)
 	harness.Check(t, brokers[0].Exited())
@@ -79,8 +79,8 @@ func takeOver(t *testing.T, kraft, ours *harness.Quorum, digest string) {
 	}
 }
 
-// handBack exports a quorum, and returns the KRaft quorum that serves in its place.
-func handBack(t *testing.T, ours *harness.Quorum, flags ...string) *harness.Quorum {
+// export retires and stops a quorum, and lays out the KRaft quorum that is to serve in its place.
+func export(t *testing.T, ours *harness.Quorum, flags ...string) *harness.Quorum {
 	t.Helper()
 	exported := filepath.Join(t.TempDir(), "export")
 	harness.Answer(t, "yes\n", append([]string{"export", "-b", ours.Nodes[0].Address, exported}, flags...), 0)
@@ -90,9 +90,6 @@ func handBack(t *testing.T, ours *harness.Quorum, flags ...string) *harness.Quor
 		n.DataDir = filepath.Join(exported, fmt.Sprint("controller-", n.ID))
 		n.Properties["log.dirs"] = n.DataDir
 	}
-	started := time.Now()
-	harness.Check(t, back.Start(t.Context()))
-	t.Logf("KRaft was ready %v after its start", time.Since(started))
 	return back
 }
 

@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/hashicorp/go-hclog"
 	"github.com/twmb/franz-go/pkg/kadm"
@@ -39,7 +40,7 @@ func TestSecuredMoveFromOldestKRaftAndBack(t *testing.T) {
 	step("failover", m.failOver)
 	step("roll", m.rollBrokers)
 	step("feature upgrade", m.upgradeFeatures)
-	step("export", m.export)
+	step("export", m.handBack)
 	harness.Check(t, stop())
 	m.orders.Verify(t, m.brokers, m.tenants.login...)
 	m.tenants.verify(t)
@@ -207,8 +208,11 @@ func (m *move) upgradeFeatures(t *testing.T) {
 	m.addTenant(t, "upgraded")
 }
 
-func (m *move) export(t *testing.T) {
-	back := handBack(t, m.ours, "--command-config", m.clientFile)
-	m.addTenant(t, "after")
+func (m *move) handBack(t *testing.T) {
+	back := export(t, m.ours, "--command-config", m.clientFile)
 	mustBeReadByTools(t, back.Nodes[0].DataDir)
+	started := time.Now()
+	harness.Check(t, back.Start(t.Context()))
+	t.Logf("KRaft was ready %v after its start", time.Since(started))
+	m.addTenant(t, "after")
 }

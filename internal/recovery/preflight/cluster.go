@@ -93,6 +93,10 @@ func (c *checker) noteDifferences() {
 	if unset("delete.topic.wait.for.reassignment") {
 		c.Warnings.Add(newDefaults, "a deletion waits for its topic's reassignments; delete.topic.wait.for.reassignment=false does not")
 	}
+	if unset("broker.crash.detection.enable") {
+		c.Warnings.Add(newDefaults,
+			"the leader connects to brokers, and fences a dead one at once; broker.crash.detection.enable=false does not")
+	}
 	if unset("raft.heartbeat.timeout.ms") && len(c.voters) > 1 {
 		c.Warnings.Add(newDefaults, "a leader that is silent for %v is replaced; raft.heartbeat.timeout.ms=2000 is as patient as KRaft",
 			c.cfg.Quorum.HeartbeatTimeout)
