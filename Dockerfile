@@ -8,11 +8,11 @@ COPY --chown=1000:1000 deploy/docker/empty /var/lib/kafka/data
 COPY --chown=1000:1000 deploy/docker/empty /tmp
 USER 1000:1000
 VOLUME /var/lib/kafka/data
-# KAFKA_LOG_DIR yields to log.dirs and metadata.log.dir. CLUSTER_ID is the one
-# that apache/kafka gives brokers that are given none.
-ENV KAFKA_LOG_DIR=/var/lib/kafka/data \
-    KAFKA_HTTP_LISTENER=:9404 \
-    CLUSTER_ID=5L6g3nShT-eMCtK--X86sw
+# These yield to anything that the user sets. The id is the one that
+# apache/kafka gives brokers that are given none.
+ENV CONTROLLERD_DEFAULT_LOG_DIR=/var/lib/kafka/data \
+    CONTROLLERD_DEFAULT_HTTP_LISTENER=:9404 \
+    CONTROLLERD_DEFAULT_CLUSTER_ID=5L6g3nShT-eMCtK--X86sw
 EXPOSE 9093 9404
 HEALTHCHECK --interval=5s --timeout=6s --start-period=1m CMD ["controllerd", "health"]
 ENTRYPOINT ["controllerd"]

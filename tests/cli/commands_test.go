@@ -48,6 +48,8 @@ func TestCommandsOnASecuredQuorum(t *testing.T) {
 	u := userOf(t, q.Nodes[0].Address)
 	settings := writeProperties(t, q.Nodes[0].Properties)
 	u.expect(0, `SASL_SSL(?s:.*)The settings are valid`, "config", "check", settings)
+	u.expect(0, `num.partitions +--override +obeyed +3(?s:.*)Cluster id +`+q.ClusterID.String()+", from ",
+		"config", "check", settings, "--override=num.partitions=3")
 	u.expect(1, "ssl.keystore", "config", "check", settings, "--override=ssl.keystore.location="+webConfig)
 	u.expect(1, "inactive.topics.mode", "config", "check", settings, "--override=inactive.topics.mode=some")
 

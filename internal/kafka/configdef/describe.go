@@ -30,6 +30,11 @@ func (s *Schema) GivesTopicDefault(name string) bool {
 	})
 }
 
+// Reads reports whether a node's setting bears on how configs are judged or described.
+func (s *Schema) Reads(name string) bool {
+	return name == tieredStorageSetting || boundsGroups(name) || s.GivesTopicDefault(name) || s.At(OldestRelease).GivesTopicDefault(name)
+}
+
 // Canonical returns the value as Kafka shows it after parsing: without spaces
 // around it or its items, and with booleans and whole numbers in one spelling.
 func (e Entry) Canonical() string {

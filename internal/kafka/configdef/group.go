@@ -31,6 +31,8 @@ var groupBounds = []groupBound{
 	{key: "streams.task.offset.interval.ms", min: "group.streams.min.task.offset.interval.ms"},
 }
 
+const assignorsSetting = "group.streams.assignors"
+
 var groupProtocols = []string{"consumer", "share", "streams"}
 
 func bounded(protocol, name string) groupBound {
@@ -85,7 +87,7 @@ func (s *Schema) checkSession(config map[string]string, protocol string) error {
 func (s *Schema) checkAssignor(config map[string]string) error {
 	const key = "streams.assignor.name"
 	name, set := config[key]
-	assignors := s.setting("group.streams.assignors")
+	assignors := s.setting(assignorsSetting)
 	// An assignor given by its Java class has a name that only a JVM can ask for.
 	if !set || strings.Contains(assignors, ".") || slices.Contains(SplitList(assignors), Trim(name)) {
 		return nil
@@ -108,6 +110,13 @@ func checkDeadLetterTopic(config map[string]string) error {
 		return invalidConfig(key, key+": DLQ topic name must not start with '__'")
 	}
 	return nil
+}
+
+// boundsGroups reports whether a node's setting bears on the judging of group configs.
+func boundsGroups(name string) bool {
+	return name == assignorsSetting || slices.ContainsFunc(groupBounds, func(bound groupBound) bool {
+		return name != "" && (name == "group."+bound.key || name == bound.min || name == bound.max)
+	})
 }
 
 // checkGroupSettings judges the static properties that group configs are held to.

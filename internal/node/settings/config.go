@@ -33,6 +33,9 @@ type Config struct {
 	// Properties are all the settings as text, merged, with config providers
 	// resolved and no defaults added. They include secrets: never log them.
 	Properties map[string]string
+	// Given lists every key that is set, by name.
+	Given   []Given
+	Origins Origins
 	// Warnings should each be logged once at start-up.
 	Warnings []string
 }
@@ -40,8 +43,14 @@ type Config struct {
 // Node says who the node is and where it keeps its data.
 type Node struct {
 	ID        int32
-	ClusterID string // empty if not set; Kafka compares it as text
+	ClusterID string // empty if neither set nor in the directory; Kafka compares it as text
 	Dir       string
+}
+
+// Origins say where the values of Node came from.
+type Origins struct {
+	Dir       string
+	ClusterID string // empty if there is none yet
 }
 
 // Listener is a controller listener.

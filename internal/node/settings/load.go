@@ -1,7 +1,6 @@
 package settings
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -10,17 +9,6 @@ import (
 
 	"github.com/controllerd/controllerd/internal/kafka/configdef"
 )
-
-// Sources are the places that settings come from. Overrides win over the
-// environment, and the environment over the file.
-type Sources struct {
-	File      string   // a properties file, or empty
-	Environ   []string // as from os.Environ
-	Overrides []string // each key=value
-
-	Standalone         bool   // --standalone
-	InitialControllers string // --initial-controllers
-}
 
 // Load reads and checks a node's settings. Its error lists every problem, one
 // a line, each with the key and the place that set it. Since a mistyped key is
@@ -36,6 +24,8 @@ func Load(sources Sources) (*Config, error) {
 	r.resolveProviders(table, sources.Environ)
 	r.parse(table)
 
+	d.resolveDirectory(r)
+	d.resolveClusterID(r)
 	d.resolveNode(r)
 	d.resolveVoters(r, sources)
 	d.resolveListeners(r)
@@ -49,6 +39,8 @@ func Load(sources Sources) (*Config, error) {
 	if len(r.problems) > 0 {
 		return nil, errors.New(strings.Join(append(r.problems, nearMisses...), "\n"))
 	}
+	d.checkFounding(r)
+	d.listSettings(r, table)
 	d.Warnings = slices.Concat(nearMisses, r.warnings)
 	return &d.Config, nil
 }
@@ -59,12 +51,14 @@ type draft struct {
 	Config
 	logDirs, logDir   []string
 	bound, advertised []endpoint
+	initialVoters     []Voter
 	listenerNames     []string
 	protocols         map[string]string
 	zooKeeper         bool
 	autoRebalance     bool
 	quotaWindows      int
 	quotaWindowSize   time.Duration
+	storedID          string // the cluster id in the directory, if it has one
 }
 
 // parse sets each typed value from its entry, or else from its default.
@@ -92,14 +86,6 @@ func (r *report) parse(table table) {
 }
 
 func (d *draft) resolveNode(r *report) {
-	if dirs := slices.Concat(d.logDirs, d.logDir); len(dirs) > 0 {
-		d.Node.Dir = cmp.Or(d.Node.Dir, dirs[0])
-	}
-	if d.Node.Dir == "" {
-		r.refuse("log.dir", "want a directory")
-	} else if d.Node.Dir == defaultDir && r.entries.first("metadata.log.dir", "log.dirs", "log.dir") == "" {
-		r.warn("metadata.log.dir", "is not set, so the cluster's metadata goes to "+defaultDir+", which a reboot may empty")
-	}
 	if d.zooKeeper {
 		r.refuse("zookeeper.metadata.migration.enable",
 			"controllerd cannot migrate from ZooKeeper: finish the migration with Kafka's controllers first")
@@ -129,8 +115,8 @@ func (d *draft) resolveSchema(r *report) {
 	}
 	for _, key := range r.entries.keys() {
 		obstacle, found := d.Schema.Obstacle(configdef.OldestRelease, configdef.Broker, key, d.Properties[key])
-		if found && d.Schema.GivesTopicDefault(key) {
-			r.warn(key, fmt.Sprintf("is refused by Kafka %s: %s", obstacle.Release, obstacle.Reason))
+		if found && d.Schema.Reads(key) {
+			r.warn(key, fmt.Sprintf("does not suit Kafka %s: %s", obstacle.Release, obstacle.Reason))
 		}
 	}
 }

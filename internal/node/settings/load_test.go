@@ -65,13 +65,20 @@ func same[T any](t *testing.T, got, want T, options ...cmp.Option) {
 func TestKafkasShippedFile(t *testing.T) {
 	got := mustLoad(t, Sources{File: "testdata/controller.properties"})
 	same(t, got, &Config{
-		Node:      Node{ID: 1, Dir: "/tmp/kraft-controller-logs"},
+		Node:    Node{ID: 1, Dir: "/tmp/kraft-controller-logs"},
+		Origins: Origins{Dir: "testdata/controller.properties:13"},
+		Warnings: []string{
+			"testdata/controller.properties:4: controller.quorum.bootstrap.servers names only this node, " +
+				"which would wait for a quorum that nobody founds: start it with --standalone",
+			"these settings have no effect on controllerd: " +
+				"num.io.threads, num.network.threads, socket.receive.buffer.bytes, socket.send.buffer.bytes",
+		},
 		Listeners: []Listener{{"CONTROLLER", "PLAINTEXT", Address{"", 9093}, Address{"localhost", 9093}}},
 		Quorum:    Quorum{BootstrapServers: []Address{{"localhost", 9093}}, HeartbeatTimeout: 250 * ms, DiskTimeout: 10 * time.Second},
 		Network:   Network{MaxRequestBytes: 100 << 20, MaxConnections: 10000, MaxQueuedRequests: 500, MaxIdle: 10 * time.Minute},
 		HTTP:      HTTP{Listener: "127.0.0.1:9404"},
 		Log:       Log{Level: hclog.Info},
-		Metadata:  Metadata{MaxRetentionBytes: 32 << 20},
+		Metadata:  Metadata{MaxRetentionBytes: 32 << 20, DetectCrashes: true},
 		Rules: core.Settings{
 			NodeID: 1, DefaultPartitions: 1, DefaultReplicationFactor: 1, QuotaWindow: 11 * time.Second,
 			Deletion: deletion.Settings{Enable: true, WaitForReassignment: true},
@@ -80,7 +87,8 @@ func TestKafkasShippedFile(t *testing.T) {
 			SessionTimeout: 9 * time.Second, ISRReportInterval: 5 * time.Second, MaxIdleInterval: 500 * ms,
 			RebalanceInterval: 5 * time.Minute, UncleanInterval: 5 * time.Minute,
 		},
-	}, cmpopts.IgnoreFields(Config{}, "Schema", "Properties", "Rules.InactivityConfig"))
+	}, cmpopts.IgnoreFields(Config{}, "Schema", "Properties", "Given",
+		"Rules.InactivityConfig", "Rules.Deletion.Guards"))
 	same(t, got.Schema.Effective("retention.ms", configdef.Layers{}).Source, configdef.SourceStatic)
 }
 
@@ -126,7 +134,7 @@ func TestPrecedence(t *testing.T) {
 	got := mustLoad(t, sources).Rules
 	same(t, got.DefaultPartitions, 3)
 	same(t, got.DefaultReplicationFactor, 2)
-	same(t, got.Deletion, deletion.Settings{WaitForReassignment: true})
+	same(t, []bool{got.Deletion.Enable, got.Deletion.WaitForReassignment}, []bool{false, true})
 }
 
 func TestDirectory(t *testing.T) {
@@ -248,23 +256,28 @@ func TestAllProblemsAtOnce(t *testing.T) {
 
 func TestWarnings(t *testing.T) {
 	for override, want := range map[string]string{
-		"controller.qourum.voter=x":                "did you mean controller.quorum.voters?",
-		"NUM_PARTITIONS=1":                         "did you mean num.partitions?",
-		"broker.session.timeout=1":                 "did you mean broker.session.timeout.ms?",
-		"log.retention.hour=1":                     "did you mean log.retention.hours?",
-		"authoriser.class.name=x":                  "did you mean authorizer.class.name?",
-		"inactive.topic.close.enabled=true":        "did you mean inactive.topics.close.enable?",
-		"listener.name.a.ssl.client.aut=x":         "did you mean listener.name.a.ssl.client.auth?",
-		"metric.reporters=x.Y":                     "is ignored",
-		"max.connections.per.ip=1":                 "not enforced",
-		"controller.quorum.voters=1@a:1,2@b:1":     "2 voters",
-		"advertised.listeners=PLAINTEXT://a:1":     "PLAINTEXT, which is ignored",
-		"log.segment.bytes=1000":                   "is refused by Kafka 4.1",
-		"metric.reporters=":                        "",
-		"controller.quorum.fetch.timeout.ms=x":     "",
-		"num.io.threads=many":                      "",
-		"rsm.config.bucket=x":                      "",
-		"listener.name.a.plain.sasl.jaas.config=x": "",
+		"controller.qourum.voter=x":                         "did you mean controller.quorum.voters?",
+		"NUM_PARTITIONS=1":                                  "did you mean num.partitions?",
+		"broker.session.timeout=1":                          "did you mean broker.session.timeout.ms?",
+		"log.retention.hour=1":                              "did you mean log.retention.hours?",
+		"authoriser.class.name=x":                           "did you mean authorizer.class.name?",
+		"inactive.topic.close.enabled=true":                 "did you mean inactive.topics.close.enable?",
+		"listener.name.a.ssl.client.aut=x":                  "did you mean listener.name.a.ssl.client.auth?",
+		"metric.reporters=x.Y":                              "is ignored",
+		"max.connections.per.ip=1":                          "not enforced",
+		"controller.quorum.voters=1@a:1,2@b:1":              "2 voters",
+		"advertised.listeners=PLAINTEXT://a:1":              "PLAINTEXT, which is ignored",
+		"log.segment.bytes=1000":                            "does not suit Kafka 4.1",
+		"metric.reporters=":                                 "",
+		"controller.quorum.fetch.timeout.ms=x":              "no effect on controllerd: controller.quorum.fetch.timeout.ms",
+		"num.io.threads=many":                               "no effect on controllerd: num.io.threads",
+		"rsm.config.bucket=x":                               "no effect on controllerd: rsm.config.bucket",
+		"ssl.crl.location=x":                                "no effect on controllerd: ssl.crl.location",
+		"listener.name.controller.max.connections=1":        "no effect",
+		"listener.name.CONTROLLER.ssl.client.auth=required": "no effect",
+		"listener.name.controller.plain.sasl.jaas.config=x": "",
+		"replica.fetch.max.bytes=many":                      "",
+		"listener.name.a.plain.sasl.jaas.config=x":          "",
 	} {
 		got := mustLoad(t, minimal(override)).Warnings
 		if want == "" && got != nil || want != "" && (len(got) != 1 || !strings.Contains(got[0], want)) {
@@ -293,7 +306,7 @@ func TestProviders(t *testing.T) {
 		"listener.name.external.ssl.key.password=${vault:x}"))
 	same(t, got.Node.ID, 4)
 	same(t, got.Properties["a"], "<é|password=é\n|${env:SECRET}|${undeclared:x}|${ID}>")
-	same(t, len(got.Warnings), 2) // the class, and the other listener's key
+	same(t, len(got.Warnings), 3) // the class, the other listener's key, and the unknown one
 
 	for reference, want := range map[string]string{
 		"${vault:x}":                  "its class is not",

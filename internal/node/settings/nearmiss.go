@@ -24,6 +24,7 @@ func (r *report) nearMisses(table table) (warnings []string) {
 			continue
 		}
 		if meant := closest(name, names); meant != "" {
+			r.misspelt = append(r.misspelt, key)
 			warnings = append(warnings, r.locate(key)+" is not a setting; did you mean "+prefix+meant+"?")
 		}
 	}

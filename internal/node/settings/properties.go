@@ -46,7 +46,7 @@ func readProperties(path string, decoder transform.Transformer) (entries, error)
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", source, err)
 		}
-		found[key] = entry{value: value, source: source}
+		found[key] = entry{value: value, source: source, rank: inFile}
 	}
 	return found, nil
 }

@@ -15,9 +15,29 @@ type entry struct {
 	value    string
 	source   string // FILE:LINE, a variable's name, or a flag
 	provided bool   // a config provider supplied some of it, so it may be secret
+	rank     rank
+	beneath  *entry // the strongest that it wins over
+}
+
+// over returns the stronger of two entries, with the other beneath it. At equal rank that is e.
+func (e entry) over(other *entry) *entry {
+	if other == nil || e.rank >= other.rank {
+		e.beneath = other
+		return &e
+	}
+	stronger := *other
+	stronger.beneath = e.over(other.beneath)
+	return &stronger
 }
 
 type entries map[string]entry
+
+func (e entries) put(key string, added entry) {
+	if present, set := e[key]; set {
+		added = *added.over(&present)
+	}
+	e[key] = added
+}
 
 func (e entries) keys() []string { return slices.Sorted(maps.Keys(e)) }
 
@@ -41,10 +61,12 @@ func (e entries) first(keys ...string) string {
 
 // report holds the merged settings, and what has been found wrong with them.
 type report struct {
-	entries  entries
-	problems []string
-	warnings []string
-	refused  []string // the keys of the problems
+	entries   entries
+	problems  []string
+	warnings  []string
+	refused   []string // the keys of the problems
+	misspelt  []string // the keys that are near misses
+	displaced []string // the keys that yield to another, or to what the directory holds
 }
 
 // refuse records a problem. A key gets only one, since more would follow from the first.
@@ -65,24 +87,32 @@ func (r *report) sound(keys ...string) bool {
 }
 
 func (r *report) locate(key string) string {
-	name := key
-	if quoted := strconv.QuoteToASCII(key); quoted[1:len(quoted)-1] != key {
-		name = quoted // shows up what cannot be seen, such as a no-break space
-	}
 	if e, set := r.entries[key]; set {
-		return e.source + ": " + name
+		return e.source + ": " + printable(key)
 	}
-	return name
+	return printable(key)
 }
 
-// quote shows a refused value, unless it could hold a secret. One with an
-// equals sign may have swallowed the next line of its file.
-func (r *report) quote(key string) string {
-	const limit = 200
-	e, set := r.entries[key]
-	value := configdef.Trim(e.value)
-	if !set || e.provided || len(value) > limit || strings.Contains(value, "=") {
-		return ""
+// printable shows up what cannot be seen in a key, such as a no-break space.
+func printable(key string) string {
+	if quoted := strconv.QuoteToASCII(key); quoted[1:len(quoted)-1] != key {
+		return quoted
 	}
-	return fmt.Sprintf("=%q", value)
+	return key
+}
+
+// quote shows a refused value, unless it could hold a secret.
+func (r *report) quote(key string) string {
+	if e, set := r.entries[key]; set && e.showable() {
+		return fmt.Sprintf("=%q", configdef.Trim(e.value))
+	}
+	return ""
+}
+
+// showable reports whether the value of a harmless key is harmless too. One
+// with an equals sign may have swallowed the next line of its file.
+func (e entry) showable() bool {
+	const limit = 200
+	value := configdef.Trim(e.value)
+	return !e.provided && len(value) <= limit && !strings.Contains(value, "=")
 }

@@ -2,10 +2,31 @@ package settings
 
 import (
 	"fmt"
-	"maps"
-	"regexp"
-	"slices"
 	"strings"
+)
+
+// Sources are the places that settings come from. Overrides win over the
+// environment, and the environment over the file.
+type Sources struct {
+	File      string   // a properties file, or empty
+	Environ   []string // as from os.Environ
+	Overrides []string // each key=value
+
+	Standalone         bool   // --standalone
+	InitialControllers string // --initial-controllers
+
+	root string // where tests keep the paths that images fix
+}
+
+// rank says which of two places that set a key wins.
+type rank uint8
+
+const (
+	imageDefault rank = iota // what an image or a service unit supplies
+	inFile
+	bitnamiVariable
+	kafkaVariable
+	override
 )
 
 // gather merges the sources. It fails only if the file cannot be read.
@@ -18,83 +39,32 @@ func (r *report) gather(sources Sources) error {
 		}
 		r.entries = found
 	}
-	r.gatherEnvironment(variables(sources.Environ))
-	for i, override := range sources.Overrides {
-		key, value, ok := strings.Cut(override, "=")
+	r.gatherVariables(variables(sources.Environ))
+	for i, text := range sources.Overrides {
+		key, value, ok := strings.Cut(text, "=")
 		key = strings.TrimSpace(key)
 		if !ok || key == "" {
 			r.refuse(fmt.Sprintf("--override number %d", i+1), "want key=value")
 			continue
 		}
-		r.entries[key] = entry{value: value, source: "--override"}
+		r.entries.put(key, entry{value: value, source: "--override", rank: override})
 	}
+	r.gatherSecrets(sources.root)
+	r.gatherBitnamiDefaults(sources.root)
+	r.noteConflicts()
 	return nil
 }
 
-func variables(environ []string) map[string]string {
-	values := make(map[string]string, len(environ))
-	for _, variable := range environ {
-		name, value, _ := strings.Cut(variable, "=")
-		values[name] = value
-	}
-	return values
-}
-
-// launcherVariables steer the JVM and the scripts of Kafka's image. They are not settings.
-var launcherVariables = []string{
-	"KAFKA_VERSION", "KAFKA_OPTS", "KAFKA_HEAP_OPTS", "KAFKA_JVM_PERFORMANCE_OPTS", "KAFKA_GC_LOG_OPTS",
-	"KAFKA_JMX_OPTS", "KAFKA_JMX_HOSTNAME", "KAFKA_LOG4J_OPTS", "KAFKA_LOG4J_ROOT_LOGLEVEL",
-	"KAFKA_LOG4J_LOGGERS", "KAFKA_TOOLS_LOG4J_LOGLEVEL",
-}
-
-const jaasFileKey = "java.security.auth.login.config"
-
-var jaasFileOption = regexp.MustCompile(`(?:^|\s)-D` + regexp.QuoteMeta(jaasFileKey) + `==?(\S+)`)
-
-func (r *report) gatherEnvironment(env map[string]string) {
-	for _, match := range jaasFileOption.FindAllStringSubmatch(env["KAFKA_OPTS"], -1) {
-		r.entries[jaasFileKey] = entry{value: match[1], source: "KAFKA_OPTS"}
-	}
-	for _, name := range slices.Sorted(maps.Keys(env)) {
-		key := variableKey(name)
-		if !strings.HasPrefix(name, "KAFKA_") || key == "" || slices.Contains(launcherVariables, name) {
+// noteConflicts warns where a variable displaces a value that its author is unlikely to know of.
+func (r *report) noteConflicts() {
+	for _, key := range r.entries.keys() {
+		e := r.entries[key]
+		loser := e.beneath
+		if loser == nil || e.rank == override || loser.rank == imageDefault || loser.value == e.value {
 			continue
 		}
-		value, err := variableValue(env[name])
-		if err != nil {
-			r.refuse(name, `has a \u without four hex digits; write a backslash as \\`)
-			continue
+		if loser.rank != inFile || key == clusterIDKey || key == logDirKey {
+			r.warn(key, "wins over the different value of "+loser.source)
 		}
-		r.entries[key] = entry{value: value, source: name}
 	}
-	if id := env["CLUSTER_ID"]; id != "" {
-		r.entries["cluster.id"] = entry{value: id, source: "CLUSTER_ID"}
-	}
-}
-
-// variableKey names a variable's setting as Kafka's image does: one underscore
-// is a dot, two are an underscore, and three are a dash.
-func variableKey(name string) string {
-	key := strings.ToLower(strings.ReplaceAll(name, "KAFKA_", ""))
-	return strings.NewReplacer("___", "-", "__", "_", "_", ".").Replace(key)
-}
-
-var lineBreak = regexp.MustCompile(`\\\\|\\(\r?\n[ \t\f]*|$)|\r\n?|\n`)
-
-// variableValue decodes the escapes in a variable, because Kafka's image pastes
-// it into a properties file. A bare line break, which would cut the value
-// short there, is kept.
-func variableValue(text string) (string, error) {
-	line := lineBreak.ReplaceAllStringFunc(text, func(match string) string {
-		switch {
-		case match == `\\`:
-			return match
-		case match[0] == '\\':
-			return ""
-		default:
-			return `\n`
-		}
-	})
-	_, value, err := parseLine("key=" + line)
-	return value, err
 }

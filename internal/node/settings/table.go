@@ -3,6 +3,7 @@ package settings
 import (
 	"fmt"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -24,14 +25,16 @@ const (
 // setting is a key that controllerd knows. One without a value is read by
 // another package from Config.Properties, or is ignored.
 type setting struct {
-	name     string // ends in * if it stands for every key with that prefix
-	alias    string // an older name that is read if this one is not set
-	fallback string
-	required bool
-	value    value
-	notice   string // a warning for whoever sets it
-	unused   bool
-	doc      string
+	name        string // ends in * if it stands for every key with that prefix
+	alias       string // an older name that is read if this one is not set
+	fallback    string
+	required    bool
+	value       value
+	notice      string // a warning for whoever sets it
+	unused      bool
+	secret      bool
+	perListener bool // it can be set for one listener or mechanism
+	doc         string
 }
 
 type section struct {
@@ -51,15 +54,21 @@ func (t table) settings() []setting {
 	return all
 }
 
-// uses reports whether the key has any effect.
-func (t table) uses(key string) bool {
-	for _, s := range t.settings() {
+// find returns the row of a key. Later rows are the exceptions to earlier ones.
+func (t table) find(key string) (setting, bool) {
+	for _, s := range slices.Backward(t.settings()) {
 		prefix, wild := strings.CutSuffix(s.name, "*")
-		if key == s.name || key == s.alias || wild && strings.HasPrefix(key, prefix) {
-			return !s.unused
+		if key == s.name || key != "" && key == s.alias || wild && strings.HasPrefix(key, prefix) {
+			return s, true
 		}
 	}
-	return false
+	return setting{}, false
+}
+
+// uses reports whether the key may have an effect.
+func (t table) uses(key string) bool {
+	s, found := t.find(key)
+	return found && !s.unused
 }
 
 // table binds each setting to its place in the draft.
@@ -86,13 +95,13 @@ func (d *draft) nodeSettings() []setting {
 			doc: "A node with the `broker` role is refused."},
 		{name: "node.id", alias: "broker.id", required: true, value: number(&d.Node.ID, 0, math.MaxInt32),
 			doc: "Unique among controllers and brokers."},
-		{name: "cluster.id", value: parsed(&d.Node.ClusterID, "an id without spaces or quotes", parseClusterID),
+		{name: clusterIDKey, value: parsed(&d.Node.ClusterID, "an id without spaces or quotes", parseClusterID),
 			doc: "Must equal the brokers'. If it is not set, it is read from the directory, or else generated and printed."},
 		{name: "metadata.log.dir", value: text(&d.Node.Dir, "a directory"),
 			doc: "Where the node keeps its data."},
 		{name: "log.dirs", value: paths(&d.logDirs),
 			doc: "The first is used if `metadata.log.dir` is not set."},
-		{name: "log.dir", fallback: defaultDir, value: paths(&d.logDir),
+		{name: logDirKey, fallback: defaultDir, value: paths(&d.logDir),
 			doc: "Used if neither of those is set."},
 		{name: "zookeeper.metadata.migration.enable", fallback: "false", value: boolean(&d.zooKeeper),
 			doc: "True is refused."},
@@ -110,7 +119,8 @@ func (d *draft) listenerSettings() []setting {
 			doc: "Where others reach this node."},
 		{name: protocolsKey, value: parsed(&d.protocols,
 			"a list of NAME:PROTOCOL, with each name once and PLAINTEXT, SSL, SASL_PLAINTEXT or SASL_SSL", parseProtocolMap),
-			doc: "If it is not set, a listener named after a protocol has that protocol. Others are PLAINTEXT, provided that no listener is secured."},
+			doc: "If it is not set, a listener named after a protocol has that protocol. " +
+				"Others are PLAINTEXT, provided that no listener is secured."},
 		{name: "socket.request.max.bytes", fallback: "104857600", value: number(&d.Network.MaxRequestBytes, 1, math.MaxInt32),
 			doc: "The largest request."},
 		{name: "max.connections", fallback: "10000", value: number(&d.Network.MaxConnections, 1, math.MaxInt32),
@@ -127,8 +137,10 @@ func (d *draft) quorumSettings() []setting {
 	return []setting{
 		{name: votersKey, value: list(&q.Voters, "ID@HOST:PORT", parseVoter),
 			doc: "The first voters, this node among them."},
-		{name: "controller.quorum.bootstrap.servers", value: list(&q.BootstrapServers, "HOST:PORT", parseRemoteAddress),
+		{name: bootstrapKey, value: list(&q.BootstrapServers, "HOST:PORT", parseRemoteAddress),
 			doc: "Where a node that is not a first voter finds the quorum."},
+		{name: initialKey, value: list(&d.initialVoters, initialForm, parseInitialController),
+			doc: "The first voters, if nothing else names them. A node that is not among them waits to join."},
 		{name: "controller.quorum.auto.join.enable", fallback: "false", value: boolean(&q.AutoJoin),
 			doc: "Whether such a node asks to become a voter by itself."},
 		{name: "raft.heartbeat.timeout.ms", fallback: "250", value: duration(&q.HeartbeatTimeout, ms, 10),
@@ -164,7 +176,8 @@ func (d *draft) metadataSettings() []setting {
 			doc: "How often an idle leader writes an empty record; 0 for never."},
 		{name: "metadata.max.retention.bytes",
 			fallback: strconv.Itoa(defaultRetentionBytes), value: number(&d.Metadata.MaxRetentionBytes, -1, math.MaxInt64),
-			doc: "How much of the log is kept for brokers. One that is further behind gets a snapshot. Kafka's default is 100 MiB; its -1, no limit, gives our default."},
+			doc: "How much of the log is kept for brokers. One that is further behind gets a snapshot. " +
+				"Kafka's default is 100 MiB; its -1, no limit, gives our default."},
 		{name: "broker.session.timeout.ms", fallback: "9000", value: duration(&d.Rules.SessionTimeout, ms, 1),
 			doc: "How long a broker may be silent before it is fenced."},
 		{name: "broker.crash.detection.enable", fallback: "true", value: boolean(&d.Metadata.DetectCrashes),
@@ -204,7 +217,7 @@ func (d *draft) topicSettings() []setting {
 func (d *draft) tokenSettings() []setting {
 	t := &d.Rules.TokenSettings
 	return []setting{
-		{name: "delegation.token.secret.key", alias: "delegation.token.master.key", value: text(&t.SecretKey, "a secret"),
+		{name: "delegation.token.secret.key", alias: "delegation.token.master.key", secret: true, value: text(&t.SecretKey, "a secret"),
 			doc: "Must equal the brokers'. Without it, tokens are disabled."},
 		{name: "delegation.token.max.lifetime.ms", fallback: "604800000", value: duration(&t.MaxLifetime, ms, 1),
 			doc: "The age beyond which a token cannot be renewed."},
@@ -219,15 +232,16 @@ func securitySettings() []setting {
 	const lacked = "Refused: controllerd cannot run Java classes."
 	const replaced = lacked + " The [topic policy](topic-policy.md) takes its place."
 	return []setting{
-		{name: "ssl.*", doc: "TLS, as in Kafka."},
-		{name: "sasl.*", doc: "SASL, as in Kafka."},
+		{name: "ssl.*", perListener: true, doc: "TLS, as in Kafka."},
+		{name: "sasl.*", perListener: true, doc: "SASL, as in Kafka."},
 		{name: listenerPrefix + "*", doc: "The same for one listener."},
 		{name: jaasFileKey, doc: "A JAAS file. Also read from `-D` in `KAFKA_OPTS`."},
 		{name: "authorizer.class.name", doc: "Kafka's `StandardAuthorizer` turns ACLs on."},
 		{name: "super.users", doc: "Principals that pass every ACL check."},
 		{name: "allow.everyone.if.no.acl.found", doc: "Whether a resource without ACLs is open to all."},
-		{name: "principal.builder.class", doc: "Only Kafka's default is accepted."},
-		{name: "connections.max.reauth.ms", doc: "How long a SASL login lasts, as in Kafka."},
+		{name: "principal.builder.class", perListener: true, doc: "Only Kafka's default is accepted."},
+		{name: "connections.max.reauth.ms", perListener: true, doc: "How long a SASL login lasts, as in Kafka."},
+		{name: "connection.failed.authentication.delay.ms", perListener: true, doc: "How long a failed login waits for its answer."},
 		{name: "create.topic.policy.class.name", doc: replaced},
 		{name: "alter.config.policy.class.name", doc: replaced},
 		{name: "client.quota.callback.class", doc: lacked},
@@ -256,14 +270,27 @@ func inactivitySettings() []setting {
 
 func unusedSettings() []setting {
 	const (
-		timeouts  = "`raft.heartbeat.timeout.ms` takes its place."
-		reporters = "is ignored: metrics are served at /metrics on http.listener"
-		limit     = "is not enforced: max.connections, queued.max.requests and socket.request.max.bytes are"
+		timeouts   = "`raft.heartbeat.timeout.ms` takes its place."
+		mechanisms = "A controller listener with GSSAPI or OAUTHBEARER is refused."
+		stores     = "A renewed certificate may have any name."
+		reporters  = "is ignored: metrics are served at /metrics on http.listener"
+		limit      = "is not enforced: max.connections, queued.max.requests and socket.request.max.bytes are"
 	)
 	return []setting{
 		{name: "controller.quorum.election.timeout.ms", unused: true, doc: timeouts},
 		{name: "controller.quorum.fetch.timeout.ms", unused: true, doc: timeouts},
 		{name: "controller.quorum.append.linger.ms", unused: true, doc: "Writes are batched without waiting."},
+		{name: "ssl.protocol", unused: true, doc: "`ssl.enabled.protocols` decides."},
+		{name: "ssl.secure.random.implementation", unused: true, doc: "The system's generator is used."},
+		{name: "ssl.allow.dn.changes", unused: true, doc: stores},
+		{name: "ssl.allow.san.changes", unused: true, doc: stores},
+		{name: "sasl.server.max.receive.size", unused: true, doc: "The limit is fixed."},
+		{name: "sasl.kerberos.*", unused: true, doc: mechanisms},
+		{name: "sasl.oauthbearer.*", unused: true, doc: mechanisms},
+		{name: "sasl.login.connect.*", unused: true, doc: mechanisms},
+		{name: "sasl.login.read.*", unused: true, doc: mechanisms},
+		{name: "sasl.login.refresh.*", unused: true, doc: mechanisms},
+		{name: "sasl.login.retry.*", unused: true, doc: mechanisms},
 		{name: "metric.reporters", unused: true, notice: reporters},
 		{name: "kafka.metrics.reporters", unused: true, notice: reporters},
 		{name: "max.connections.per.ip", unused: true, notice: limit},

@@ -12,8 +12,11 @@ import (
 
 const (
 	votersKey      = "controller.quorum.voters"
+	bootstrapKey   = "controller.quorum.bootstrap.servers"
+	initialForm    = "ID@HOST:PORT:DIRECTORY_ID"
 	standaloneFlag = "--standalone"
 	initialFlag    = "--initial-controllers"
+	initialKey     = "initial.controllers" // as KAFKA_INITIAL_CONTROLLERS, Bitnami's form of the flag
 )
 
 func parseVoter(text string) (Voter, bool) {
@@ -51,11 +54,16 @@ func (d *draft) resolveVoters(r *report, sources Sources) {
 	case q.Static:
 		d.checkVoters(r, votersKey)
 	case sources.InitialControllers != "":
-		if err := list(&q.Voters, "ID@HOST:PORT:DIRECTORY_ID", parseInitialController).set(sources.InitialControllers); err != nil {
+		if err := list(&q.Voters, initialForm, parseInitialController).set(sources.InitialControllers); err != nil {
 			r.refuse(initialFlag, err.Error())
 		}
 		d.checkVoters(r, initialFlag)
+	case !sources.Standalone && slices.ContainsFunc(d.initialVoters, func(v Voter) bool { return v.ID == d.Node.ID }):
+		q.Voters = d.initialVoters
+		d.checkVoters(r, initialKey)
+		return
 	}
+	r.displaced = append(r.displaced, initialKey)
 }
 
 func (d *draft) checkVoters(r *report, key string) {
@@ -77,5 +85,17 @@ func (d *draft) checkVoters(r *report, key string) {
 	}
 	if len(voters)%2 == 0 {
 		r.warn(key, fmt.Sprintf("names %d voters, which survive no more failures than %d", len(voters), len(voters)-1))
+	}
+}
+
+// checkFounding warns a new node that is told to look for the quorum only at its own address, as by the file that Kafka ships.
+func (d *draft) checkFounding(r *report) {
+	own := d.Listeners[0]
+	other := func(a Address) bool {
+		return a != own.Advertised && a != own.Bind && a != Address{"localhost", own.Bind.Port}
+	}
+	servers := d.Quorum.BootstrapServers
+	if len(d.Quorum.Voters) == 0 && d.storedID == "" && len(servers) > 0 && !slices.ContainsFunc(servers, other) {
+		r.warn(bootstrapKey, "names only this node, which would wait for a quorum that nobody founds: start it with "+standaloneFlag)
 	}
 }
