@@ -78,7 +78,10 @@ func (r Rules) spare(d *metadata.Draft, t *metadata.Topic) bool {
 	why := r.Guards.Protection(&d.State, t)
 	if why != "" && t.Queued != nil {
 		r.Log.Warn("undeleting a topic that has been protected since it was deleted", "topic", t.Name, "protection", why)
+		cause := d.Cause()
+		d.Because(metadata.Cause{Reason: "its protection: " + why})
 		r.Withdraw(d, t)
+		d.Because(cause)
 	}
 	return why != ""
 }

@@ -50,6 +50,7 @@ func (g *GraceTimer) Run(d *metadata.Draft, now time.Time) (more bool) {
 		if d.Full() {
 			return true
 		}
+		d.Because(metadata.Cause{Reason: "the timer of a deletion's grace", By: t.Queued.By})
 		g.Rules.endPhase(d, t)
 	}
 	return false

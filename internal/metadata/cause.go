@@ -111,7 +111,7 @@ func (d *Draft) noteOutage(r Record) {
 	if !ok {
 		return
 	}
-	if len(d.outages) == d.settledOutages || d.outages[len(d.outages)-1].Cause != d.cause {
+	if len(d.outages) == d.savedOutages || d.outages[len(d.outages)-1].Cause != d.cause {
 		d.outages = append(d.outages, Outage{Cause: d.cause})
 	}
 	o := &d.outages[len(d.outages)-1]

@@ -50,8 +50,8 @@ type Draft struct {
 	cause    Cause
 	unstated bool // no record has followed the cause yet
 	outages  []Outage
-	// settledOutages are those before the latest savepoint, which are not added to.
-	settledOutages int
+	// savedOutages are those before the latest savepoint, which are not added to.
+	savedOutages int
 
 	bytes, effort int // spent in this slice
 	err           error

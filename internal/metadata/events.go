@@ -163,8 +163,19 @@ var plainEndings = []string{
 	".replicas", ".brokers", ".enable", ".exempt", ".protected", "cleanup.policy", "compression.type", "timestamp.type",
 }
 
+// plainBeginnings begin our own keys, whose values are kept too. Those of the client that surveys brokers may hold logins.
+var plainBeginnings = []string{
+	"delete.topic.", "topic.policy.", "inactive.topics.mode", "inactive.topics.exclude", "inactive.topics.dry.run",
+	"inactive.topics.delete.", "inactive.topics.move.",
+}
+
+func isPlain(key string) bool {
+	return slices.ContainsFunc(plainEndings, func(ending string) bool { return strings.HasSuffix(key, ending) }) ||
+		slices.ContainsFunc(plainBeginnings, func(beginning string) bool { return strings.HasPrefix(key, beginning) })
+}
+
 func (s *State) describeConfig(r *kraft.Config) Event {
-	plain := slices.ContainsFunc(plainEndings, func(ending string) bool { return strings.HasSuffix(r.Name, ending) })
+	plain := isPlain(r.Name)
 	keep := func(value string) *string {
 		if !plain {
 			return new(HiddenValue)

@@ -10,7 +10,7 @@ type Savepoint struct {
 
 // Savepoint returns the present moment, for RollBack.
 func (d *Draft) Savepoint() Savepoint {
-	d.settledOutages = len(d.outages)
+	d.savedOutages = len(d.outages)
 	return Savepoint{parts: len(d.parts), open: d.out.buf, format: d.Format, outages: len(d.outages)}
 }
 
@@ -32,6 +32,6 @@ func (d *Draft) RollBack(to Savepoint) {
 		kept.Append(r)
 	}
 	kept.whole, kept.bytes, kept.effort = false, d.bytes, d.effort
-	kept.outages, kept.settledOutages = d.outages[:to.outages], to.outages
+	kept.outages, kept.savedOutages = d.outages[:to.outages], to.outages
 	*d = *kept
 }

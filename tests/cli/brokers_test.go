@@ -102,6 +102,13 @@ func TestDrainingAndRebalancing(t *testing.T) {
 	u.expect(0, "may go to broker 4", "brokers", "undrain", 4)
 	u.expect(0, "rebalance is finished", "brokers", "rebalance", "--yes", "--wait")
 	u.expectLoads("9/3 9/3 9/3 9/3")
+
+	const asker = ` +User:ANONYMOUS`
+	u.expect(0, `(?s)drain of broker 4 begins: 9 [^\n]* plan.begin`+asker+`.* new pace[^\n]* plan.pace`+asker+
+		`.* is cancelled[^\n]* plan.cancel`+asker+`.* move +t-[^\n]* the drain of broker 4`+asker+`.* is finished: 9 done`+
+		`.* takes new replicas again +brokers.undrain`+asker+`.* move +t-[^\n]* the rebalance`+asker,
+		"history", "--broker=4", "--limit=1000", "--examples=100")
+	u.expect(0, `the rebalance is finished`, "history")
 }
 
 func TestAnExportCancelsThePlanAndItsThrottle(t *testing.T) {

@@ -12,7 +12,7 @@ import (
 
 func TestHistoryExplainsAnOutageOnEveryNode(t *testing.T) {
 	t.Parallel()
-	ctx, q := harness.Context(t), harness.StartQuorum(t, harness.QuorumConfig{})
+	q, ctx := harness.StartQuorum(t, harness.QuorumConfig{}), harness.Context(t)
 	brokers := harness.StartSimBrokers(t, q, 2, simbroker.Config{RejoinISR: true})
 	u := userOf(t, q.Addresses()...)
 	u.expect(0, "", "topics", "create", "single", "--partitions=2", "--replication-factor=1")
@@ -27,8 +27,13 @@ func TestHistoryExplainsAnOutageOnEveryNode(t *testing.T) {
 	u.await(0, `isr +orders-\d +ISR 1 -> .* AlterPartition +User:ANONYMOUS at 127.0.0.1`, "history", "orders")
 
 	u.expect(0, "", "topics", "delete", "orders", "--yes")
-	u.await(0, `grace +orders +is offline`, "history", "orders")
+	u.await(0, `grace +orders +is offline.* User:ANONYMOUS`, "history", "orders")
 	u.expect(0, "", "topics", "undelete", "orders")
+	u.expect(0, "", "topics", "protect", "orders")
+	u.expect(0, "", "topics", "unprotect", "orders")
+	u.expect(0, `delete.topic.protected unset -> true +IncrementalAlterConfigs +User:ANONYMOUS`, "history", "orders")
+	u.expect(0, "", "topics", "protect", "--pattern", "pay*")
+	u.expect(0, `delete.topic.protected.patterns unset -> pay\* +topics.protect +User:ANONYMOUS`, "history")
 	u.expect(0, "", "topics", "delete", "orders", "--yes")
 	u.expect(0, "", "topics", "purge", "orders", "--yes")
 	u.await(0, `(?s)created +orders .*CreateTopics.* config +orders +delete.topic.grace.ms unset -> 3600000`+
@@ -45,8 +50,8 @@ func TestHistoryExplainsAnOutageOnEveryNode(t *testing.T) {
 	q.Kill()
 	harness.Check(t, q.Start(ctx))
 	t.Log(u.expect(0, offline, "history"))
-	u.expect(0, `(?s)`+offline+`.* fenced +broker 2 .* registered +broker 2 .* unfenced +broker 2 +- +broker 2 is ready`,
-		"history", "--broker=2", "--since=1h")
+	u.expect(0, `(?s)`+offline+`.* fenced +broker 2 .* registered +broker 2 [^\n]* after an unclean shutdown`+
+		`.* unfenced +broker 2 +- +broker 2 is ready`, "history", "--broker=2", "--since=1h")
 	u.expect(0, "No event matches", "history", "--until=1h")
 	u.expect(0, "raise --limit", "history", "--limit=1")
 	u.expect(2, "want a time", "history", "--since=yesterday")

@@ -2,6 +2,7 @@ package views
 
 import (
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -121,7 +122,9 @@ func narratePartition(from, to metadata.Partition) string {
 		}
 	}
 	members := func(role metadata.Role) func(metadata.Partition) []int32 {
-		return func(p metadata.Partition) []int32 { return p.AppendMembers(nil, role) }
+		return func(p metadata.Partition) []int32 { // sorted, or a new order of the replicas would look like a change
+			return slices.Sorted(slices.Values(p.AppendMembers(nil, role)))
+		}
 	}
 	compare("leader", func(p metadata.Partition) []int32 {
 		if p.Leader == metadata.NoLeader {

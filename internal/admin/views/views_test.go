@@ -129,7 +129,7 @@ func TestEveryFieldIsDocumented(t *testing.T) {
 	}
 	for _, view := range []any{
 		adminapi.Status{}, adminapi.Quorum{}, adminapi.Brokers{}, adminapi.ISR{}, adminapi.Deletions{}, adminapi.CompletedDeletion{},
-		adminapi.Trend{}, adminapi.Reassignments{}, adminapi.Topics{}, adminapi.Partitions{},
+		adminapi.Trend{}, adminapi.Reassignments{}, adminapi.Topics{}, adminapi.Partitions{}, adminapi.Episodes{},
 	} {
 		check(reflect.TypeOf(view))
 	}

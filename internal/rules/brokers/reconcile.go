@@ -157,7 +157,3 @@ func (r *Rules) acknowledge(d *metadata.Draft, b *metadata.Broker) bool {
 	}
 	return true
 }
-
-func (r *Rules) unsettle(d *metadata.Draft, id metadata.BrokerID, change func(*metadata.BrokerStatus)) {
-	r.changeStatus(d, id, change)
-}

@@ -2,6 +2,7 @@ package brokers
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"time"
 
@@ -38,7 +39,8 @@ func (r *Rules) Register(d *metadata.Draft, req *kmsg.BrokerRegistrationRequest,
 	}
 	clean := before != nil && req.Version >= 3 && req.PreviousBrokerEpoch == before.Epoch
 	if before != nil {
-		r.unsettle(d, id, func(s *metadata.BrokerStatus) { s.Leaving, s.Unclean = metadata.ToFence, s.Unclean || !clean })
+		d.Because(restartCause(d.Cause(), id, clean))
+		r.changeStatus(d, id, func(s *metadata.BrokerStatus) { s.Leaving, s.Unclean = metadata.ToFence, s.Unclean || !clean })
 		if !d.Broker(id).Fenced {
 			return -1, stillFencing(id)
 		}
@@ -48,6 +50,15 @@ func (r *Rules) Register(d *metadata.Draft, req *kmsg.BrokerRegistrationRequest,
 	r.Sessions.end(id) // the next starts with a heartbeat, so a process that dies before that blocks nobody
 	r.Log.Info("broker registered", "broker", id, "epoch", record.BrokerEpoch, "clean_restart", clean)
 	return record.BrokerEpoch, nil
+}
+
+// restartCause tells how a broker's last process ended, which decides whether its replicas stay eligible to lead.
+func restartCause(asked metadata.Cause, id metadata.BrokerID, clean bool) metadata.Cause {
+	asked.Reason = fmt.Sprintf("broker %d restarted after an unclean shutdown", id)
+	if clean {
+		asked.Reason = fmt.Sprintf("broker %d restarted after a clean shutdown", id)
+	}
+	return asked
 }
 
 // stillFencing makes a broker wait until its earlier life leads nothing. The

@@ -6,6 +6,7 @@ import (
 	"math/rand/v2"
 	"slices"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -20,6 +21,7 @@ import (
 	"github.com/controllerd/controllerd/internal/metadata"
 	"github.com/controllerd/controllerd/internal/rules/core"
 	"github.com/controllerd/controllerd/internal/rules/topics"
+	"github.com/controllerd/controllerd/isr"
 )
 
 // leadership is a Core over three brokers. It is its own log, with a follower that replays each draft, and its own queue.
@@ -127,6 +129,27 @@ func remove(names ...string) core.Job {
 	req := &kmsg.DeleteTopicsRequest{TopicNames: names}
 	decide := deletion.DeleteTopics(request.Trusted("User:admin"), req, new(kmsg.DeleteTopicsResponse))
 	return asked("DeleteTopics", func(c *core.Core, d *metadata.Draft) bool { return decide(c.Deletions, d) })
+}
+
+// alterISRs drops a follower from the ISR of each partition of "t" that a broker leads, or takes it back.
+func alterISRs(s *metadata.State, leader metadata.BrokerID) core.Job {
+	t := s.TopicNamed("t")
+	topic := kmsg.AlterPartitionRequestTopic{TopicID: t.ID}
+	for index, p := range t.Partitions() {
+		if p.Leader != leader {
+			continue
+		}
+		members := p.AppendBrokers(nil)
+		if p.Count(metadata.InISR) == len(members) {
+			members = members[:len(members)-1]
+		}
+		topic.Partitions = append(topic.Partitions, kmsg.AlterPartitionRequestTopicPartition{
+			Partition: index, LeaderEpoch: p.LeaderEpoch, PartitionEpoch: p.PartitionEpoch, NewISR: members,
+		})
+	}
+	req := &kmsg.AlterPartitionRequest{Version: 2, BrokerID: int32(leader), Topics: []kmsg.AlterPartitionRequestTopic{topic}}
+	decide := isr.AlterPartition(req, new(kmsg.AlterPartitionResponse))
+	return asked("AlterPartition", func(c *core.Core, d *metadata.Draft) bool { return decide(c.ISR, d) })
 }
 
 func crash(id metadata.BrokerID) core.Job {
@@ -263,6 +286,12 @@ func TestAFaultyRuleLeavesNoEventAndLendsNoCause(t *testing.T) {
 	}
 }
 
+func cpuTime(t testing.TB) time.Duration {
+	var usage syscall.Rusage
+	must(t, syscall.Getrusage(syscall.RUSAGE_SELF, &usage))
+	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
+}
+
 // BenchmarkHistory shows what the history adds to deciding and replaying, which
 // is a part of the work of each request. Run it with -benchtime=1x.
 func BenchmarkHistory(b *testing.B) {
@@ -284,6 +313,12 @@ func BenchmarkHistory(b *testing.B) {
 			}
 		}
 	}
+	flap := func(l *leadership) {
+		l.run(create(600, 3, "t"))
+		for range 2000 {
+			l.run(alterISRs(l.state, 1), alterISRs(l.state, 2), alterISRs(l.state, 3))
+		}
+	}
 	for _, workload := range []struct {
 		name string
 		run  func(*leadership)
@@ -291,15 +326,23 @@ func BenchmarkHistory(b *testing.B) {
 		{"nothing", func(*leadership) {}},
 		{"churn-1", churn(1)},
 		{"churn-64", churn(64)},
+		{"isr", flap},
 		{"topics", func(l *leadership) { l.run(create(1, 3, names("t", 50_000)...)) }},
 		{"partitions", func(l *leadership) { l.run(create(5000, 3, names("t", 40)...)); l.run(crash(1)) }},
 	} {
 		for _, size := range []int{0, 8 << 20} {
 			b.Run(fmt.Sprintf("%s/bytes=%d", workload.name, size), func(b *testing.B) {
 				b.ReportAllocs()
+				var l *leadership
+				before := cpuTime(b)
 				for b.Loop() {
-					workload.run(lead(b, metadata.Format2, size))
+					l = lead(b, metadata.Format2, size)
+					workload.run(l)
 				}
+				bounds, kept := l.state.History()
+				b.ReportMetric(float64((cpuTime(b)-before).Milliseconds())/float64(b.N), "cpu-ms/op")
+				b.ReportMetric(float64(bounds.Events), "events")
+				b.ReportMetric(float64(kept), "kept-bytes")
 			})
 		}
 	}

@@ -17,10 +17,10 @@ func (c *Core) periodicTasks(now time.Time) []Task {
 	tasks := []Task{
 		c.limitHistory, c.Brokers.FenceExpired, c.Brokers.Reconcile,
 		because("a broker's acknowledgement", c.Brokers.Acknowledge),
-		because("the plan", c.Plans.Run),
+		c.Plans.Run,
 		because("the end of the reassignments that held a deletion",
 			func(d *metadata.Draft, _ time.Time) bool { return c.Deletions.RemoveDue(d) }),
-		because("the grace's timer", (&deletion.GraceTimer{Rules: c.Deletions}).Run),
+		(&deletion.GraceTimer{Rules: c.Deletions}).Run,
 		func(d *metadata.Draft, _ time.Time) bool { return c.Tokens.RemoveExpired(d) },
 		because("the periodic election for offline partitions", c.elections(statemachine.AsConfigured, c.UncleanInterval, now)),
 	}

@@ -96,6 +96,7 @@ func (r *Rules) Begin(d *metadata.Draft, proposal *Proposal, by string) error {
 		d.Append(&metadata.MarkMove{ID: move.ID, Move: move.Move})
 	}
 	r.due, r.next, r.search = time.Time{}, metadata.PartitionID{}, search{}
+	remark(d, plan, "begins: %d partitions to change", len(proposal.Moves))
 	r.Log.Info("a plan begins", "plan", Name(plan), "moves", len(proposal.Moves), "by", plan.By)
 	return nil
 }
@@ -112,6 +113,7 @@ func (r *Rules) SetPace(d *metadata.Draft, pace metadata.Pace) error {
 		return err
 	}
 	plan.Pace, r.due = pace, time.Time{}
+	remark(d, plan, "has a new pace: max moves %d, throttle %d bytes/s", pace.MaxMoves, pace.Throttle)
 	d.Append(&metadata.MarkPlan{Plan: plan})
 	return nil
 }
@@ -141,6 +143,7 @@ func (r *Rules) Undrain(d *metadata.Draft, ids []metadata.BrokerID) error {
 	for _, id := range ids {
 		if d.Broker(id).Drained {
 			d.Append(&metadata.MarkDrained{Broker: id})
+			d.Remark(id, "takes new replicas again")
 		}
 	}
 	return nil

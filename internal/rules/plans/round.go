@@ -23,6 +23,7 @@ func (r *Rules) Run(d *metadata.Draft, now time.Time) (more bool) {
 	if d.Full() {
 		return true
 	}
+	d.Because(causeOf(d.Plan()))
 	round := r.newRound(d)
 	for id, move := range d.StartedMoves() {
 		round.follow(id, move)
@@ -157,5 +158,10 @@ func (r *round) end(cancelled bool) {
 	plan.Ended, plan.EndedAt, plan.Cancelled, plan.Leftovers = true, r.d.Time, cancelled, nil
 	plan.Skipped += waiting + started
 	r.d.Append(&metadata.MarkPlan{Plan: plan})
+	outcome := "finished"
+	if cancelled {
+		outcome = "cancelled"
+	}
+	remark(r.d, plan, "is %s: %d done, %d skipped", outcome, plan.Done, plan.Skipped)
 	r.Log.Info("a plan has ended", "plan", Name(plan), "cancelled", cancelled, "moved", plan.Done, "skipped", plan.Skipped)
 }
