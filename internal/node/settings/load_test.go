@@ -80,7 +80,7 @@ func TestKafkasShippedFile(t *testing.T) {
 		Log:       Log{Level: hclog.Info},
 		Metadata:  Metadata{MaxRetentionBytes: 32 << 20, DetectCrashes: true},
 		Rules: core.Settings{
-			NodeID: 1, DefaultPartitions: 1, DefaultReplicationFactor: 1, QuotaWindow: 11 * time.Second,
+			NodeID: 1, DefaultPartitions: 1, DefaultReplicationFactor: 1, QuotaWindow: 11 * time.Second, HistoryBytes: 8 << 20,
 			Deletion: deletion.Settings{Enable: true, WaitForReassignment: true},
 			TokenSettings: security.TokenSettings{MaxLifetime: 7 * 24 * time.Hour,
 				ExpiryTime: 24 * time.Hour, ExpiryCheckInterval: time.Hour},
@@ -88,7 +88,7 @@ func TestKafkasShippedFile(t *testing.T) {
 			RebalanceInterval: 5 * time.Minute, UncleanInterval: 5 * time.Minute,
 		},
 	}, cmpopts.IgnoreFields(Config{}, "Schema", "Properties", "Given",
-		"Rules.InactivityConfig", "Rules.Deletion.Guards"))
+		"Rules.InactivityConfig", "Rules.Deletion.Guards", "Rules.TopicPolicy"))
 	same(t, got.Schema.Effective("retention.ms", configdef.Layers{}).Source, configdef.SourceStatic)
 }
 
