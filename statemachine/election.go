@@ -120,7 +120,8 @@ func (e *Edit) trackELR() {
 }
 
 // rememberLastLeader marks the best of the unclean candidates when the ISR
-// becomes empty.
+// becomes empty. If a cancelled reassignment has dropped that one, an eligible
+// replica takes its place, or none would be left once the ELR has forfeited.
 func (e *Edit) rememberLastLeader() {
 	to := e.change.To
 	if to.Count(metadata.InISR) > 0 {
@@ -132,6 +133,10 @@ func (e *Edit) rememberLastLeader() {
 			e.clear(metadata.LastLeader)
 			r.Set(metadata.LastLeader, true)
 		}
+	}
+	eligible := slices.IndexFunc(to.Replicas, func(r metadata.Replica) bool { return r.Is(metadata.InELR) })
+	if eligible >= 0 && to.Count(metadata.LastLeader) == 0 {
+		to.Replicas[eligible].Set(metadata.LastLeader, true)
 	}
 }
 
