@@ -51,6 +51,7 @@ func (g *GraceTimer) Run(d *metadata.Draft, now time.Time) (more bool) {
 			return true
 		}
 		d.Because(metadata.Cause{Reason: "the timer of a deletion's grace", By: t.Queued.By})
+		g.unwritten = 0 // under a millisecond, which is no part of the phase that begins now
 		g.Rules.endPhase(d, t)
 	}
 	return false
@@ -108,7 +109,8 @@ func (r Rules) Withdraw(d *metadata.Draft, t *metadata.Topic) {
 		r.Machine.SetGrace(d, t, nil)
 	}
 	d.Append(&metadata.MarkTopic{Topic: id, GrownAt: d.Topic(id).GrownAt})
-	if d.Usage(id).Use != (metadata.Use{}) {
+	// A closed topic is never due, and needs its offsets for a write to show.
+	if usage := d.Usage(id); usage.Closure.Open() && usage.Use != (metadata.Use{}) {
 		d.Append(&metadata.MarkUse{Topic: id}) // or the next sweep would find it due again
 	}
 }

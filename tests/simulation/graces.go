@@ -1,6 +1,7 @@
 package simulation
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"time"
@@ -20,7 +21,7 @@ type graces struct {
 	w         *world
 	mayReturn map[uuid.UUID]bool      // someone has tried to undelete or protect it
 	purged    map[uuid.UUID]bool      // someone has tried to
-	offline   map[uuid.UUID]time.Time // since when it was last seen suspended
+	offline   map[uuid.UUID]time.Time // since when it is suspended, or zero if it only was
 	// swept is when each topic was last queued for inactivity.
 	swept map[uuid.UUID]int64
 }
@@ -38,6 +39,11 @@ func (s shape) guardProperties() map[string]string {
 // check runs after every commit.
 func (g *graces) check(s *metadata.State) {
 	a := g.w.audit
+	for id := range g.offline {
+		if t := s.Topic(id); t != nil && !t.Suspended() {
+			g.offline[id] = time.Time{}
+		}
+	}
 	for t := range s.QueuedTopics() {
 		if t.Queued.By == "inactivity" && g.swept[t.ID] != t.Queued.At {
 			g.w.clients.checkUnused(t.ID)
@@ -47,7 +53,7 @@ func (g *graces) check(s *metadata.State) {
 		if !t.Suspended() {
 			continue
 		}
-		if _, seen := g.offline[t.ID]; !seen {
+		if g.offline[t.ID].IsZero() {
 			g.offline[t.ID] = g.w.now
 		}
 		for _, p := range a.truth.TopicsByID[t.ID].Partitions {
@@ -63,8 +69,8 @@ func (g *graces) checkRemoval(t *simbroker.Topic) {
 	if g.w.audit.truth.Configs[simbroker.Resource{Type: kraft.ConfigTopic, Name: t.Name}][deletion.ProtectedKey] == "true" {
 		g.w.violate(ProtectedStay, "topic %q is removed, though it is protected", t.Name)
 	}
-	if since, seen := g.offline[t.ID]; g.w.grace > 0 && !g.purged[t.ID] && (!seen || g.w.now.Sub(since) < g.w.grace) {
-		g.w.violate(GraceHolds, "topic %q is removed before it was offline for %s", t.Name, g.w.grace)
+	if offline := g.w.now.Sub(cmp.Or(g.offline[t.ID], g.w.now)); offline < g.w.grace && !g.purged[t.ID] {
+		g.w.violate(GraceHolds, "topic %q is removed after %s offline, and its grace is %s", t.Name, offline, g.w.grace)
 	}
 }
 
