@@ -83,7 +83,7 @@ func (w *world) reassign(topic string, index int32, target []int32, mayChangeWid
 	job := topics.AlterReassignments(operator, req, resp)
 	w.request(func(d *metadata.Draft) bool {
 		if t := d.TopicNamed(topic); t != nil {
-			w.audit.plans.byHand[metadata.PartitionID{Topic: t.ID, Index: index}] = true
+			w.audit.plans.unplanned[metadata.PartitionID{Topic: t.ID, Index: index}] = true
 		}
 		return job(l.Topics, d)
 	}, func() {

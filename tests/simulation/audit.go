@@ -48,7 +48,7 @@ func newAudit(w *world) *audit {
 		w: w, fsm: fsm.New(math.MaxInt, w.must), truth: simbroker.NewImage(),
 		leaders: map[leaderEpoch]int32{}, lapsed: map[int32]bool{}, doomed: map[uuid.UUID]bool{},
 		graces:   newGraces(w),
-		plans:    planAudit{w: w, before: metadata.Empty(), byHand: map[metadata.PartitionID]bool{}},
+		plans:    planAudit{w: w, before: metadata.Empty(), unplanned: map[metadata.PartitionID]bool{}},
 		messages: ledger{w: w, acked: map[metadata.PartitionID]*message{}, excused: map[metadata.PartitionID]bool{}},
 	}
 }

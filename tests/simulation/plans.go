@@ -64,8 +64,8 @@ func (w *world) healPlans() {
 type planAudit struct {
 	w      *world
 	before *metadata.State // ahead of the commit that is being read
-	// byHand are the partitions that an operator reassigns, who may well make them narrower.
-	byHand map[metadata.PartitionID]bool
+	// unplanned are the partitions that an operator or a closure reassigns, which may well make them narrower.
+	unplanned map[metadata.PartitionID]bool
 }
 
 // checkChange is for a record that the audit has yet to apply.
@@ -76,7 +76,7 @@ func (a *planAudit) checkChange(c *kraft.PartitionChange) {
 		return
 	}
 	a.checkSpared(id, c.Replicas, old.Replicas)
-	if a.byHand[id] || a.before.Usage(id.Topic).Closure.Moving() || w.state().Usage(id.Topic).Closure.Moving() {
+	if a.unplanned[id] || a.before.Usage(id.Topic).Closure.Moving() || w.state().Usage(id.Topic).Closure.Moving() {
 		return
 	}
 	isr := c.ISR
@@ -103,9 +103,14 @@ func (a *planAudit) checkSpared(id metadata.PartitionID, replicas, old []int32) 
 // check runs after every commit.
 func (a *planAudit) check(s *metadata.State) {
 	w, plan := a.w, s.Plan()
-	for id := range a.byHand {
+	for id := range a.unplanned {
 		if t := s.Topic(id.Topic); !t.Has(id.Index) || !t.Partition(id.Index).Reassigning() {
-			delete(a.byHand, id)
+			delete(a.unplanned, id)
+		}
+	}
+	for id := range s.Reassignments(metadata.PartitionID{}) {
+		if s.Usage(id.Topic).Closure.Moving() {
+			a.unplanned[id] = true // it may outlast the closure
 		}
 	}
 	if _, started := s.MoveCounts(); started > plan.MaxMoves {
@@ -113,7 +118,7 @@ func (a *planAudit) check(s *metadata.State) {
 	}
 	for id, move := range s.StartedMoves() {
 		replica := fmt.Sprint(id.Index, ":", move.Swaps[0].In)
-		if t := s.Topic(id.Topic); t != nil && !a.byHand[id] && isAdding(t.Partition(id.Index), move.Swaps[0].In) &&
+		if t := s.Topic(id.Topic); t != nil && !a.unplanned[id] && isAdding(t.Partition(id.Index), move.Swaps[0].In) &&
 			!strings.Contains(t.Config.Map()["follower.replication.throttled.replicas"], replica) {
 			w.violate(PlansPaced, "%s is copied with no throttle", w.audit.name(id))
 		}
@@ -130,7 +135,10 @@ func isAdding(p metadata.Partition, broker metadata.BrokerID) bool {
 }
 
 func (a *planAudit) checkEnd(s *metadata.State, plan metadata.Plan) {
-	a.w.report.Moved += plan.Done
+	if plan.Done > 0 && !plan.Cancelled {
+		a.w.report.Drains += count(len(plan.Drains) > 0)
+		a.w.report.Rebalances += count(len(plan.Drains) == 0)
+	}
 	var settings metadata.Config
 	for _, resource := range s.Configured() {
 		settings = append(settings, s.Config(resource)...)

@@ -90,7 +90,7 @@ type Report struct {
 	Surveys, Faults              int // begun, and planted in rules
 	Closed, Reopened, Swept      int // topics; the last were deleted for inactivity
 	Undeleted                    int
-	Moved                        int // partitions, by drains and rebalances
+	Drains, Rebalances           int // that moved a partition, and finished
 	// Digest is a hash of the whole Raft log.
 	Digest uint32
 }

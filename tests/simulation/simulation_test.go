@@ -29,9 +29,8 @@ func TestSeeds(t *testing.T) {
 		for name, n := range map[string]int{
 			"steps": r.Steps, "failovers": r.Failovers, "restores": r.Restores, "crashes": r.Crashes,
 			"deletions": r.Deletions, "messages": r.Messages, "holds": r.Holds, "broker snapshots": r.BrokerSnapshots,
-			"undeleted topics": r.Undeleted,
-			"planned moves":    r.Moved,
-			"faulty rules":     r.Faults, "closed topics": r.Closed, "reopened topics": r.Reopened, "deletions for inactivity": r.Swept,
+			"undeleted topics": r.Undeleted, "drains": r.Drains, "rebalances": r.Rebalances,
+			"faulty rules": r.Faults, "closed topics": r.Closed, "reopened topics": r.Reopened, "deletions for inactivity": r.Swept,
 		} {
 			reached[name] += n
 		}
