@@ -90,6 +90,10 @@ func TestMigrateCheckNamesWhatIsInTheWay(t *testing.T) {
 		"a setting": {
 			controller: properties{"authorizer.class.name": "com.example.Ranger"}, blockers: []string{"refused-setting authorizer.class.name"},
 		},
+		"a policy class": {
+			controller: properties{"create.topic.policy.class.name": "com.example.Policy", "topic.policy.min.replication.factor": "3"},
+			blockers:   []string{"refused-setting docs/topic-policy.md"}, warnings: []string{`policy-violation topic "orders"`},
+		},
 		"another node's directory": {controller: properties{"cluster.id": uuid.New().String()}, blockers: []string{"wrong-directory cluster"}},
 		"no voters": {
 			controller: properties{"controller.quorum.voters": "", "controller.quorum.bootstrap.servers": n.Address},

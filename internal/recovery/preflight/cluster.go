@@ -7,6 +7,7 @@ import (
 	"github.com/controllerd/controllerd/internal/metadata"
 	"github.com/controllerd/controllerd/internal/recovery/migrate"
 	"github.com/controllerd/controllerd/internal/rules/features"
+	"github.com/controllerd/controllerd/internal/rules/policy"
 	"github.com/controllerd/controllerd/internal/security/auth"
 )
 
@@ -23,6 +24,7 @@ func (c *checker) checkCluster() {
 	}
 	c.checkListeners()
 	c.checkStores()
+	c.checkPolicy()
 	c.Warnings = append(c.Warnings, migrate.ConfigWarnings(c.state, c.cfg.Schema)...)
 }
 
@@ -76,6 +78,20 @@ func (c *checker) checkStores() {
 	for _, entry := range c.state.Config(metadata.NodeResource(c.cfg.Node.ID)) {
 		if _, isStore := auth.StoreListener(entry.Key); isStore {
 			c.Warnings.Add(dynamicStores, "%s", entry.Key)
+		}
+	}
+}
+
+// checkPolicy tries the topic.policy.* settings, which KRaft ignores, on the topics that exist.
+func (c *checker) checkPolicy() {
+	config, err := policy.NewConfig(c.cfg.Properties)
+	if err != nil {
+		return // a blocker already
+	}
+	inForce := policy.Rules{Config: config, Schema: c.cfg.Schema}.At(c.state)
+	for name, id := range c.state.TopicNames("") {
+		for _, v := range inForce.Violations(c.state.Topic(id)) {
+			c.Warnings.Add(policyViolation, "topic %q breaks %s (%s)", name, v.Rule, v.Found)
 		}
 	}
 }

@@ -105,6 +105,10 @@ var (
 		Code: "reassignments", Problem: "Partitions are being reassigned. That carries on, and changes the digest when it ends.",
 		Remedy: "Wait until it has ended.",
 	}
+	policyViolation = migrate.Finding{
+		Code: "policy-violation", Problem: "Topics break the topic policy. They are imported as they are, but could not be created again.",
+		Remedy: "Mend or exempt them, or loosen the rule (docs/topic-policy.md).",
+	}
 	unregisteredBroker = migrate.Finding{
 		Code: "unregistered-broker", Problem: "A broker's file names an id that this cluster does not have.",
 		Remedy: "See that the file is of this cluster.",
