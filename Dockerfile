@@ -28,8 +28,10 @@ WORKDIR /src
 COPY go.mod go.sum ./
 RUN go mod download
 COPY . .
-ARG VERSION=dev
-RUN make build VERSION=${VERSION}
+# The context has no .git, so the commit is known only with --build-arg COMMIT=...
+ARG COMMIT
+ARG VERSION
+RUN make build COMMIT=${COMMIT} VERSION=${VERSION}
 
 FROM base AS compiled
 COPY --from=build /src/bin/controllerd /usr/local/bin/controllerd

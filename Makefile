@@ -1,6 +1,9 @@
 # The one entry point for building and checking. `make help` lists the targets.
 
-VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
+# A binary calls itself NUMBER+COMMIT. Give COMMIT where there is no checkout, or VERSION to replace both.
+NUMBER := $(shell sed -n 's/^const number = "\(.*\)"/\1/p' cmd/controllerd/release.go)
+COMMIT ?= $(shell test -e .git && git describe --always --abbrev=7 --exclude='*' --dirty=.dirty 2>/dev/null)
+VERSION ?=
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
 KAFKA_VERSIONS := 4.4.0 4.0.2 3.9.2 3.3.2
 
@@ -9,7 +12,7 @@ LINT_VERSION := v2.15.0
 LINT_DIR := $(HOME)/.cache/controllerd/golangci-lint/$(LINT_VERSION)
 LINT := $(LINT_DIR)/golangci-lint
 
-GO_BUILD = CGO_ENABLED=0 go build -trimpath -ldflags '-s -w -X main.version=$(VERSION)'
+GO_BUILD = CGO_ENABLED=0 go build -trimpath -buildvcs=false -ldflags '-s -w -X main.version=$(VERSION) -X main.commit=$(COMMIT)'
 
 .PHONY: build test test-race test-kafka test-upgrade test-browser test-promtool test-compose chaos chaos-ci bench lint release clean help
 
@@ -66,7 +69,7 @@ $(LINT):
 release: ## build an archive for each platform, and their checksums, in dist/
 	rm -rf dist
 	set -e; for platform in $(PLATFORMS); do \
-		os=$${platform%/*} arch=$${platform#*/}; name=controllerd_$(VERSION)_$${os}_$$arch; \
+		os=$${platform%/*} arch=$${platform#*/}; name=controllerd_$(or $(VERSION),$(NUMBER))_$${os}_$$arch; \
 		GOOS=$$os GOARCH=$$arch $(GO_BUILD) -o dist/$$name/controllerd ./cmd/controllerd; \
 		for extra in $(wildcard README.md LICENSE docs); do cp -R $$extra dist/$$name/; done; \
 		tar -C dist -czf dist/$$name.tar.gz $$name; \
@@ -78,4 +81,4 @@ clean: ## remove bin/ and dist/
 	rm -rf bin dist
 
 help: ## list the targets
-	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "%-14s %s\n", $$1, $$2 }' Makefile
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "%-16s %s\n", $$1, $$2 }' Makefile

@@ -5,16 +5,12 @@ import (
 	"context"
 	"os"
 	"os/signal"
-	"runtime/debug"
 	"syscall"
 
 	"github.com/spf13/cobra"
 
 	"github.com/controllerd/controllerd/internal/cli"
 )
-
-// version is set by the release build.
-var version string
 
 func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
@@ -36,11 +32,4 @@ func rootCommand() *cobra.Command {
 		configCommand(), logCommand(), healthCommand(), versionCommand(),
 	)
 	return root
-}
-
-func release() string {
-	if info, ok := debug.ReadBuildInfo(); ok && version == "" {
-		return info.Main.Version
-	}
-	return version
 }
