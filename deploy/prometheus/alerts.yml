@@ -68,6 +68,12 @@ groups:
         labels: {severity: info}
         annotations:
           summary: There are fewer voters than an hour ago. Unless that was meant, `controllerd quorum add` gives a vote back.
+      - alert: ControllerdBackupOld
+        expr: min by (job) (controllerd_backup_age_seconds) > 24 * 3600
+        for: 2h
+        labels: {severity: warning}
+        annotations:
+          summary: No backup has been saved for over a day. Run `controllerd backup`, and check the timer or the CronJob.
       - alert: ControllerdDeletionStuck
         expr: max by (job) (controllerd_deletion_oldest_age_seconds) > 900
         labels: {severity: warning}

@@ -244,3 +244,20 @@ tests:
           - exp_labels: {job: controllerd, severity: critical, broker: "1"}
             exp_annotations:
               summary: An unfenced broker has stopped fetching metadata. Check its controller.quorum.voters, and restart it.
+  - interval: 1m
+    input_series:
+      - {series: 'controllerd_backup_age_seconds{job="controllerd",instance="a"}', values: 86000+60x140}
+      - {series: 'controllerd_backup_age_seconds{job="never",instance="a"}', values: Inf+0x140}
+      - {series: 'controllerd_backup_age_seconds{job="lagging",instance="a"}', values: 90000+60x140}
+      - {series: 'controllerd_backup_age_seconds{job="lagging",instance="b"}', values: 0+60x140}
+    alert_rule_test:
+      - {alertname: ControllerdBackupOld, eval_time: 119m}
+      - alertname: ControllerdBackupOld
+        eval_time: 130m
+        exp_alerts:
+          - exp_labels: {job: controllerd, severity: warning}
+            exp_annotations:
+              summary: No backup has been saved for over a day. Run `controllerd backup`, and check the timer or the CronJob.
+          - exp_labels: {job: never, severity: warning}
+            exp_annotations:
+              summary: No backup has been saved for over a day. Run `controllerd backup`, and check the timer or the CronJob.

@@ -36,7 +36,7 @@ func Commands(c Config) []adminapi.Handler {
 		adminapi.Locate.Handle(c.locate), adminapi.Finalize.Handle(c.finalize), adminapi.Retire.Handle(c.retire),
 		adminapi.Undelete.Handle(c.undelete), adminapi.Purge.Handle(c.purge), adminapi.ClearLeftBehind.Handle(c.clearLeftBehind),
 		adminapi.ProtectPatterns.Handle(c.protectPatterns),
-		adminapi.TakeBackup.Handle(b.take), adminapi.ReadBackup.Handle(b.read))
+		adminapi.TakeBackup.Handle(b.take), adminapi.ReadBackup.Handle(b.read), adminapi.BackupSaved.Handle(b.saved))
 }
 
 // Local is a caller that is connected to this node.

@@ -1,6 +1,7 @@
 package admin
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -110,4 +111,17 @@ func (s *backups) read(_ context.Context, _ request.Caller, p adminapi.BackupPos
 		s.drop(d)
 	}
 	return chunk, err
+}
+
+// saved dates the last backup by when it was taken, since it holds nothing later. Of two that
+// overlap the newer counts, but a date in the future, which a wrong clock has left, gives way.
+func (s *backups) saved(ctx context.Context, _ request.Caller, taken time.Time) (_ adminapi.None, refusal error) {
+	err := s.do(ctx, core.Once(func(_ *core.Core, d *metadata.Draft) {
+		refusal = d.Format.Allows("The metric of the last backup's age", metadata.Format2)
+		at := min(taken.UnixMilli(), d.Time)
+		if refusal == nil && (at > d.BackedUpAt || d.BackedUpAt > d.Time) {
+			d.Append(&metadata.MarkBackup{TakenAt: at})
+		}
+	}))
+	return adminapi.None{}, cmp.Or(err, refusal)
 }

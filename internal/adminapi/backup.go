@@ -1,6 +1,8 @@
 package adminapi
 
 import (
+	"time"
+
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/controllerd/controllerd/internal/kafka/uuid"
@@ -13,6 +15,8 @@ var (
 	TakeBackup = Command[struct{}, BackupHandle]{Name: "backup.take", Needs: kmsg.ACLOperationClusterAction}
 	// ReadBackup returns the next bytes of a backup, from the node that took it.
 	ReadBackup = Command[BackupPosition, []byte]{Name: "backup.chunk", Needs: kmsg.ACLOperationClusterAction}
+	// BackupSaved tells the leader that the backup which was taken at that time has been checked and stored.
+	BackupSaved = Command[time.Time, None]{Name: "backup.saved", Needs: kmsg.ACLOperationClusterAction}
 )
 
 // Retire ends the quorum's work for good, after which no node leads. The

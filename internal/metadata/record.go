@@ -61,6 +61,8 @@ var (
 	kindRemark         = declare[Remark](35, Format2)
 	kindMarkHistory    = declare[MarkHistory](36, Format2)
 	kindRestoreEpisode = declare[RestoreEpisode](37, Format2)
+
+	kindMarkBackup = declare[MarkBackup](40, Format2)
 )
 
 // kinds holds the declarations by number. An unused number has no blank.

@@ -28,6 +28,7 @@ func (s *State) Records() iter.Seq[Record] {
 		w.usage()
 		w.plan()
 		w.history()
+		w.backup()
 		w.checkpoint()
 	}
 }
@@ -146,6 +147,12 @@ func (w *recordWalk) deletions() {
 	}
 	if w.GraceClock != 0 {
 		w.emit(&TickGraces{w.GraceClock})
+	}
+}
+
+func (w *recordWalk) backup() {
+	if w.BackedUpAt != 0 {
+		w.emit(&MarkBackup{w.BackedUpAt})
 	}
 }
 

@@ -35,6 +35,8 @@ type State struct {
 	Counts Counts
 	// GraceClock is what the graces of deleted topics are measured by.
 	GraceClock GraceTime
+	// BackedUpAt is when the newest saved backup was taken, in Unix ms, or zero.
+	BackedUpAt int64
 	Quorum
 
 	// NextProducerID starts the block that the next broker gets.

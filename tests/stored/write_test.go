@@ -117,6 +117,7 @@ func writeTheRest(d *metadata.Draft, prefix string, firstBroker int32) {
 		d.Remark(broker, "a remark")
 		d.Append(&metadata.MarkSize{Topic: topic, Bytes: 4096})
 		d.Append(&metadata.TickGraces{Clock: 1000})
+		d.Append(&metadata.MarkBackup{TakenAt: d.Time})
 		d.Append(&metadata.MarkGrace{Topic: queued, Grace: &metadata.Grace{Phase: metadata.GraceWaiting, Due: 1 << 40, Length: 1 << 40}})
 		left := metadata.LeftKey{Name: prefix + "-left", Topic: uuid.New(), Broker: broker}
 		d.Append(&metadata.MarkLeftBehind{LeftBehind: metadata.LeftBehind{LeftKey: left, Replicas: 2, Cause: metadata.LeftStray}})

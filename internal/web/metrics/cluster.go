@@ -1,6 +1,9 @@
 package metrics
 
 import (
+	"math"
+	"time"
+
 	"github.com/controllerd/controllerd/deletion"
 	"github.com/controllerd/controllerd/internal/metadata"
 )
@@ -59,4 +62,16 @@ func (s scrape) deletion() {
 	s.counter("controllerd_deletion_completed_total", "Deletions that every broker has acknowledged.", float64(counts.DeletionsCompleted))
 	s.counter("controllerd_deletion_replicas_left_behind_total", "Deleted replicas that a broker may have kept as -stray directories.",
 		float64(counts.ReplicasLeftBehind))
+}
+
+// backup reports nothing at a format that cannot record one.
+func (s scrape) backup() {
+	if s.image.Format < metadata.Format2 {
+		return
+	}
+	age := math.Inf(1)
+	if at := s.image.BackedUpAt; at != 0 {
+		age = max(s.now.Sub(time.UnixMilli(at)).Seconds(), 0)
+	}
+	s.gauge("controllerd_backup_age_seconds", "How long ago the newest saved backup was taken, or +Inf if there is none.", age)
 }

@@ -55,6 +55,7 @@ func (c collector) Collect(out chan<- prometheus.Metric) {
 		s.cluster()
 		s.deletion()
 		s.format()
+		s.backup()
 	}
 }
 
