@@ -1,7 +1,7 @@
 version: "2"
 
 run:
-  build-tags: [kafka, browser, promtool, compose, upgrade]
+  build-tags: [kafka, browser, promtool, compose, upgrade, kubernetes]
   allow-parallel-runners: true
 
 linters:

@@ -14,7 +14,7 @@ LINT := $(LINT_DIR)/golangci-lint
 
 GO_BUILD = CGO_ENABLED=0 go build -trimpath -buildvcs=false -ldflags '-s -w -X main.version=$(VERSION) -X main.commit=$(COMMIT)'
 
-.PHONY: build test test-race test-kafka test-upgrade test-browser test-promtool test-compose chaos chaos-ci bench lint release clean help
+.PHONY: build test test-race test-kafka test-upgrade test-browser test-promtool test-compose test-kubernetes chaos chaos-ci bench lint release clean help
 
 build: ## build bin/controllerd
 	$(GO_BUILD) -o bin/controllerd ./cmd/controllerd
@@ -42,6 +42,9 @@ test-compose: build ## test the image and the Compose stack, which needs root, d
 	go vet -tags compose ./tests/compose # fetches its modules, as the engine has no network
 	scripts/with-engine scripts/test-tagged compose -count=1
 
+test-kubernetes: ## apply the manifests to an API server, which needs etcd, kube-apiserver, kube-controller-manager and kubectl
+	scripts/test-tagged kubernetes -count=1
+
 chaos: ## run the chaos tests; CHAOS='-help' lists their flags
 	go run ./tests/chaos $(CHAOS)
 
@@ -60,7 +63,7 @@ lint: $(LINT) ## check formatting, and run go vet and golangci-lint
 	@unformatted=$$(gofmt -l $$(git ls-files --cached --others --exclude-standard '*.go') </dev/null) && \
 		{ test -z "$$unformatted" || { echo "gofmt would change:" $$unformatted; exit 1; }; }
 	go vet ./...
-	go vet -tags kafka,browser,promtool,compose,upgrade ./...
+	go vet -tags kafka,browser,promtool,compose,upgrade,kubernetes ./...
 	$(LINT) run ./...
 
 $(LINT):
