@@ -72,12 +72,15 @@ func Open(dir string) (*Distribution, error) {
 	return d, nil
 }
 
+// Libs returns the directory of the release's jars.
+func (d *Distribution) Libs() string { return filepath.Join(d.dir, "libs") }
+
 // commandLine runs class with its log on the standard streams. A download from
 // Apache logs through Log4j and brings settings for it; jars from Maven log
 // through slf4j-simple. Each ignores the other's flags.
 func (d *Distribution) commandLine(jvm []string, level, class string, args ...string) []string {
 	line := []string{
-		d.java, "-cp", filepath.Join(d.dir, "libs", "*"),
+		d.java, "-cp", filepath.Join(d.Libs(), "*"),
 		"-Dorg.slf4j.simpleLogger.defaultLogLevel=" + level,
 		"-Dorg.slf4j.simpleLogger.showDateTime=true",
 		"-Dorg.slf4j.simpleLogger.dateTimeFormat=HH:mm:ss.SSS",
@@ -123,7 +126,7 @@ func (d *Distribution) mainClass(tool string) (string, error) {
 			if !strings.HasPrefix(jar, prefix) {
 				continue
 			}
-			if class, err := findClass(filepath.Join(d.dir, "libs", jar), tool); class != "" || err != nil {
+			if class, err := findClass(filepath.Join(d.Libs(), jar), tool); class != "" || err != nil {
 				return class, err
 			}
 		}
