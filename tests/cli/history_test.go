@@ -35,7 +35,7 @@ func TestHistoryExplainsAnOutageOnEveryNode(t *testing.T) {
 	u.expect(0, "", "topics", "protect", "--pattern", "pay*")
 	u.expect(0, `delete.topic.protected.patterns unset -> pay\* +topics.protect +User:ANONYMOUS`, "history")
 	u.expect(0, "", "topics", "delete", "orders", "--yes")
-	u.expect(0, "", "topics", "purge", "orders", "--yes")
+	u.expect(0, "", "topics", "purge", "orders")
 	u.await(0, `(?s)created +orders .*CreateTopics.* config +orders +delete.topic.grace.ms unset -> 3600000`+
 		`.* deletion queued .*DeleteTopics.* undeleted +orders +- +\S*undelete +User:ANONYMOUS`+
 		`.* removed +orders +deleted by User:ANONYMOUS +\S*purge .* deleted +orders`, "history", "orders")
@@ -49,7 +49,7 @@ func TestHistoryExplainsAnOutageOnEveryNode(t *testing.T) {
 
 	q.Kill()
 	harness.Check(t, q.Start(ctx))
-	t.Log(u.expect(0, offline, "history"))
+	u.expect(0, offline, "history")
 	u.expect(0, `(?s)`+offline+`.* fenced +broker 2 .* registered +broker 2 [^\n]* after an unclean shutdown`+
 		`.* unfenced +broker 2 +- +broker 2 is ready`, "history", "--broker=2", "--since=1h")
 	u.expect(0, "No event matches", "history", "--until=1h")
