@@ -127,8 +127,12 @@ func (r *Rules) sendHome(d *metadata.Draft, settings *Settings, t *metadata.Topi
 	for index, home := range route.Home {
 		p := t.Partition(int32(index))
 		kept := slices.DeleteFunc(slices.Clone(home), func(id metadata.BrokerID) bool { return !takes(d.Broker(id), p) || !fit(d.Broker(id)) })
-		kept = r.fill(&d.State, settings, p, kept, home)
-		if len(kept) == len(home) { // a partition never gets narrower
+		width := len(home)
+		if settings.isAside(p, route.Aside[index]) {
+			width = max(width, len(mover.Destination(p))) // an operator may have added replicas there
+		}
+		kept = r.fill(&d.State, settings, p, width, kept, home)
+		if len(kept) == width { // a partition never gets narrower
 			back.Home[index] = kept
 		}
 	}
@@ -140,10 +144,12 @@ func takes(b *metadata.Broker, p metadata.Partition) bool {
 	return b != nil && (b.TakesReplicas() || p.Replica(b.ID) != nil)
 }
 
-// fill adds brokers until there are as many as at home: serving ones that are
+// fill adds brokers until there are enough: serving ones that are
 // up, then former ones that are down, and last those that hold the partition now.
-func (r *Rules) fill(s *metadata.State, settings *Settings, p metadata.Partition, brokers, home []metadata.BrokerID) []metadata.BrokerID {
-	for len(brokers) < len(home) {
+func (r *Rules) fill(
+	s *metadata.State, settings *Settings, p metadata.Partition, width int, brokers, home []metadata.BrokerID,
+) []metadata.BrokerID {
+	for len(brokers) < width {
 		spare, err := r.Topics.Place(s, 1, 1, func(b *metadata.Broker) bool {
 			return b.Active() && !slices.Contains(brokers, b.ID) && !slices.Contains(settings.closeBrokers, b.ID)
 		})
@@ -153,7 +159,7 @@ func (r *Rules) fill(s *metadata.State, settings *Settings, p metadata.Partition
 		brokers = append(brokers, spare[0][0])
 	}
 	for _, id := range slices.Concat(home, mover.Destination(p)) {
-		if len(brokers) < len(home) && takes(s.Broker(id), p) && !slices.Contains(brokers, id) {
+		if len(brokers) < width && takes(s.Broker(id), p) && !slices.Contains(brokers, id) {
 			brokers = append(brokers, id)
 		}
 	}

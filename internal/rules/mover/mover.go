@@ -6,6 +6,7 @@
 package mover
 
 import (
+	"fmt"
 	"slices"
 
 	"github.com/controllerd/controllerd/internal/kafka/uuid"
@@ -52,9 +53,13 @@ func (m *Mover) partition(id metadata.PartitionID) metadata.Partition {
 }
 
 // Start sends a partition to brokers, in place of any reassignment under way.
-// Those that have a replica already may be in any state.
+// Those that have a replica already may be in any state. It never lowers the
+// replication factor, so no move of the controller's can break the topic policy.
 func (m *Mover) Start(id metadata.PartitionID, target []metadata.BrokerID) error {
 	p := m.partition(id)
+	if width := len(Destination(p)); len(target) < width {
+		return fmt.Errorf("it would go from %d replicas to %d", width, len(target))
+	}
 	for _, broker := range target {
 		if p.Replica(broker) != nil {
 			continue

@@ -47,6 +47,9 @@ func parseConfigRule(text string) (configRule, error) {
 	if !known {
 		return rule, errors.New("it names none of Kafka's topic configs")
 	}
+	if strings.HasSuffix(rule.key, ".replication.throttled.replicas") {
+		return rule, errors.New("drains, rebalances and throttled reassignments must be free to set it")
+	}
 	switch rule.operator {
 	case atLeast, atMost:
 		if !slices.Contains([]configdef.Type{configdef.Int, configdef.Long, configdef.Double}, key.Type) {

@@ -2,7 +2,8 @@
 // Kafka's CreateTopicPolicy (KIP-108) and AlterConfigPolicy (KIP-133).
 //
 // A change is refused only for what it brings about, so a topic that is older
-// than a rule can still be moved, grown and configured.
+// than a rule can still be moved and configured. The controller's own moves
+// need no judging: the mover never takes a replica away.
 package policy
 
 import (
@@ -88,12 +89,12 @@ func (p *Policy) Create(name string, size int32, width int, config map[string]st
 	return p.refuse(name, p.whole(name, size, width, configdef.Map(config)))
 }
 
-// Grow judges a topic's new number of partitions.
-func (p *Policy) Grow(name string, size int32) error {
+// Grow judges a topic's new number of partitions, and the width of those that it gains.
+func (p *Policy) Grow(name string, size int32, width int) error {
 	if !p.covers(name) {
 		return nil
 	}
-	return p.refuse(name, slices.Concat(p.checkSettings(), p.checkSize(size)))
+	return p.refuse(name, slices.Concat(p.checkSettings(), p.checkSize(size), p.checkWidth(width)))
 }
 
 // Reassign judges a move to width brokers. One that takes no replica away always passes.

@@ -213,7 +213,8 @@ func TestAnOldFaultBlocksNoOtherChange(t *testing.T) {
 		c.want(c.alter(metadata.ClusterDefault, "topic.policy."+rule), allowed)
 	}
 	c.want(c.alter(topic("Old"), "flush.ms=1"), allowed)
-	c.want(c.grow("Old", 3), allowed)
+	c.want(c.grow("Old", 3), "min.replication.factor=3") // the new partition would lack replicas too
+	c.want(c.reassign("Old", 3), allowed)
 	c.want(c.reassign("Old", 1, 2), allowed)
 	c.want(c.reassign("Old", 1), "min.replication.factor=3")
 	c.want(c.alter(topic("Old"), "retention.ms=6000"), "retention.ms<=1000")
@@ -266,6 +267,7 @@ func TestBadSettingsAreRefused(t *testing.T) {
 		"mode=off", "name.pattern=a)|(b", "name.pattern=(?!a).*", "max.partitions=-1", "max.partition=1", "exempt.principals=alice",
 		"configs=retention<=1", "configs=retention.ms<1", "configs=retention.ms<=7d", "configs=cleanup.policy>=1",
 		"configs=cleanup.policy=compacted", "configs=preallocate=yes", "configs=retention.ms>=2,retention.ms<=1",
+		"configs=leader.replication.throttled.replicas=", "configs=follower.replication.throttled.replicas",
 	} {
 		key, _, _ := strings.Cut(bad, "=")
 		if _, err := policy.NewConfig(pairs("topic.policy.", bad)); err == nil || !strings.Contains(err.Error(), key) {

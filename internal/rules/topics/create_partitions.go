@@ -102,7 +102,7 @@ func (b *growthBatch) admit(ask *kmsg.CreatePartitionsRequestTopic) (l layout, e
 	if err != nil {
 		return l, err
 	}
-	if err := b.policy.Grow(t.Name, ask.Count); err != nil {
+	if err := b.policy.Grow(t.Name, ask.Count, l.width); err != nil {
 		return l, err
 	}
 	return l, b.spend(l)
