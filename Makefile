@@ -25,7 +25,7 @@ test: ## run the tests that need only Go
 test-race: ## run them under the race detector, which needs a C compiler
 	go test -race -vet=off -timeout 20m ./...
 
-test-kafka: ## run the tests against stock Kafka, which need Java 17 and Maven
+test-kafka: ## run the tests against stock Kafka, which need JDK 17 and Maven
 	scripts/fetch-kafka $(KAFKA_VERSIONS)
 	scripts/test-tagged kafka -count=1 -timeout 30m
 

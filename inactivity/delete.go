@@ -24,7 +24,7 @@ func (r *Rules) Delete(d *metadata.Draft, id uuid.UUID, survey *Survey, now time
 		blind = "the last look took too long"
 	}
 	e := r.evaluate(&d.State, &settings, t, survey, blind != "", d.Watch().Clock)
-	use := e.verdict()
+	use := e.verdict(r.purposes(&d.State, survey))
 	if !e.deletes(use) {
 		delete(r.recent, id)
 		mark(d, id, use)

@@ -16,7 +16,8 @@ type Report struct {
 	WatchedMs      int64          `json:"watched_ms"`        // no idle time can exceed it
 	Problem        string         `json:"problem,omitempty"` // why no topic can be called idle
 	Warning        string         `json:"warning,omitempty"`
-	Counts         map[string]int `json:"counts"` // of all topics, by state
+	Counts         map[string]int `json:"counts"`   // of all topics, by state
+	Freeable       Total          `json:"freeable"` // of all topics too
 	Topics         []TopicReport  `json:"topics"`
 	Next           string         `json:"next,omitempty"` // the name that the next page starts from
 }
@@ -32,6 +33,11 @@ type TopicReport struct {
 	Mode          string            `json:"mode"`
 	MaxInactiveMs int64             `json:"max_inactive_ms"`
 	Overrides     map[string]string `json:"overrides,omitempty"` // the topic's own configs, which brokers hide
+
+	SizeBytes *int64    `json:"size_bytes,omitempty"` // of all its replicas, if they have been measured
+	Creator   string    `json:"creator,omitempty"`
+	CreatedAt time.Time `json:"created_at,omitzero"`
+	AgeMs     *int64    `json:"age_ms,omitempty"`
 }
 
 // Page selects topics, in order of name.
@@ -47,7 +53,10 @@ func (c Config) Report(s *metadata.State, page Page) Report {
 	watch := s.Watch()
 	r := Report{
 		Action: settings.action(), DryRun: settings.dryRun, WatchedMs: int64(watch.Clock), Problem: watch.Problem,
-		Warning: settings.Warning(), Counts: Counts(s), Topics: []TopicReport{},
+		Warning: settings.Warning(), Counts: Counts(s), Freeable: freeable(s), Topics: []TopicReport{},
+	}
+	if r.Warning == "" && s.Format < metadata.Format2 {
+		r.Warning = "sizes, creators and ages need format 2: run `controllerd quorum finalize`"
 	}
 	if err != nil {
 		r.Problem = "the settings are in error: " + err.Error()
@@ -64,9 +73,15 @@ func (c Config) Report(s *metadata.State, page Page) Report {
 			r.Next = name
 			break
 		}
-		r.Topics = append(r.Topics, settings.describe(s.Topic(id), usage, watch))
+		r.Topics = append(r.Topics, settings.describe(s, s.Topic(id)))
 	}
 	return r
+}
+
+// Describe gives one topic's line of the report.
+func (c Config) Describe(s *metadata.State, t *metadata.Topic) TopicReport {
+	settings, _ := c.Settings(s) // Report tells of an error
+	return settings.describe(s, t)
 }
 
 // Counts returns the number of topics in each state.
@@ -98,7 +113,8 @@ func (s *Settings) action() string {
 	return "none"
 }
 
-func (s *Settings) describe(t *metadata.Topic, usage metadata.Usage, watch metadata.Watch) TopicReport {
+func (s *Settings) describe(state *metadata.State, t *metadata.Topic) TopicReport {
+	usage, watch := state.Usage(t.ID), state.Watch()
 	p, stage := s.policy(t), shown(usage.Stage(), watch)
 	r := TopicReport{
 		Name: t.Name, State: stage.String(), Reason: usage.Reason, Mishap: usage.LastError, Mode: p.mode,
@@ -107,7 +123,16 @@ func (s *Settings) describe(t *metadata.Topic, usage metadata.Usage, watch metad
 	if usage.Ends != 0 {
 		r.IdleMs = int64(max(0, watch.Clock-usage.QuietSince))
 	}
+	if usage.Measured {
+		r.SizeBytes = &usage.Bytes
+	}
+	if origin := state.Origin(t); origin != (metadata.Origin{}) {
+		r.Creator, r.CreatedAt = origin.By, time.Unix(int64(origin.At), 0).UTC()
+		r.AgeMs = new(max(0, state.Time-r.CreatedAt.UnixMilli()))
+	}
 	switch {
+	case t.Queued != nil:
+		r.Reason = "it is being deleted: see `controllerd deletions`"
 	case stage == metadata.StageUnknown:
 		r.Reason = cmp.Or(watch.Problem, usage.Reason, "no sweep has seen it yet")
 	case stage == metadata.StageDue && usage.Noticed:

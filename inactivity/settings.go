@@ -35,6 +35,9 @@ const (
 	day = 24 * time.Hour
 )
 
+// DryRunKey is the setting under which nothing is closed or deleted.
+const DryRunKey = dryRunKey
+
 // Settings are the inactive.topics.* settings in force.
 type Settings struct {
 	Interval     time.Duration // between sweeps

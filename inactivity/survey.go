@@ -25,6 +25,10 @@ type Survey struct {
 	Logs map[uuid.UUID][]Log
 	// Subscriptions go by the name of the topic.
 	Subscriptions map[string][]Subscription
+	// DefaultCleanups has the log.cleanup.policy of each broker that tells it.
+	DefaultCleanups []string
+	// Sizes has the bytes of the topics of which every replica was measured. No verdict depends on them.
+	Sizes map[uuid.UUID]int64
 }
 
 // Log is the extent of a partition. The zero value is an unknown one.

@@ -49,6 +49,7 @@ func (w *Sweep) Step(d *metadata.Draft) (done bool) {
 		w.finish(d)
 		return true
 	}
+	purposes := w.rules.purposes(&d.State, w.survey)
 	for !d.Full() {
 		_, t := d.NextPartition(w.next)
 		if t == nil {
@@ -58,7 +59,7 @@ func (w *Sweep) Step(d *metadata.Draft) (done bool) {
 		w.next = metadata.PartitionID{Topic: t.ID, Index: math.MaxInt32}
 		d.Spend(effortPerTopic + 4*t.Replicas())
 		if t.Queued == nil {
-			w.judge(d, &settings, t)
+			w.judge(d, &settings, purposes, t)
 		}
 	}
 	return false
@@ -74,10 +75,10 @@ func (w *Sweep) begin(s *metadata.State, interval time.Duration) {
 	}
 }
 
-func (w *Sweep) judge(d *metadata.Draft, settings *Settings, t *metadata.Topic) {
+func (w *Sweep) judge(d *metadata.Draft, settings *Settings, purposes purposes, t *metadata.Topic) {
 	r := w.rules
 	e := r.evaluate(&d.State, settings, t, w.survey, w.blind != "", w.clock)
-	use, closure := e.verdict(), d.Usage(t.ID).Closure
+	use, closure := e.verdict(purposes), d.Usage(t.ID).Closure
 	if use.Ends == 0 && e.period.ends != 0 {
 		w.recent[t.ID] = e.period
 	}
@@ -88,9 +89,12 @@ func (w *Sweep) judge(d *metadata.Draft, settings *Settings, t *metadata.Topic) 
 		use.Noticed, use.NoticedAt = false, 0 // closing promised to keep it
 	}
 	mark(d, t.ID, use)
+	if bytes, measured := w.survey.Sizes[t.ID]; measured {
+		markSize(d, t.ID, bytes)
+	}
 	switch {
 	case closure.Stage == metadata.StageReopening:
-	case !closure.Open() && (use.Verdict == metadata.StageActive || use.Verdict == metadata.StageExempt):
+	case !closure.Open() && (use.Verdict == metadata.StageActive || e.policy.exemption != ""):
 		r.reopen(d, settings, t, use.Reason)
 	case closure.Stage == metadata.StageClosed && closure.Route != nil:
 		r.yieldIfReassigned(d, settings, t, closure)

@@ -24,6 +24,7 @@ type evaluation struct {
 	survey *Survey
 	seen   sighting
 	blind  bool
+	open   bool // neither closed nor on its way
 	clock  metadata.WatchTime
 	was    metadata.Use
 	period idlePeriod // the verdict updates it
@@ -37,13 +38,13 @@ func (r *Rules) evaluate(
 	usage := s.Usage(t.ID)
 	e := &evaluation{
 		Settings: settings, topic: t, policy: settings.policy(t), survey: survey, seen: survey.sight(s, t),
-		blind: blind, clock: clock, was: usage.Use, period: idlePeriod{usage.Ends, usage.QuietSince},
+		blind: blind, open: usage.Closure.Open(), clock: clock, was: usage.Use, period: idlePeriod{usage.Ends, usage.QuietSince},
 		undeletable: func() error { return r.Deletions.Check(s, t) },
 	}
 	if e.period.ends == 0 {
 		e.period = r.recent[t.ID]
 	}
-	if !usage.Closure.Open() {
+	if !e.open {
 		e.policy.mode = noSubscriptions // any subscription reopens
 	}
 	return e
@@ -51,7 +52,7 @@ func (r *Rules) evaluate(
 
 // verdict looks for signs of use first, since those count in any survey. Only
 // a whole one can show that there are none.
-func (e *evaluation) verdict() metadata.Use {
+func (e *evaluation) verdict(purposes purposes) metadata.Use {
 	if e.policy.exemption != "" {
 		e.period = idlePeriod{}
 		return e.busy(metadata.StageExempt, e.policy.exemption)
@@ -79,6 +80,10 @@ func (e *evaluation) verdict() metadata.Use {
 		return e.busy(metadata.StageActive, recentlyUsed)
 	case active && e.idle() < watchTime(min(activeSweeps*e.Interval, e.policy.limit/activeSweeps)):
 		return e.was
+	}
+	switch purpose := purposes.of(e.topic); {
+	case purpose != "" && e.open && !e.close: // closing loses nothing
+		return e.quiet(metadata.StageExempt, purpose+", so it is never deleted for inactivity")
 	case e.idle() < watchTime(e.policy.limit):
 		return e.quiet(metadata.StageIdle, "it is unused, but not yet for "+limitKey)
 	}
@@ -99,7 +104,7 @@ func (e *evaluation) inactiveVerdict() metadata.Use {
 	case e.seen.records > 0:
 		// The brokers empty a topic whose retention has passed. They alone know
 		// the retention in force, and the timestamps that it applies to.
-		return e.quiet(metadata.StageRetained, "it holds records that retention or compaction has kept")
+		return e.quiet(metadata.StageRetained, "it holds records that its retention has kept")
 	case errors.Is(e.undeletable(), kerr.TopicDeletionDisabled):
 		return e.quiet(metadata.StageInactive, "it would be deleted, but delete.topic.enable is false")
 	case e.undeletable() != nil:
@@ -132,5 +137,5 @@ func (e *evaluation) closes(use metadata.Use) bool {
 
 // deletes reports whether the verdict calls for deleting the topic now.
 func (e *evaluation) deletes(use metadata.Use) bool {
-	return use.Noticed && !e.blind && e.clock-use.NoticedAt >= watchTime(e.policy.notice)
+	return use.Noticed && e.open && !e.blind && e.clock-use.NoticedAt >= watchTime(e.policy.notice)
 }

@@ -36,8 +36,10 @@ type world struct {
 	skew  time.Duration // of the time of day
 	bytes int           // committed so far
 
-	logs   map[string][]Log
-	groups map[string]map[string]map[int32]int64 // by topic, then group
+	logs     map[string][]Log
+	groups   map[string]map[string]map[int32]int64 // by topic, then group
+	sizes    map[string]int64
+	cleanups []string // in the brokers' files
 }
 
 func newWorld(t *testing.T, settings properties) *world {
@@ -61,6 +63,7 @@ func newWorld(t *testing.T, settings properties) *world {
 			d.Publish(&kraft.RegisterBroker{BrokerID: id})
 		}
 	})
+	w.state.Format, w.sizes = metadata.Format2, map[string]int64{}
 	w.failOver()
 	return w
 }
@@ -91,6 +94,7 @@ func (w *world) commit(decide func(*metadata.Draft)) {
 // failOver starts a leader that has only a snapshot to go by.
 func (w *world) failOver() {
 	d := metadata.NewDraft(metadata.Empty(), 0, w.limits)
+	d.Format = w.state.Format
 	for part, err := range w.state.Encode() {
 		w.check(err)
 		d.Replay(slices.Clone(part))
@@ -189,7 +193,11 @@ func (w *world) replicate() {
 // survey is the whole truth.
 func (w *world) survey() *Survey {
 	v := &Survey{Base: w.state, Began: w.now, Logs: map[uuid.UUID][]Log{}, Subscriptions: map[string][]Subscription{}}
+	v.Sizes, v.DefaultCleanups = map[uuid.UUID]int64{}, w.cleanups
 	for id, t := range w.state.Topics() {
+		if size, known := w.sizes[t.Name]; known {
+			v.Sizes[id] = size
+		}
 		v.Logs[id] = slices.Clone(w.logs[t.Name])
 		for group, committed := range w.groups[t.Name] {
 			v.Subscriptions[t.Name] = append(v.Subscriptions[t.Name], Subscription{group, committed})

@@ -1,8 +1,10 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -16,7 +18,8 @@ func idleTopicsCommand() *cobra.Command {
 	var page inactivity.Page
 	command := &cobra.Command{
 		Use: "idle", Short: "Show how long each topic has been unused",
-		Long: `Show each topic's state, idle time and the reason for them.
+		Long: `Show each topic's state, idle time and the reason for them, with its size, age and
+creator, and what the topics hold that have been unused for long enough.
 
 If neither closing nor deleting is on, topics are watched from the first time
 that someone asks, so idle times start at zero then.`,
@@ -39,16 +42,24 @@ that someone asks, so idle times start at zero then.`,
 
 func drawIdleTopics(page *cli.Page, report inactivity.Report) {
 	span := func(ms int64) time.Duration { return (time.Duration(ms) * time.Millisecond).Truncate(time.Second) }
-	page.Row("TOPIC", "STATE", "IDLE", "LIMIT", "REASON")
+	page.Row("TOPIC", "STATE", "IDLE", "LIMIT", "SIZE", "AGE", "CREATOR", "REASON")
 	for _, t := range report.Topics {
+		size, age := "-", "-"
+		if t.SizeBytes != nil {
+			size = cli.Bytes(*t.SizeBytes).Rounded()
+		}
+		if t.AgeMs != nil {
+			age = days(span(*t.AgeMs))
+		}
 		if t.DeleteInMs != nil {
 			t.Reason += ", in " + span(*t.DeleteInMs).String()
 		}
 		if t.Mishap != "" {
 			t.Reason += " (" + t.Mishap + ")"
 		}
-		page.Row(t.Name, t.State, span(t.IdleMs), span(t.MaxInactiveMs), t.Reason)
+		page.Row(t.Name, t.State, span(t.IdleMs), span(t.MaxInactiveMs), size, age, cmp.Or(t.Creator, "-"), t.Reason)
 	}
+	drawFreeable(page, report.Freeable)
 	if report.DryRun {
 		report.Action += ", as a dry run"
 	}
@@ -59,6 +70,28 @@ func drawIdleTopics(page *cli.Page, report inactivity.Report) {
 	if report.Warning != "" {
 		page.Linef("Warning: %s.", report.Warning)
 	}
+}
+
+// days shortens a long time to whole days.
+func days(d time.Duration) string {
+	const day = 24 * time.Hour
+	if d < 2*day {
+		return d.String()
+	}
+	return fmt.Sprintf("%dd", d/day)
+}
+
+func drawFreeable(page *cli.Page, total inactivity.Total) {
+	if total.Topics == 0 {
+		page.Linef("No topic is inactive, retained or due, so nothing would be freed.")
+		return
+	}
+	size := cli.Bytes(total.Bytes).Rounded()
+	if total.Unmeasured > 0 {
+		size += ", beside " + cli.Count(total.Unmeasured, "topic") + " of unknown size"
+	}
+	page.Linef("Deleting what is inactive, retained or due would free %s, %s, %s and %s.",
+		cli.Count(total.Topics, "topic"), cli.Count(total.Partitions, "partition"), cli.Count(total.Replicas, "replica"), size)
 }
 
 func closeTopicsCommand() *cobra.Command {

@@ -25,6 +25,16 @@ func (b Bytes) String() string {
 	return "0"
 }
 
+// Rounded uses the largest unit that it fills, with one decimal.
+func (b Bytes) Rounded() string {
+	for _, unit := range byteUnits {
+		if unit.size > 1 && b >= unit.size {
+			return strconv.FormatFloat(float64(b)/float64(unit.size), 'f', 1, 64) + unit.name
+		}
+	}
+	return strconv.FormatInt(int64(b), 10) + "B"
+}
+
 // Set implements pflag.Value.
 func (b *Bytes) Set(text string) error {
 	size := Bytes(1)

@@ -77,7 +77,7 @@ func (s *Sweeper) change(ctx context.Context, name string, prepare func(*leaders
 		return l.leader.DoFor(ctx, plan.Job(func(r *inactivity.Rules, d *metadata.Draft) {
 			refusal = decide(r, d)
 			if refusal == nil {
-				report = s.Config.Report(&d.State, inactivity.Page{From: name, Limit: 1}).Topics[0]
+				report = s.Config.Describe(&d.State, d.TopicNamed(name))
 			}
 		}))
 	})

@@ -12,6 +12,7 @@ import (
 	"github.com/controllerd/controllerd/fsm"
 	"github.com/controllerd/controllerd/inactivity"
 	"github.com/controllerd/controllerd/internal/kafka/client"
+	"github.com/controllerd/controllerd/internal/kafka/uuid"
 	"github.com/controllerd/controllerd/internal/metadata"
 	"github.com/controllerd/controllerd/internal/rules/core"
 	"github.com/controllerd/controllerd/internal/sweeper/plan"
@@ -106,9 +107,14 @@ func (l *leadership) take(ctx context.Context, s *metadata.State, topics []*meta
 }
 
 func (l *leadership) sweep(ctx context.Context, sweep *plan.Sweep) error {
+	var sizes map[uuid.UUID]int64
+	if state := l.state(); state.Format >= metadata.Format2 {
+		sizes = l.Client.Measure(ctx, l.Raft.ClusterID(), state)
+	}
 	for !sweep.Done() {
 		state := l.state()
 		v := l.take(ctx, state, sweep.Subjects(state))
+		v.Sizes = sizes
 		if err := l.leader.Do(core.Because(inactive, sweep.Judge(v, l.now))); err != nil {
 			return err
 		}

@@ -92,6 +92,13 @@ func Tool(t testing.TB, version, tool string, args ...string) string {
 	return output
 }
 
+// StartProgram starts a program, and kills it when the test ends.
+func StartProgram(t testing.TB, p *child.Program) {
+	t.Helper()
+	t.Cleanup(func() { finish(t, p) })
+	Check(t, p.Start())
+}
+
 func finish(t testing.TB, p *child.Program) {
 	p.Kill()
 	if t.Failed() && p.PID() != 0 {

@@ -142,6 +142,7 @@ func TestDeletingWaitsForEveryBroker(t *testing.T) {
 	harness.Check(t, harness.CreateTopics(harness.Context(t), client, 3, 2, "empty", "full", "read", "opted"))
 	harness.Check(t, alter(t, client, "opted", prefix+"exempt", "true"))
 	awaitStates(t, node, "empty", "inactive", "full", "inactive", "read", "active", "opted", "exempt")
+	harness.Answer(t, "", []string{"topics", "idle", "-b", node.Address}, 0, "User:ANONYMOUS", "2 topics, 6 partitions, 12 replicas and 200B.")
 
 	brokers[2].Kill()
 	awaitStates(t, node, "empty", "unknown")

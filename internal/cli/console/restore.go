@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/controllerd/controllerd/inactivity"
 	"github.com/controllerd/controllerd/internal/cli"
 	"github.com/controllerd/controllerd/internal/kafka/client"
 	"github.com/controllerd/controllerd/internal/metadata"
@@ -152,8 +153,13 @@ func drawCost(page *cli.Page, r restore.Report, compared bool) {
 		cli.Count(r.Brokers, "broker"), cli.Count(r.Topics, "topic"), cli.Count(r.Partitions, "partition"))
 	if r.FromKafkaLog {
 		page.Linef("Kafka's log does not hold the progress of deletions, or which topics are closed.")
+		page.Linef("Brokers drop the configs that only controllerd knows, so topics may have lost their exemptions, protection and graces.")
 	} else {
 		page.Linef("Changes after %s are lost, those to configs, ACLs and users too.", r.Time.Format(time.RFC3339))
+	}
+	if r.DryRun {
+		page.Linef("The cluster default %s is set to true, so that no topic is closed or deleted for want of an exemption.", inactivity.DryRunKey)
+		page.Linef("Read `controllerd topics idle`, set the exemptions that are missing, and then set it to false.")
 	}
 	if len(r.Losses) > 0 {
 		page.Row("TOPIC", "PARTITIONS", "WHAT HAPPENS")

@@ -17,6 +17,7 @@ var answeredAPIs = []struct {
 	{kmsg.DescribeConfigs, 1, 4},
 	{kmsg.ListOffsets, 1, 10},
 	{kmsg.DescribeProducers, 0, 0},
+	{kmsg.DescribeLogDirs, 1, 4},
 	{kmsg.FindCoordinator, 0, 6},
 	{kmsg.ListGroups, 0, 5},
 	{kmsg.DescribeGroups, 0, 6},
@@ -80,6 +81,8 @@ func (d describer) answer(request kmsg.Request) kmsg.Response {
 		return d.listOffsets(req)
 	case *kmsg.DescribeProducersRequest:
 		return d.describeProducers(req)
+	case *kmsg.DescribeLogDirsRequest:
+		return d.describeLogDirs(req)
 	case *kmsg.FindCoordinatorRequest:
 		return d.findCoordinator(req)
 	case *kmsg.ListGroupsRequest:

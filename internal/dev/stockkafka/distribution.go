@@ -80,7 +80,7 @@ func (d *Distribution) Libs() string { return filepath.Join(d.dir, "libs") }
 // through slf4j-simple. Each ignores the other's flags.
 func (d *Distribution) commandLine(jvm []string, level, class string, args ...string) []string {
 	line := []string{
-		d.java, "-cp", filepath.Join(d.Libs(), "*"),
+		d.java, "-cp", filepath.Join(d.Libs(), "*") + string(os.PathListSeparator) + filepath.Join(d.dir, "streams", "*"),
 		"-Dorg.slf4j.simpleLogger.defaultLogLevel=" + level,
 		"-Dorg.slf4j.simpleLogger.showDateTime=true",
 		"-Dorg.slf4j.simpleLogger.dateTimeFormat=HH:mm:ss.SSS",
@@ -100,6 +100,11 @@ func (d *Distribution) Command(ctx context.Context, tool string, args ...string)
 	}
 	line := d.commandLine(QuickJVM(), "warn", class, args...)
 	return exec.CommandContext(ctx, line[0], line[1:]...), nil
+}
+
+// Program describes a client that runs until it is stopped, named by its main class or its source file.
+func (d *Distribution) Program(logPath, main string, args ...string) *child.Program {
+	return &child.Program{Name: main, LogPath: logPath, Args: d.commandLine(QuickJVM(), "info", main, args...)}
 }
 
 // Run runs a tool to its end, and returns all that it printed. So does the error.

@@ -5,6 +5,7 @@ import (
 	"math"
 	"time"
 
+	"github.com/controllerd/controllerd/inactivity"
 	"github.com/controllerd/controllerd/internal/kafka/kraft"
 	"github.com/controllerd/controllerd/internal/metadata"
 )
@@ -70,6 +71,9 @@ func Advance(h *History, views []*BrokerView, now time.Time) (*metadata.State, e
 			}
 		case *metadata.Checkpoint:
 			d.Publish(&kraft.ProducerIDs{BrokerID: -1, BrokerEpoch: -1, NextProducerID: known.nextProducerID + producerIDMargin})
+			if h.needsDryRun() {
+				d.Publish(&kraft.Config{ResourceType: kraft.ConfigBroker, Name: inactivity.DryRunKey, Value: new("true")})
+			}
 			end := known.end + offsetMargin
 			record = &metadata.Checkpoint{
 				End: end, Time: d.Time, EpochBase: base, VotersAt: end - 1, Totals: r.Totals,

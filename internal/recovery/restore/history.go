@@ -36,6 +36,10 @@ func historyOf(clusterID string, s *metadata.State) *History {
 	return h
 }
 
+// needsDryRun reports whether a topic could be closed or deleted for want of an exemption. Brokers drop them all from
+// their snapshots, while any node's file may turn an action on. Another source lacks those set since it was written.
+func (h *History) needsDryRun() bool { return h.FromKafkaLog || h.Watch().SweptAt != 0 }
+
 // Open reads a backup file, or the metadata log in a Kafka node's directory.
 func Open(path string, now time.Time) (*History, error) {
 	if info, err := os.Stat(path); err == nil && info.IsDir() {

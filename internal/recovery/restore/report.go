@@ -20,6 +20,8 @@ type Report struct {
 	Topics       int             `json:"topics"`
 	Partitions   int             `json:"partitions"`
 	FromKafkaLog bool            `json:"from_kafka_log"`
+	// DryRun means that the dry run of inactive topics is turned on, since exemptions may be lost.
+	DryRun bool `json:"inactive_topics_dry_run"`
 
 	Losses []Loss `json:"losses"`
 	// Newer names the brokers whose metadata log goes further.
@@ -50,7 +52,7 @@ type Loss struct {
 // Compare holds a history against what brokers know.
 func Compare(h *History, views []*BrokerView) (Report, error) {
 	r := Report{
-		ClusterID: h.ClusterID, Epoch: h.LastEpoch, End: h.End, FromKafkaLog: h.FromKafkaLog,
+		ClusterID: h.ClusterID, Epoch: h.LastEpoch, End: h.End, FromKafkaLog: h.FromKafkaLog, DryRun: h.needsDryRun(),
 		Brokers: len(h.Brokers()), Topics: h.Counts.Topics, Partitions: h.Counts.Partitions,
 	}
 	if !h.FromKafkaLog {

@@ -5,6 +5,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/controllerd/controllerd/inactivity"
 	"github.com/controllerd/controllerd/internal/kafka/kraft"
 	"github.com/controllerd/controllerd/internal/kafka/uuid"
 	"github.com/controllerd/controllerd/internal/metadata"
@@ -69,5 +70,26 @@ func TestABrokersViewWidensTheMargins(t *testing.T) {
 	}
 	if s.Provenance(later.End, later.LastEpoch) != metadata.Inherited || !s.EverRegistered(7) {
 		t.Errorf("the compared broker would be refused: %+v", s.Inherited)
+	}
+}
+
+func TestARestoreThatMayLackExemptionsTurnsOnTheDryRun(t *testing.T) {
+	unswept, fromBroker := topicsOnBrokers1And2(t, "t"), topicsOnBrokers1And2(t, "t")
+	fromBroker.FromKafkaLog = true
+	d := metadata.NewDraft(unswept.State, 2, metadata.DefaultLimits())
+	d.Append(&metadata.MarkWatch{Watch: metadata.Watch{SweptAt: 2}})
+	swept, _, err := d.Finish()
+	if err != nil {
+		t.Fatal(err)
+	}
+	for h, want := range map[*History]bool{unswept: false, fromBroker: true, historyOf("cluster", swept): true} {
+		report, compareErr := Compare(h, nil)
+		s, err := Advance(h, nil, time.Now())
+		if err != nil || compareErr != nil {
+			t.Fatal(err, compareErr)
+		}
+		if value, _ := s.Config(metadata.ClusterDefault).Get(inactivity.DryRunKey); report.DryRun != want || (value == "true") != want {
+			t.Errorf("the dry run is %q, and reported as %v, want %v", value, report.DryRun, want)
+		}
 	}
 }

@@ -62,7 +62,7 @@ type taking struct {
 	*Client
 	clusterID string
 
-	// mu guards Blind and Subscriptions. Each log has one writer, its leader's visit.
+	// mu guards all of the survey but its logs, each of which has one writer: its leader's visit.
 	mu     sync.Mutex
 	survey *inactivity.Survey
 }
@@ -89,9 +89,35 @@ func (t *taking) visit(ctx context.Context, b *metadata.Broker, probes []string,
 	if err := v.askGroups(ctx, probes); err != nil {
 		blame(err)
 	}
+	if err := v.askDefaultCleanup(ctx, b.ID); err != nil {
+		blame(err)
+	}
 	if err := v.askLogs(ctx, led); err != nil {
 		blame(err)
 	}
+}
+
+// gather visits brokers, and joins what they say in their order.
+func gather[T any](ctx context.Context, t *taking, brokers []*metadata.Broker, question func(*visit, *metadata.Broker) ([]T, error),
+) ([]T, error) {
+	answers := make([][]T, len(brokers))
+	var visits errgroup.Group
+	visits.SetLimit(brokersAtOnce)
+	for i, b := range brokers {
+		visits.Go(func() error {
+			v, err := t.connect(ctx, b)
+			if err == nil {
+				defer v.conn.Close()
+				answers[i], err = question(v, b)
+			}
+			if err != nil {
+				return fmt.Errorf("broker %d: %w", b.ID, err)
+			}
+			return nil
+		})
+	}
+	err := visits.Wait()
+	return slices.Concat(answers...), err
 }
 
 // visit is a connection to one broker.

@@ -9,11 +9,14 @@ import (
 	"sync"
 	"testing"
 
+	topicrules "github.com/controllerd/controllerd/internal/rules/topics"
+
 	"github.com/hashicorp/go-hclog"
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/controllerd/controllerd/inactivity"
+	"github.com/controllerd/controllerd/internal/kafka/configdef"
 	"github.com/controllerd/controllerd/internal/kafka/kraft"
 	"github.com/controllerd/controllerd/internal/kafka/uuid"
 	"github.com/controllerd/controllerd/internal/kafka/wire"
@@ -99,6 +102,15 @@ func (m *mock) answer(request kmsg.Request) kmsg.Response {
 				return kmsg.ListOffsetsResponseTopicPartition{Partition: p.Partition, Offset: 11 + 4*p.Timestamp}
 			})}
 		})}
+	case *kmsg.DescribeConfigsRequest:
+		config := kmsg.DescribeConfigsResponseResourceConfig{Name: req.Resources[0].ConfigNames[0], Value: new("delete")}
+		return &kmsg.DescribeConfigsResponse{Resources: []kmsg.DescribeConfigsResponseResource{
+			{Configs: []kmsg.DescribeConfigsResponseResourceConfig{config}},
+		}}
+	case *kmsg.DescribeLogDirsRequest:
+		logs := []kmsg.DescribeLogDirsResponseDirTopicPartition{{Size: 10}, {Size: 4, IsFuture: true}, {Partition: 1, Size: 200}, {Partition: 9}}
+		topics := []kmsg.DescribeLogDirsResponseDirTopic{{Topic: "t0", Partitions: logs}, {Topic: "stray", Partitions: logs}}
+		return &kmsg.DescribeLogDirsResponse{Dirs: []kmsg.DescribeLogDirsResponseDir{{Topics: topics}}}
 	case *kmsg.ListGroupsRequest:
 		return &kmsg.ListGroupsResponse{Groups: each(slices.Sorted(maps.Keys(m.groups)), func(g string) kmsg.ListGroupsResponseGroup {
 			return kmsg.ListGroupsResponseGroup{Group: g, GroupType: m.groups[g]}
@@ -246,6 +258,34 @@ func TestAPartialAnswerAboutGroupsBlindsTheSurvey(t *testing.T) {
 	}
 }
 
+func TestBrokersTellTheirDefaultCleanupIfAllowed(t *testing.T) {
+	refusing := func(code *kerr.Error) *mock {
+		return &mock{alter: altering(func(r *kmsg.DescribeConfigsResponse) {
+			r.Resources[0] = kmsg.DescribeConfigsResponseResource{ErrorCode: code.Code}
+		})}
+	}
+	v := take(t, cluster(t, 1, 1, new(mock), refusing(kerr.ClusterAuthorizationFailed)), nil)
+	if v.Blind != "" || !slices.Equal(v.DefaultCleanups, []string{"delete"}) {
+		t.Errorf("the defaults are %q, and the blindness %q", v.DefaultCleanups, v.Blind)
+	}
+	if v := take(t, cluster(t, 1, 1, refusing(kerr.UnknownServerError)), nil); !strings.Contains(v.Blind, "log.cleanup.policy") {
+		t.Errorf("the blindness is %q", v.Blind)
+	}
+}
+
+func TestASizeIsOfEveryReplicaOrUnknown(t *testing.T) {
+	client, err := New(nil, hclog.NewNullLogger())
+	check(t, err)
+	s := cluster(t, 1, 2, new(mock), new(mock))
+	if sizes := client.Measure(t.Context(), clusterID, s); len(sizes) != 1 || sizes[s.TopicNamed("t0").ID] != 210 {
+		t.Errorf("the sizes are %v", sizes)
+	}
+	s = cluster(t, 1, 2, new(mock), &mock{alter: altering(func(r *kmsg.DescribeLogDirsResponse) { r.Dirs = nil })})
+	if sizes := client.Measure(t.Context(), clusterID, s); len(sizes) != 0 {
+		t.Errorf("with one replica untold, the sizes are %v", sizes)
+	}
+}
+
 func TestARebalanceIsWaitedOut(t *testing.T) {
 	left := 2
 	alter := altering(func(r *kmsg.DescribeGroupsResponse) {
@@ -310,6 +350,9 @@ func BenchmarkSweep(b *testing.B) {
 				}
 			}
 			s, rules := cluster(b, topics, 100_000/topics, mocks...), inactivity.Rules{Log: hclog.NewNullLogger()}
+			schema, err := configdef.New(nil)
+			check(b, err)
+			rules.Topics = &topicrules.Rules{Schema: schema}
 			client, err := New(nil, rules.Log)
 			check(b, err)
 			settings, err := rules.Config.Settings(s)

@@ -10,7 +10,6 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
-	"golang.org/x/sync/errgroup"
 
 	"github.com/controllerd/controllerd/inactivity"
 	"github.com/controllerd/controllerd/internal/kafka/uuid"
@@ -65,29 +64,6 @@ func (c *Client) HangingTransactions(ctx context.Context, clusterID string, s *m
 	still, err := c.OpenTransactions(ctx, clusterID, s, topics)
 	ends := func(t Transaction) bool { return slices.Contains(tended, t) || !slices.Contains(still, t) }
 	return slices.DeleteFunc(open, ends), cmp.Or(unasked, err)
-}
-
-// gather visits brokers, and joins what they say in their order.
-func gather(ctx context.Context, t *taking, brokers []*metadata.Broker, question func(*visit, *metadata.Broker) ([]Transaction, error),
-) ([]Transaction, error) {
-	answers := make([][]Transaction, len(brokers))
-	var visits errgroup.Group
-	visits.SetLimit(brokersAtOnce)
-	for i, b := range brokers {
-		visits.Go(func() error {
-			v, err := t.connect(ctx, b)
-			if err == nil {
-				defer v.conn.Close()
-				answers[i], err = question(v, b)
-			}
-			if err != nil {
-				return fmt.Errorf("broker %d: %w", b.ID, err)
-			}
-			return nil
-		})
-	}
-	err := visits.Wait()
-	return slices.Concat(answers...), err
 }
 
 // awaitProducers asks again for as long as the broker has not heard that it leads.
