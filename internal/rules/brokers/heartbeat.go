@@ -50,7 +50,7 @@ func (r *Rules) Heartbeat(d *metadata.Draft, req *kmsg.BrokerHeartbeatRequest, r
 	if h.cordons(&d.State) {
 		amend(d, h.Broker, kraft.BrokerRegistrationChange{CordonedLogDirs: ids(req.CordonedLogDirs)})
 	}
-	r.move(d, h.Broker, r.nextMove(&d.State, h))
+	r.move(d, h)
 	h.Broker = d.Broker(h.ID)
 	if h.Broker == nil {
 		resp.ErrorCode = kerr.StaleBrokerEpoch.Code // its unregistration has just ended
@@ -147,8 +147,8 @@ func (r *Rules) activeBrokersHaveRead(s *metadata.State, offset metadata.Offset)
 	})
 }
 
-func (r *Rules) move(d *metadata.Draft, b *metadata.Broker, m move) {
-	switch m {
+func (r *Rules) move(d *metadata.Draft, h heartbeat) {
+	switch b := h.Broker; r.nextMove(&d.State, h) {
 	case stay:
 	case unfence:
 		because(d, b.ID, "broker %d is ready")
@@ -161,7 +161,11 @@ func (r *Rules) move(d *metadata.Draft, b *metadata.Broker, m move) {
 		amend(d, b, kraft.BrokerRegistrationChange{InControlledShutdown: kraft.EnterControlledShutdown})
 		r.changeStatus(d, b.ID, func(*metadata.BrokerStatus) {})
 	case fence:
-		because(d, b.ID, "broker %d asked to be fenced")
+		reason := "broker %d asked to be fenced"
+		if h.req.WantShutdown {
+			reason = "broker %d is shutting down"
+		}
+		because(d, b.ID, reason)
 		r.Log.Info("fencing a broker at its own request", "broker", b.ID)
 		r.depart(d, b, metadata.ToFence)
 	}
