@@ -32,6 +32,7 @@ func TestSecuredMoveFromOldestKRaftAndBack(t *testing.T) {
 	stop := m.orders.Load(t.Context(), m.tenants.client)
 	step := func(name string, do func(*testing.T)) {
 		do(t)
+		harness.Check(t, m.orders.Write(harness.Context(t), m.tenants.client, 12)) // so that no step passes with the producer stalled
 		t.Logf("%s: the slowest write took %v", name, m.orders.LongestWait())
 	}
 	step("check", m.check)
