@@ -104,7 +104,7 @@ func reportSaved(ctx context.Context, s cli.Session, b *backup.Backup, file stri
 		}
 	}
 	return s.Print(summaryOf(b, file), func(page *cli.Page) {
-		page.Linef("Saved cluster %s up to offset %d in %s: %s.", b.ClusterID, b.End, file, contentsOf(b))
+		page.Linef("Saved cluster %s up to offset %d in %s: %s.", b.ClusterID, b.End, nameOf(file, "the standard output"), contentsOf(b))
 	})
 }
 
@@ -118,6 +118,14 @@ type backupSummary struct {
 
 func summaryOf(b *backup.Backup, file string) backupSummary {
 	return backupSummary{b.Header, file, int64(b.End), b.Counts.Topics, b.Counts.Partitions}
+}
+
+// nameOf spells out the stream that "-" stands for.
+func nameOf(file, stream string) string {
+	if file == "-" {
+		return stream
+	}
+	return file
 }
 
 func contentsOf(b *backup.Backup) string {

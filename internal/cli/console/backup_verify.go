@@ -21,7 +21,7 @@ func VerifyBackups(printer *cli.Printer, in io.Reader, files []string) (failures
 		}
 		err = printer.Print(summaryOf(b, file), func(page *cli.Page) {
 			page.Linef("%s is intact: cluster %s at %s, up to offset %d: %s.",
-				file, b.ClusterID, b.Taken.Format(time.RFC3339), b.End, contentsOf(b))
+				nameOf(file, "The standard input"), b.ClusterID, b.Taken.Format(time.RFC3339), b.End, contentsOf(b))
 		})
 		if err != nil {
 			return err
