@@ -55,7 +55,7 @@ func pause() error {
 	return nil
 }
 
-// loadedNode is a quorum of one, with three brokers that follow its log.
+// loadedNode is the leader of a quorum of three, with three brokers that follow its log.
 type loadedNode struct {
 	*harness.Node
 	b       *testing.B
@@ -63,14 +63,15 @@ type loadedNode struct {
 }
 
 func startLoadedNode(b *testing.B, released bool) *loadedNode {
-	config := harness.QuorumConfig{Size: 1, Properties: harness.Properties{
+	config := harness.QuorumConfig{Properties: harness.Properties{
 		"authorizer.class.name": acl.StandardAuthorizer, "super.users": "User:ANONYMOUS", "broker.session.timeout.ms": "60000",
 	}}
 	if released {
 		config.Binary = harness.Released(b)
 	}
 	q := harness.StartQuorum(b, config)
-	return &loadedNode{Node: q.Nodes[0], b: b, brokers: harness.StartSimBrokers(b, q, 3, simbroker.Config{Light: true})}
+	brokers := harness.StartSimBrokers(b, q, 3, simbroker.Config{Light: true})
+	return &loadedNode{Node: harness.Leader(b, q), b: b, brokers: brokers}
 }
 
 // connect returns a connection of the caller's own, so that no request waits for another in the client.
@@ -81,6 +82,7 @@ func (n *loadedNode) connect() *client.Conn {
 	return conn
 }
 
+// worstWaitDuring writes on a bare connection, so an election fails the benchmark.
 func (n *loadedNode) worstWaitDuring(run func() error) (worst time.Duration) {
 	conn, ended := n.connect(), make(chan error, 1)
 	go func() { ended <- run() }()
