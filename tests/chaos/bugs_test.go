@@ -80,6 +80,32 @@ var bugs = []struct {
 		h.Outages = append(h.Outages, history.Outage{Broker: 9, At: h.Length + time.Second})
 		h.Length += time.Minute
 	}},
+	{"a broker that reconnects is taken for crashed", check.FairFencing, "none had stopped", func(_ *testing.T, h *history.History) {
+		h.Length += time.Minute
+		last := h.Samples[len(h.Samples)-1]
+		last.At = h.Length
+		h.Samples = append(h.Samples, last)
+		last.At, last.Crashes = last.At+time.Second, last.Crashes+1
+		h.Samples = append(h.Samples, last)
+	}},
+	{"a grace goes on after an undelete", check.UndeletedWhole, "in spite of an undelete", func(t *testing.T, h *history.History) {
+		write(t, h, h.Length, &kraft.RemoveTopic{TopicID: promise(t, h, history.Kept{By: history.Undelete})})
+	}},
+	{"a jump of the clock ends a grace", check.UndeletedWhole, "in spite of its grace", func(t *testing.T, h *history.History) {
+		write(t, h, h.Length, &kraft.RemoveTopic{TopicID: promise(t, h, history.Kept{By: history.Grace, Until: h.Length + time.Second})})
+	}},
+	{"a grace drops replicas", check.UndeletedWhole, "replicas changed", func(t *testing.T, h *history.History) {
+		write(t, h, h.Length, &kraft.PartitionChange{TopicID: promise(t, h, history.Kept{By: history.Undelete}), Replicas: []int32{1}})
+	}},
+	{"an undelete elects nobody", check.UndeletedWhole, "still offline", func(t *testing.T, h *history.History) {
+		write(t, h, h.Length, &kraft.PartitionChange{TopicID: promise(t, h, history.Kept{By: history.Undelete}), Leader: kraft.NoLeader})
+	}},
+	{"an undelete elects a replica that lags", check.UndeletedWhole, "1 are lost", func(t *testing.T, h *history.History) {
+		promise(t, h, history.Kept{By: history.Undelete, Messages: &history.Messages{Acknowledged: 100, Lost: 1}})
+	}},
+	{"a protected topic is deleted for inactivity", check.ProtectedKept, "matching was removed", func(t *testing.T, h *history.History) {
+		write(t, h, h.Length, &kraft.RemoveTopic{TopicID: topicID(t, h, "matching")})
+	}},
 	{"a subscribed topic is deleted", check.ActiveKept, "subscribed was deleted", func(t *testing.T, h *history.History) {
 		write(t, h, h.Length, &kraft.RemoveTopic{TopicID: topicID(t, h, "subscribed")})
 	}},
@@ -150,6 +176,16 @@ func topicID(t *testing.T, h *history.History, name string) uuid.UUID {
 	}
 	t.Fatalf("the log has no topic %s", name)
 	return uuid.UUID{}
+}
+
+// promise adds a topic that the quorum is to keep.
+func promise(t *testing.T, h *history.History, k history.Kept) uuid.UUID {
+	id, replicas := uuid.New(), []int32{1, 2}
+	k.Topic = "planted"
+	h.Kept = append(h.Kept, k)
+	write(t, h, h.Length, &kraft.Topic{Name: k.Topic, TopicID: id})
+	write(t, h, h.Length, &kraft.Partition{TopicID: id, Replicas: replicas, ISR: replicas, Leader: 1})
+	return id
 }
 
 // awaiting returns a sample in which a deletion waits for a broker.

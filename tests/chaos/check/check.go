@@ -19,18 +19,20 @@ type Guarantee string
 
 // The guarantees.
 const (
-	Linearizable Guarantee = "Admin operations are linearizable"
-	Durable      Guarantee = "No acknowledged write is lost, and no producer id is given twice"
-	Agreed       Guarantee = "Nodes agree at each position, and brokers at each offset"
-	TrueGauges   Guarantee = "The gauges equal a recount, and every deletion completes"
-	OneLeader    Guarantee = "No partition has two leaders in one epoch, and epochs never fall"
-	FairFencing  Guarantee = "No live broker is fenced, and a dead one always is"
-	ActiveKept   Guarantee = "No active topic is closed for good or deleted"
-	Recovers     Guarantee = "Once faults stop, the quorum serves again by itself"
-	Commits      Guarantee = "While a majority is sound, a write commits in time"
-	TrulyReady   Guarantee = "A node that says ready can get a write committed"
-	Guarded      Guarantee = "ACLs allow what they grant, and nothing else"
-	LevelsOff    Guarantee = "Memory, disk, goroutines and file handles level off"
+	Linearizable   Guarantee = "Admin operations are linearizable"
+	Durable        Guarantee = "No acknowledged write is lost, and no producer id is given twice"
+	Agreed         Guarantee = "Nodes agree at each position, and brokers at each offset"
+	TrueGauges     Guarantee = "The gauges equal a recount, and every deletion completes"
+	OneLeader      Guarantee = "No partition has two leaders in one epoch, and epochs never fall"
+	FairFencing    Guarantee = "No live broker is fenced, and a dead one always is"
+	ActiveKept     Guarantee = "No active topic is closed for good or deleted"
+	UndeletedWhole Guarantee = "An undeleted topic has every acknowledged message"
+	ProtectedKept  Guarantee = "A protected topic is never removed"
+	Recovers       Guarantee = "Once faults stop, the quorum serves again by itself"
+	Commits        Guarantee = "While a majority is sound, a write commits in time"
+	TrulyReady     Guarantee = "A node that says ready can get a write committed"
+	Guarded        Guarantee = "ACLs allow what they grant, and nothing else"
+	LevelsOff      Guarantee = "Memory, disk, goroutines and file handles level off"
 )
 
 // Verdict is what a checker has found.
@@ -61,6 +63,10 @@ func All(h *history.History) ([]Verdict, error) {
 	judge(Recovers, recovers)
 	judge(Commits, commits)
 	judge(TrulyReady, trulyReady)
+	if len(h.Kept) > 0 {
+		judge(UndeletedWhole, undeletedWhole)
+		judge(ProtectedKept, protectedKept)
+	}
 	if h.Access != nil {
 		judge(Guarded, guarded)
 	}

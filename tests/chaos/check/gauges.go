@@ -9,12 +9,13 @@ import (
 
 	"github.com/controllerd/controllerd/internal/dev/simbroker"
 	"github.com/controllerd/controllerd/internal/kafka/kraft"
+	"github.com/controllerd/controllerd/internal/kafka/uuid"
 	"github.com/controllerd/controllerd/tests/chaos/history"
 )
 
 // trueGauges replays the log up to each scrape, and counts. From the node it
-// takes only which deletions are queued and which acknowledgements have been
-// committed, and it checks that brokers really sent those.
+// takes only which deletions are queued or in their grace, and which acknowledgements
+// have been committed, and it checks that brokers really sent those.
 func trueGauges(h *history.History, log *metadataLog) (string, error) {
 	model := recount{image: simbroker.NewImage(), removals: map[int64]map[int32]int{}, acks: acknowledgements(h.Heartbeats)}
 	samples := slices.SortedStableFunc(slices.Values(h.Samples), func(a, b history.Sample) int { return cmp.Compare(a.Position, b.Position) })
@@ -79,7 +80,7 @@ func replicasByBroker(t *simbroker.Topic) map[int32]int {
 
 func (m *recount) compare(s history.Sample) {
 	m.dropAcknowledged(s)
-	got, want := s.Gauges, m.cluster()
+	got, want := s.Gauges, m.cluster(s.Private.Suspended)
 	want.Backlog = m.backlog(s.Private)
 	if s.Private.Reconciling { // a broker's replicas change sides a slice at a time
 		got.Backlog, want.Backlog = sum(got.Backlog), sum(want.Backlog)
@@ -110,11 +111,11 @@ func (m *recount) dropAcknowledged(s history.Sample) {
 	}
 }
 
-func (m *recount) cluster() (g history.Gauges) {
+func (m *recount) cluster(suspended []uuid.UUID) (g history.Gauges) {
 	for _, t := range m.image.Topics {
 		g.Topics, g.Partitions = g.Topics+1, g.Partitions+len(t.Partitions)
 		for i := range t.Partitions {
-			g.OfflinePartitions += count(t.Partitions[i].Leader == kraft.NoLeader)
+			g.OfflinePartitions += count(t.Partitions[i].Leader == kraft.NoLeader && !slices.Contains(suspended, t.ID))
 		}
 	}
 	for _, b := range m.image.Brokers {

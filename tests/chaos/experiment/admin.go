@@ -42,6 +42,9 @@ func (a *admin) clients() []func(context.Context) {
 	for id := range 3 {
 		tasks = append(tasks, func(ctx context.Context) { a.operate(ctx, id, rand.New(rand.NewPCG(a.Seed, uint64(id)+1))) })
 	}
+	if a.guards != nil {
+		tasks = append(tasks, a.guards.deleteProtected, a.guards.deleteByMistake)
+	}
 	if a.Secure {
 		tasks = append(tasks, a.actAsGuest)
 	}
@@ -122,7 +125,7 @@ func (a *admin) fillLog(ctx context.Context) { a.remove(ctx, a.addBallast(ctx)) 
 // addBallast creates a topic with a large config, no faster than the observer reads.
 func (a *admin) addBallast(ctx context.Context) (name string) {
 	name = a.fresh("ballast")
-	ballast := kmsg.CreateTopicsRequestTopicConfig{Name: "leader.replication.throttled.replicas", Value: new(throttledReplicas)}
+	ballast := topicConfig("leader.replication.throttled.replicas", throttledReplicas)
 	if a.create(ctx, name, 1, servingBrokers, ballast) == nil {
 		a.observer.await(ctx, func(simbroker.Status) bool {
 			_, seen := a.observer.Topic(name)

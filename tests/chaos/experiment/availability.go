@@ -64,10 +64,13 @@ func (w *writer) commit(ctx context.Context) (leader int32, err error) {
 }
 
 func (w *writer) nextChange() *kmsg.IncrementalAlterConfigsRequest {
-	value := fmt.Sprint(1<<30 + w.serial.Add(1))
+	return configChange(steadyTopic, "retention.bytes", fmt.Sprint(1<<30+w.serial.Add(1)))
+}
+
+func configChange(topic, name, value string) *kmsg.IncrementalAlterConfigsRequest {
 	return &kmsg.IncrementalAlterConfigsRequest{Resources: []kmsg.IncrementalAlterConfigsRequestResource{{
-		ResourceType: kmsg.ConfigResourceTypeTopic, ResourceName: steadyTopic,
-		Configs: []kmsg.IncrementalAlterConfigsRequestResourceConfig{{Name: "retention.bytes", Value: &value}},
+		ResourceType: kmsg.ConfigResourceTypeTopic, ResourceName: topic,
+		Configs: []kmsg.IncrementalAlterConfigsRequestResourceConfig{{Name: name, Value: &value}},
 	}}}
 }
 

@@ -57,6 +57,8 @@ type brokers interface {
 	serve(context.Context)
 	// stop ends one broker, which start brings back.
 	stop(ctx context.Context, id int32, cleanly bool)
+	// silence keeps a broker that lives from reaching the quorum, until end is called.
+	silence(id int32) (end func())
 	// finish waits for what the brokers' load has left undone, and records it.
 	finish(context.Context)
 	kill()
@@ -74,6 +76,7 @@ type run struct {
 	observer *observer
 	brokers  brokers
 	admin    *admin
+	guards   *guards // nil under format 1
 	writer   *writer
 	monitor  *monitor
 	stalls   *stallWatch
@@ -157,6 +160,12 @@ func (r *run) startCluster(ctx context.Context) (err error) {
 	if err := r.admin.createLastingTopics(ctx); err != nil {
 		return err
 	}
+	if r.Released == 0 {
+		r.guards = &guards{admin: r.admin}
+		if err := r.guards.protect(ctx); err != nil {
+			return err
+		}
+	}
 	_, err = r.writer.commit(ctx) // so that the first fault knows the leader
 	return err
 }
@@ -192,6 +201,9 @@ func (r *run) drain(ctx context.Context) {
 		return
 	}
 	r.brokers.finish(ctx)
+	if r.guards != nil {
+		r.guards.finish(ctx)
+	}
 	r.record(func(h *history.History) { h.Drained = true })
 	_ = r.quorum.until(ctx, r.monitor.drained) // the last samples show how it ended
 }

@@ -10,6 +10,7 @@ func brokerKinds() []kind {
 	return []kind{
 		{"broker-kill", 2, allBrokers, (*round).killBroker, "a broker is killed, and returns before or after it is fenced"},
 		{"broker-stop", 2, allBrokers, (*round).stopBroker, "a broker shuts down cleanly, and returns"},
+		{"broker-silent", 3, allBrokers, (*round).silenceBroker, "a simulated broker loses its connections, or a stock one is frozen"},
 		{"broker-lag", 2, allBrokers, (*round).lagBroker, "a simulated broker stops fetching"},
 	}
 }
@@ -53,4 +54,12 @@ func (r *round) lagBroker(context.Context) ([]int32, error) {
 		return nil
 	})
 	return []int32{b.ID()}, nil
+}
+
+// silenceBroker shows the quorum some signs of a crash, at times for longer than a session.
+func (r *round) silenceBroker(ctx context.Context) ([]int32, error) {
+	id := 1 + r.random.Int32N(servingBrokers)
+	r.atEnd(r.brokers.silence(id))
+	sleep(ctx, r.between(0, r.timers.session))
+	return []int32{id}, nil
 }

@@ -98,16 +98,11 @@ func wantedKinds(o Options) (wanted []kind, err error) {
 	for _, k := range all {
 		byDefault := o.Released > 0 && !k.has(afterFirst) || o.Released == 0 && !k.has(twoReleases)
 		named := slices.Contains(o.Kinds, k.name)
-		if (named || len(o.Kinds) == 0 && byDefault && !slices.Contains(byNameOnly, k.name)) && !slices.Contains(o.Except, k.name) {
+		if (named || len(o.Kinds) == 0 && byDefault) && !slices.Contains(o.Except, k.name) {
 			wanted = append(wanted, k)
 		}
 	}
 	return wanted, nil
-}
-
-// byNameOnly are the kinds that controllerd does not withstand yet.
-var byNameOnly = []string{
-	"delay", "long-pause", "slow-link", "slow-disk", "slow-syncs", "slow-follower", "slow-leader", "low-disk", "returning-disk", "old-copy", "flood",
 }
 
 func (k kind) obstacle(o Options) error {

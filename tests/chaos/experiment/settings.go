@@ -68,7 +68,7 @@ func propertiesFor(o Options) harness.Properties {
 	p := harness.Properties{
 		"inactive.topics.check.interval.ms": "250",
 		"inactive.topics.max.inactive.ms":   millis(activity.Limit),
-		"inactive.topics.exclude":           "steady-*,admin-*,moving-*,large-*,ballast-*,bulk-*",
+		"inactive.topics.exclude":           "steady-*,admin-*,moving-*,large-*,ballast-*,bulk-*,mistaken-*",
 	}
 	if !o.ShippedTimers {
 		p["raft.heartbeat.timeout.ms"] = millis(timers.Raft)

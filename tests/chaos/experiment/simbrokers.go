@@ -20,6 +20,7 @@ type simBrokers struct {
 	*run
 	slots   [closeBroker]atomic.Pointer[simbroker.Broker]
 	configs [closeBroker]simbroker.Config
+	uplinks [closeBroker]uplink
 	traffic traffic
 }
 
@@ -47,7 +48,8 @@ func (s *simBrokers) start(ctx context.Context) error {
 		}
 		id := int32(i + 1)
 		s.configs[i] = s.quorum.SimConfig(simbroker.Config{
-			ID: id, Dialer: s.dialer(), Listen: address, LogDirs: []uuid.UUID{uuid.New()}, Activity: &s.traffic.Activity, RejoinISR: true,
+			ID: id, Dialer: s.uplinks[i].dialer(s.dialer()), Listen: address, LogDirs: []uuid.UUID{uuid.New()},
+			Activity: &s.traffic.Activity, RejoinISR: true,
 			HeartbeatInterval: s.timers.heartbeat, RequestTimeout: s.timers.brokerTimeout,
 			OnRecord: s.reader(id), OnExchange: s.noteHeartbeat,
 		})
@@ -93,6 +95,11 @@ func (s *simBrokers) stop(ctx context.Context, id int32, cleanly bool) {
 		_ = b.Shutdown(ctx) // or else it is killed, as a supervisor would
 	}
 	b.Kill()
+}
+
+func (s *simBrokers) silence(id int32) (end func()) {
+	s.uplinks[id-1].setBroken(true)
+	return func() { s.uplinks[id-1].setBroken(false) }
 }
 
 func (s *simBrokers) serve(ctx context.Context) {

@@ -4,8 +4,6 @@ import (
 	"context"
 	"time"
 
-	"github.com/twmb/franz-go/pkg/kmsg"
-
 	"github.com/controllerd/controllerd/tests/chaos/history"
 	"github.com/controllerd/controllerd/tests/harness"
 )
@@ -42,8 +40,7 @@ func (s *stockBrokers) start(ctx context.Context) (err error) {
 		return err
 	}
 	s.ledger.Topic = ledgerTopic
-	minISR := kmsg.CreateTopicsRequestTopicConfig{Name: "min.insync.replicas", Value: new("2")}
-	return s.admin.create(ctx, ledgerTopic, 6, servingBrokers, minISR)
+	return s.admin.create(ctx, ledgerTopic, 6, servingBrokers, topicConfig("min.insync.replicas", "2"))
 }
 
 func (s *stockBrokers) serve(ctx context.Context) {
@@ -67,15 +64,50 @@ func (s *stockBrokers) stop(ctx context.Context, id int32, cleanly bool) {
 	b.Kill()
 }
 
-func (s *stockBrokers) finish(ctx context.Context) {
+func (s *stockBrokers) silence(id int32) (end func()) {
+	b := s.brokers[id-1]
+	_ = b.Freeze() // both fail only if the broker has ended
+	return func() { _ = b.Thaw() }
+}
+
+// produce waits a moment for a first write to a ledger's topic, and goes on writing until stop is called.
+func (s *stockBrokers) produce(ctx context.Context, ledger *harness.Ledger) (stop func()) {
+	client, err := s.brokers.Client()
+	if err != nil {
+		return func() {}
+	}
+	written := make(chan struct{}, 1)
+	stopWriting := background(ctx, func(ctx context.Context) {
+		for sleep(ctx, 20*time.Millisecond) {
+			if ledger.Write(ctx, client, 12) == nil && len(written) == 0 {
+				written <- struct{}{}
+			}
+		}
+	})
+	select {
+	case <-written:
+	case <-time.After(attemptTimeout):
+	}
+	return func() {
+		client.Close()
+		stopWriting()
+	}
+}
+
+func (s *stockBrokers) audit(ctx context.Context, ledger *harness.Ledger) *history.Messages {
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
-	audit, err := s.ledger.Audit(ctx, s.brokers)
+	audit, err := ledger.Audit(ctx, s.brokers)
 	if err != nil {
 		s.quorum.incident("read the messages: " + err.Error())
 	}
+	return new(history.Messages(audit))
+}
+
+func (s *stockBrokers) finish(ctx context.Context) {
+	messages := s.audit(ctx, &s.ledger)
 	s.record(func(h *history.History) {
-		h.Messages = new(history.Messages(audit))
+		h.Messages = messages
 		h.Activity.Active = []history.ActiveTopic{{Name: ledgerTopic}} // it holds records, so it is safe however long writes pause
 	})
 }

@@ -49,6 +49,7 @@ type History struct {
 	Digests    []Digest
 
 	Activity Activity
+	Kept     []Kept // none under format 1
 }
 
 // Fault is one fault that took effect.
@@ -173,6 +174,8 @@ type Private struct {
 	// Awaited lists, by the offset of a removal, the brokers that have yet to acknowledge it.
 	Awaited map[int64][]int32 `json:",omitempty"`
 	Queued  []uuid.UUID       `json:",omitempty"`
+	// Suspended are the queued topics that are offline for their grace.
+	Suspended []uuid.UUID `json:",omitempty"`
 	// Reconciling means that some broker's replicas have yet to follow its fencing or return.
 	Reconciling bool `json:"Settling,omitempty"` // as the first release sends it
 }

@@ -50,11 +50,15 @@ func (p *probe) remember(midOperation func()) {
 		}
 		p.slot(image.Position).Store(image)
 		last = image
-		<-changed
+		select {
+		case <-changed:
+		case <-p.node.Failed():
+			return
+		}
 	}
 }
 
-func (p *probe) routes() http.Handler {
+func (p *probe) routes() *http.ServeMux {
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET /accounts/{position}", p.serveAccount)
 	mux.HandleFunc("GET /voting", p.serveVoting)
@@ -122,6 +126,9 @@ func private(s *metadata.State) history.Private {
 	for id, topic := range s.Topics() {
 		if topic.Queued != nil {
 			p.Queued = append(p.Queued, id)
+		}
+		if topic.Suspended() {
+			p.Suspended = append(p.Suspended, id)
 		}
 	}
 	for _, b := range s.Brokers() {

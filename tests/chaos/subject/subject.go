@@ -13,6 +13,7 @@ import (
 	"os"
 	"os/signal"
 	"strings"
+	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -98,17 +99,33 @@ func serve(file, probeAddress string, tuning Tuning, s *injector, loggers *loggi
 			c.Dial, c.BeforeWrite = s.dialThroughLines(c.Dial), s.beforeWrite
 		}
 	}
-	n, err := node.Start(cfg, options)
-	if err != nil {
-		return err
-	}
-	p := &probe{node: n}
-	go p.remember(s.midOperation)
-	go func() { _ = http.Serve(listener, p.routes()) }() // it ends with the process
-	select {
-	case <-ctx.Done():
-		return n.Shutdown()
-	case <-n.Failed():
-		return n.Err()
+	return run(ctx, cfg, options, listener, s)
+}
+
+// run is node.Run, with a probe on whichever node runs now.
+func run(ctx context.Context, cfg *settings.Config, options node.Options, listener net.Listener, s *injector) error {
+	var routes atomic.Pointer[http.ServeMux]
+	routes.Store(http.NewServeMux())
+	current := http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { routes.Load().ServeHTTP(w, r) })
+	go func() { _ = http.Serve(listener, current) }() // it ends with the process
+	for {
+		n, err := node.Start(cfg, options)
+		if err != nil {
+			return err
+		}
+		p := &probe{node: n}
+		go p.remember(s.midOperation)
+		routes.Store(p.routes())
+		select {
+		case <-ctx.Done():
+			return n.Shutdown()
+		case <-n.Failed():
+		}
+		if !errors.Is(n.Err(), raftnode.ErrRejoin) {
+			return n.Err()
+		}
+		if err := n.Close(); err != nil {
+			return err
+		}
 	}
 }
