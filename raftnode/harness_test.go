@@ -120,6 +120,7 @@ type cluster struct {
 	nodes map[int32]*testNode
 	cut   map[[2]int32]bool // from, to
 	delay atomic.Int64      // added to each write
+	muted atomic.Int32      // the node whose answers are lost
 }
 
 type testNode struct {
@@ -285,6 +286,15 @@ func (f *faultyConn) Write(p []byte) (int, error) {
 	}
 	time.Sleep(time.Duration(f.cluster.delay.Load()))
 	return f.Conn.Write(p)
+}
+
+func (f *faultyConn) Read(p []byte) (int, error) {
+	for {
+		n, err := f.Conn.Read(p)
+		if err != nil || f.cluster.muted.Load() != f.to {
+			return n, err
+		}
+	}
 }
 
 // leader waits for a reign among the given nodes, or among all.

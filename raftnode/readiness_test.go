@@ -32,6 +32,16 @@ func TestFollowersShareTheirLeadersTrouble(t *testing.T) {
 	c.ready()
 }
 
+func TestFollowerThatCannotBeHeardIsNotReady(t *testing.T) {
+	t.Parallel()
+	c := startCluster(t, 3, quick)
+	follower := c.others(c.leader().cfg.NodeID)[0]
+	c.muted.Store(follower)
+	c.node(follower).says(t, fmt.Sprint("gets no answers from node ", follower))
+	c.muted.Store(0)
+	c.ready()
+}
+
 func TestVotersThatDifferFromTheConfiguredOnesAreNamed(t *testing.T) {
 	t.Parallel()
 	c := startCluster(t, 1, quick)

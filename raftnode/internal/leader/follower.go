@@ -53,6 +53,7 @@ type Progress struct {
 	installing uint64        // the index of the snapshot on its way, or zero
 	failing    bool          // the last heartbeat could not be sent
 	heard      time.Duration // Contact by the clock, or when the leader began to listen
+	connected  time.Duration // when it last completed a handshake, by the clock
 	writeTime  time.Duration // of its last append with entries
 	health     wire.Health
 }
@@ -85,7 +86,7 @@ func (f *Follower) inSync() bool {
 // On a slow link that is an earlier one. The library's lease is all that depends on it.
 func (f *Follower) heartbeat(req *raft.AppendEntriesRequest, resp *raft.AppendEntriesResponse) error {
 	answered := f.answered.Next()
-	if err := f.peer.Heartbeat(&wire.Request{Append: req, Trouble: f.leadership.Trouble()}); err != nil {
+	if err := f.peer.Heartbeat(&wire.Request{Append: req, Trouble: f.trouble()}); err != nil {
 		f.record(func(p *Progress) { p.failing = true })
 		return err
 	}

@@ -101,7 +101,7 @@ func (f *Follower) send(req raft.AppendEntriesRequest, resp *raft.AppendEntriesR
 	// past what this request shows to match.
 	req.LeaderCommitIndex = min(req.LeaderCommitIndex, last)
 	before, began := f.Progress(), f.cfg.Clock.Now()
-	reply, err := f.peer.Entries.Call(&wire.Request{Append: &req, Commit: commit, Trouble: f.leadership.Trouble()}, nil)
+	reply, err := f.peer.Entries.Call(&wire.Request{Append: &req, Commit: commit, Trouble: f.trouble()}, nil)
 	if err := wire.Unpack(resp, reply.Append, err); err != nil || resp.Term > req.Term {
 		return err
 	}

@@ -90,7 +90,8 @@ func (r *Role) Reconnected(id raft.ServerID) {
 		return
 	}
 	if f, err := l.Follower(id); err == nil {
-		f.record(func(p *Progress) { p.Commit, p.failing, p.connects = 0, false, p.connects+1 })
+		now := r.cfg.Clock.Now()
+		f.record(func(p *Progress) { p.Commit, p.failing, p.connects, p.connected = 0, false, p.connects+1, now })
 		l.Announce()
 	}
 }

@@ -31,6 +31,15 @@ func (l *Leadership) Trouble() string {
 	return ""
 }
 
+// trouble is what one follower is told. It cannot see for itself that its answers are lost.
+func (f *Follower) trouble() string {
+	p := f.Progress()
+	if f.cfg.Clock.Since(max(p.heard, p.connected)) > 3*f.cfg.Limits.Silence() {
+		return fmt.Sprintf("the leader, node %d, gets no answers from node %d; check the network", f.cfg.Self.ID, f.peer.Member().ID)
+	}
+	return f.leadership.Trouble()
+}
+
 // CheckSpace refuses a write that the leader, or a majority, has no room for.
 func (l *Leadership) CheckSpace() error {
 	if shortage := l.cfg.Health().Shortage; shortage != "" {
