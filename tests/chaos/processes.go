@@ -18,7 +18,7 @@ import (
 	"github.com/controllerd/controllerd/tests/chaos/timeline"
 )
 
-// runProcesses leaves a timeline, and after a failure also the history and the
+// runProcesses leaves a timeline and the history, and after a failure also the
 // nodes' logs and data.
 func runProcesses(ctx context.Context, o options, out io.Writer) error {
 	dir, err := makeRunDir(o)
@@ -35,11 +35,12 @@ func runProcesses(ctx context.Context, o options, out io.Writer) error {
 	if err == nil {
 		err = judge(h, dir, out)
 	}
+	err = errors.Join(err, h.Save(filepath.Join(dir, "history.json.gz")))
 	if err == nil {
 		return os.RemoveAll(o.Dir)
 	}
 	fmt.Fprintln(out, "The history, and the nodes' logs and data, are in", dir)
-	return errors.Join(err, h.Save(filepath.Join(dir, "history.json.gz")))
+	return err
 }
 
 func makeRunDir(o options) (string, error) {

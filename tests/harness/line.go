@@ -135,14 +135,18 @@ func (l *Line) relay(from, to net.Conn, d direction) {
 // read takes as long as the line needs for the bytes, so their sender feels its bandwidth.
 func (l *Line) read(from net.Conn, buf []byte, d direction) (int, error) {
 	const packetsPerSecond = 100
+	const oversleep = 200 * time.Millisecond // is made up for, or a busy machine would narrow the line
 	trouble, _ := l.watch()
 	if trouble.BytesPerSecond == 0 {
 		return from.Read(buf)
 	}
 	n, err := from.Read(buf[:min(len(buf), 1+trouble.BytesPerSecond/packetsPerSecond)])
 	l.mu.Lock()
-	wait := max(0, time.Until(l.busyUntil[d])) + time.Duration(n)*time.Second/time.Duration(trouble.BytesPerSecond)
-	l.busyUntil[d] = time.Now().Add(wait)
+	if time.Since(l.busyUntil[d]) > oversleep {
+		l.busyUntil[d] = time.Now()
+	}
+	l.busyUntil[d] = l.busyUntil[d].Add(time.Duration(n) * time.Second / time.Duration(trouble.BytesPerSecond))
+	wait := time.Until(l.busyUntil[d])
 	l.mu.Unlock()
 	time.Sleep(wait)
 	return n, err
