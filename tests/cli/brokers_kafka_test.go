@@ -59,7 +59,8 @@ func TestStockBrokersCrashJoinAndLeaveWithoutLoss(t *testing.T) {
 	harness.Check(t, ledger.Write(harness.Context(t), client, 300_000))
 	stop := ledger.Load(t.Context(), client)
 
-	brokers[0].Kill()
+	harness.AwaitMetric(t, q, "controllerd_brokers_watched", 3)
+	brokers[2].Kill()
 	u.await(0, "12 under-replicated, 0 under their minimum ISR", "status")
 	u.expect(1, `^t +0 +12 `, "brokers", "safe-to-stop", 2)
 	harness.Check(t, brokers.Start(t.Context()))
@@ -85,4 +86,21 @@ func TestStockBrokersCrashJoinAndLeaveWithoutLoss(t *testing.T) {
 	u.await(0, `3 active, 0 fenced(?s:.*)0 under-replicated`, "status")
 	harness.Check(t, stop())
 	ledger.Verify(t, brokers[1:])
+
+	steps := []string{
+		`election +t-\d+ +leader 3 -> .* broker 3 crashed +the controller`,
+		`registered +broker 3 .* broker 3 restarted after an unclean shutdown`,
+		`the rebalance begins: .* User:ANONYMOUS`,
+		`move +t-\d+ .*adding none -> 4.* the rebalance +User:ANONYMOUS`,
+		`the rebalance is finished`,
+		`the drain of broker 1 begins: 9 .* User:ANONYMOUS`,
+		`config +broker 2 +leader.replication.throttled.rate unset -> 1024 +the drain of broker 1`,
+		`controller .* node \d+ is active`,
+		`move +t-\d+ .*removing none -> 1.* the drain of broker 1 +User:ANONYMOUS`,
+		`the drain of broker 1 is finished: 9 done`,
+		`fenced +broker 1 .* broker 1 is shutting down`,
+		`unregistered +broker 1 .* UnregisterBroker +User:ANONYMOUS`,
+	}
+	history := u.expect(0, strings.Join(steps, `(?s:.*)`), "history", "--limit=1000", "--examples=100")
+	t.Log(history)
 }
