@@ -5,6 +5,7 @@ NUMBER := $(shell sed -n 's/^const number = "\(.*\)"/\1/p' cmd/controllerd/relea
 COMMIT ?= $(shell test -e .git && git describe --always --abbrev=7 --exclude='*' --dirty=.dirty 2>/dev/null)
 VERSION ?=
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
+BASE ?= HEAD
 KAFKA_VERSIONS := 4.4.0 4.0.2 3.9.2 3.3.2
 
 # The linter is built once, outside the checkout.
@@ -14,7 +15,7 @@ LINT := $(LINT_DIR)/golangci-lint
 
 GO_BUILD = CGO_ENABLED=0 go build -trimpath -buildvcs=false -ldflags '-s -w -X main.version=$(VERSION) -X main.commit=$(COMMIT)'
 
-.PHONY: build test test-race test-kafka test-upgrade test-browser test-promtool test-compose test-kubernetes chaos chaos-ci bench lint release clean help
+.PHONY: build test test-race test-kafka test-upgrade test-browser test-promtool test-compose test-kubernetes chaos chaos-ci bench bench-short lint release clean help
 
 build: ## build bin/controllerd
 	$(GO_BUILD) -o bin/controllerd ./cmd/controllerd
@@ -58,6 +59,10 @@ chaos-ci: ## run about three minutes of all their levels, which needs Java 17 an
 bench: ## measure controllerd beside KRaft; BENCH='-help' lists the flags
 	scripts/fetch-kafka $(firstword $(KAFKA_VERSIONS))
 	go run ./tests/bench $(BENCH)
+
+bench-short: ## in five minutes, fail if the checkout is far slower or larger than BASE, a git revision
+	go run ./tests/bench -base $(BASE) -workloads kill,small,isr,churn,topics,large \
+		-warmup 2s -duration 2s -repeats 3 -large-repeats 2 -topics 200000 $(BENCH)
 
 lint: $(LINT) ## check formatting, and run go vet and golangci-lint
 	@unformatted=$$(gofmt -l $$(git ls-files --cached --others --exclude-standard '*.go') </dev/null) && \

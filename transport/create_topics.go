@@ -6,6 +6,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/controllerd/controllerd/internal/kafka/request"
+	"github.com/controllerd/controllerd/internal/kafka/wire"
 	"github.com/controllerd/controllerd/internal/metadata"
 	"github.com/controllerd/controllerd/internal/rules/core"
 	"github.com/controllerd/controllerd/internal/rules/topics"
@@ -48,7 +49,7 @@ func attachConfigs(c *call, req *kmsg.CreateTopicsRequest, resp *kmsg.CreateTopi
 	shared := c.server.config.Rules
 	results := topics.WithConfigs(c.state(), shared.Schema, shared.NodeID, c.pinned(), req, resp.Topics)
 	if len(resp.Topics) > fewTopics {
-		streamItems(c, resp, &resp.Topics, results)
+		c.streamMade(func() (wire.Stream, error) { return wire.StreamCreatedTopics(c.header, resp, results) })
 	} else {
 		resp.Topics = slices.Collect(results)
 	}

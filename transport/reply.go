@@ -50,8 +50,13 @@ func (c *call) encode(w *bufio.Writer, resp kmsg.Response) error {
 // streamItems has items take the place of an array of the response, so that only one
 // of them is in memory at a time. They must be the same each time they are ranged over.
 func streamItems[T any](c *call, resp kmsg.Response, array *[]T, items iter.Seq[T]) {
+	c.streamMade(func() (wire.Stream, error) { return wire.StreamItems(c.header, resp, array, items) })
+}
+
+// streamMade has a stream whose bytes are made as it is written stand for the response.
+func (c *call) streamMade(start func() (wire.Stream, error)) {
 	c.stream = func() (wire.Stream, error) {
-		stream, err := wire.StreamItems(c.header, resp, array, items)
+		stream, err := start()
 		if err == nil && stream.Size > wire.ChunkBytes {
 			err = c.lease.TakeReply(c.ctx, streamedReplyBytes)
 		}

@@ -93,7 +93,7 @@ func (s *State) setConfig(r Resource, key string, value *string) error {
 	config := s.Config(r).with(key, value)
 	switch {
 	case r.Type == kmsg.ConfigResourceTypeTopic:
-		id, _ := s.topics.byName.Get(topicName(r.Name))
+		id, _ := s.TopicID(r.Name)
 		return s.editTopic(id, func(t *Topic) error {
 			if key == minISRKey {
 				s.shortfalls.countTopic(t, -1)

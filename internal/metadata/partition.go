@@ -90,6 +90,10 @@ func (r *Replica) Set(role Role, on bool) {
 	}
 }
 
+func (r Replica) stateAndRoles() byte { return byte(r.State)<<5 | byte(r.Roles) }
+
+func (r *Replica) setStateAndRoles(b byte) { r.State, r.Roles = ReplicaState(b>>5), Role(b&0x1f) }
+
 // Leadership is what a partition has beside its replicas.
 type Leadership struct {
 	Leader BrokerID // in the ISR, or NoLeader
@@ -168,10 +172,10 @@ func (p *Partition) walk(c *codec) {
 	list(c, &p.Replicas, func(r *Replica) {
 		number(c, &r.Broker)
 		number(c, &r.Dir)
-		packed := uint8(r.State)<<5 | uint8(r.Roles)
+		packed := r.stateAndRoles()
 		c.byte(&packed)
 		if c.reading {
-			r.State, r.Roles = ReplicaState(packed>>5), Role(packed&0x1f)
+			r.setStateAndRoles(packed)
 		}
 	})
 }

@@ -3,8 +3,6 @@ package metadata
 import (
 	"cmp"
 	"iter"
-	"slices"
-	"strings"
 	"time"
 
 	"github.com/controllerd/controllerd/internal/kafka/uuid"
@@ -13,36 +11,14 @@ import (
 
 // topicIndex holds the live topics, and the few of them that await something.
 type topicIndex struct {
-	byID     cow.Map[uuid.UUID, *Topic]
-	byName   cow.Map[topicName, uuid.UUID]
+	topicStore
+	byName   cow.Packed                     // ids, by nameKey
 	grown    cow.Map[Growth, struct{}]      // topics with a replica in ReplicaNew
 	queued   cow.Map[uuid.UUID, struct{}]   // topics whose deletion is queued
 	queuedAt cow.Map[queuedTopic, struct{}] // those of them with no grace, by when it was asked for
 	graces   cow.Map[graceKey, struct{}]    // the others
 	moves    cow.Map[PartitionID, int64]    // when each reassignment began, in Unix ms
 	creators creators
-
-	hot *Topic // the one changed last, which the next record most often names too
-}
-
-// topicName orders names so that those that differ only in '.' and '_', which
-// collide in Kafka's metrics, are neighbours.
-type topicName string
-
-func (n topicName) Compare(other topicName) int {
-	for i := range min(len(n), len(other)) {
-		if a, b := n[i], other[i]; a != b && fold(a) != fold(b) {
-			return cmp.Compare(fold(a), fold(b))
-		}
-	}
-	return cmp.Or(cmp.Compare(len(n), len(other)), cmp.Compare(n, other))
-}
-
-func fold(c byte) byte {
-	if c == '_' {
-		return '.'
-	}
-	return c
 }
 
 // PartitionID names a partition.
@@ -74,61 +50,6 @@ type queuedTopic struct {
 
 func (q queuedTopic) Compare(other queuedTopic) int {
 	return cmp.Or(cmp.Compare(q.at, other.at), q.id.Compare(other.id))
-}
-
-// Topic returns the live topic with an id, or nil.
-func (s *State) Topic(id uuid.UUID) *Topic {
-	if hot := s.topics.hot; hot != nil && hot.ID == id {
-		return hot
-	}
-	t, _ := s.topics.byID.Get(id)
-	return t
-}
-
-// TopicNamed returns the live topic with a name, or nil.
-func (s *State) TopicNamed(name string) *Topic {
-	id, ok := s.topics.byName.Get(topicName(name))
-	if !ok {
-		return nil
-	}
-	return s.Topic(id)
-}
-
-// Collision returns the name of a topic that equals name once '.' and '_' are
-// taken for the same.
-func (s *State) Collision(name string) (other string, collides bool) {
-	folded := strings.ReplaceAll(name, "_", ".")
-	found, _, ok := s.topics.byName.Next(topicName(folded))
-	return string(found), ok && strings.ReplaceAll(string(found), "_", ".") == folded
-}
-
-// Topics visits the live topics in order of id.
-func (s *State) Topics() iter.Seq2[uuid.UUID, *Topic] { return s.topics.byID.All() }
-
-// TopicNames visits names and ids from a name on, in alphabetical order with
-// '_' sorted as '.'.
-func (s *State) TopicNames(start string) iter.Seq2[string, uuid.UUID] {
-	return func(yield func(string, uuid.UUID) bool) {
-		for name, id := range s.topics.byName.From(topicName(start)) {
-			if !yield(string(name), id) {
-				return
-			}
-		}
-	}
-}
-
-// NextPartition returns the first partition at or after a position, and its
-// topic. The topic is nil when none is left.
-func (s *State) NextPartition(from PartitionID) (PartitionID, *Topic) {
-	for id, t := range s.topics.byID.From(from.Topic) {
-		if id != from.Topic {
-			from = PartitionID{Topic: id}
-		}
-		if t.Has(from.Index) {
-			return from, t
-		}
-	}
-	return from, nil
 }
 
 // NextGrowth returns the first topic whose new replicas date from an offset on.
@@ -183,17 +104,10 @@ func (s *State) Reassignments(from PartitionID) iter.Seq2[PartitionID, time.Time
 // editTopic lets change alter a private copy of a topic, and keeps the counts
 // and indexes that depend on it true.
 func (s *State) editTopic(id uuid.UUID, change func(*Topic) error) error {
-	t := s.Topic(id)
+	t := s.topics.own(s.editor, id)
 	if t == nil {
 		return faultf("topic %s does not exist", id)
 	}
-	if t.owner != s.editor {
-		own := *t
-		own.owner, own.chunks = s.editor, slices.Clone(t.chunks)
-		t = &own
-		s.topics.byID.Set(s.editor, id, t)
-	}
-	s.topics.hot = t
 	before := *t
 	err := change(t)
 	s.reindex(&before, t)

@@ -3,11 +3,12 @@ package metadata
 import "github.com/controllerd/controllerd/internal/kafka/uuid"
 
 func (s *State) createTopic(id uuid.UUID, name string) error {
-	if s.Topic(id) != nil || s.TopicNamed(name) != nil {
+	if len(name) > maxNameBytes {
+		return faultf("topic %s has a name of %d bytes", id, len(name))
+	}
+	if !s.topics.add(s.editor, &Topic{ID: id, Name: name, owner: s.editor}) || !s.topics.byName.Set(s.editor, nameKey(name), id[:]) {
 		return faultf("topic %q, or its id %s, exists already", name, id)
 	}
-	s.topics.byID.Set(s.editor, id, &Topic{ID: id, Name: name, owner: s.editor})
-	s.topics.byName.Set(s.editor, topicName(name), id)
 	s.Counts.Topics++
 	return nil
 }
@@ -68,9 +69,8 @@ func (r *RemoveTopic) apply(s *State) error {
 		return faultf("topic %s does not exist", r.Topic)
 	}
 	s.reindex(t, &Topic{})
-	s.topics.byID.Delete(s.editor, t.ID)
-	s.topics.byName.Delete(s.editor, topicName(t.Name))
-	s.topics.hot = nil
+	s.topics.remove(s.editor, t.ID)
+	s.topics.byName.Delete(s.editor, nameKey(t.Name))
 	s.forgetUsage(t.ID)
 	s.Counts.Topics--
 

@@ -2,6 +2,7 @@ package main
 
 import (
 	"errors"
+	"fmt"
 	"strings"
 	"testing"
 
@@ -44,5 +45,20 @@ func TestCreateReplyFindsARefusalBehindConfigs(t *testing.T) {
 	reply.SetVersion(7)
 	if err := reply.ReadFrom(full.AppendTo(nil)); err != nil || reply.topics != 2 || !errors.Is(reply.refusal, kerr.PolicyViolation) {
 		t.Errorf("got %+v, %v", reply, err)
+	}
+}
+
+func TestOnlyAFarWorseBestSampleIsARegression(t *testing.T) {
+	r := newReport(nil)
+	for name, ours := range map[string][]float64{"noisy": {11, 30}, "slower": {13, 14}} {
+		r.add(metric{Name: name, Unit: "ms"}, base, 10)
+		r.add(metric{Name: name + " rate", Unit: perSecond}, base, 1.0/10)
+		for _, value := range ours {
+			r.add(metric{Name: name, Unit: "ms"}, controllerd, value)
+			r.add(metric{Name: name + " rate", Unit: perSecond}, controllerd, 1/value)
+		}
+	}
+	if got := fmt.Sprint(r.regressions()); strings.Contains(got, "noisy") || strings.Count(got, "slower") != 2 {
+		t.Errorf("got %s", got)
 	}
 }

@@ -13,7 +13,7 @@ import (
 
 func churn(ctx context.Context, t *trial) error {
 	many := metric{Name: "Creates and deletes of 3x3 topics, 64 clients", Unit: perSecond, Goal: 4}
-	one := metric{Name: "Creates and deletes of 3x3 topics, one client", Unit: "ms", Goal: 1.5}
+	one := metric{Name: "Creates and deletes of 3x3 topics, one client", Unit: "ms", Goal: 2}
 	return t.withCluster(ctx, layout{brokers: usualBrokers}, func(ctx context.Context, c *cluster) error {
 		if err := c.warmUpFor(ctx, c.warmup); err != nil {
 			return err

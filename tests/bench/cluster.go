@@ -31,12 +31,13 @@ type layout struct {
 	partitions  int                // how many it will hold, which sets KRaft's heap
 	watchFences bool               // costs one broker a walk over every record
 	properties  harness.Properties // of the controllers
-	advertise   func(id int32, address string) (string, error)
+	delay       time.Duration      // one way between them, in place of -between
 }
 
 // cluster is three controllers under light simulated brokers.
 type cluster struct {
 	*trial
+	network    network
 	quorum     *harness.Quorum
 	client     *client.Quorum
 	fleet      simbroker.Fleet
@@ -55,7 +56,14 @@ func (t *trial) withCluster(ctx context.Context, l layout, use func(context.Cont
 	}
 	defer func() { _ = os.RemoveAll(dir) }()
 	c := &cluster{trial: t}
-	if c.quorum, err = harness.NewQuorum(dir, t.quorumConfig(l)); err != nil {
+	if c.network, err = newNetwork(ctx, t.tls, cmp.Or(l.delay, t.between)); err != nil {
+		return err
+	}
+	config, err := c.quorumConfig(l)
+	if err != nil {
+		return err
+	}
+	if c.quorum, err = harness.NewQuorum(dir, config); err != nil {
 		return err
 	}
 	defer c.quorum.Kill()
@@ -74,18 +82,23 @@ func (t *trial) withCluster(ctx context.Context, l layout, use func(context.Cont
 	return err
 }
 
-func (t *trial) quorumConfig(l layout) harness.QuorumConfig {
-	if t.system == controllerd {
-		return harness.QuorumConfig{Properties: t.properties.With(l.properties), Advertise: l.advertise}
+func (c *cluster) quorumConfig(l layout) (config harness.QuorumConfig, err error) {
+	config.Properties = c.network.properties.With(l.properties)
+	config.Advertise, config.Dialer.Dial = c.network.advertise, c.network.dial
+	if c.system.isKRaft() {
+		const partitionsPerGiB = 250_000
+		heap := cmp.Or(c.kraftHeap, fmt.Sprintf("%dG", 1+max(l.partitions-1, 0)/partitionsPerGiB))
+		config.KRaft, config.JVM = harness.LatestKafka, stockkafka.ProductionJVM(heap)
+	} else {
+		config.Properties = c.properties.With(config.Properties)
 	}
-	const partitionsPerGiB = 250_000
-	heap := cmp.Or(t.kraftHeap, fmt.Sprintf("%dG", 1+max(l.partitions-1, 0)/partitionsPerGiB))
-	config := harness.QuorumConfig{KRaft: harness.LatestKafka, JVM: stockkafka.ProductionJVM(heap), Advertise: l.advertise}
-	config.Properties = l.properties
-	if t.system == kraftNoLinger {
-		config.Properties = l.properties.With(harness.Properties{"controller.quorum.append.linger.ms": "0"})
+	switch c.system {
+	case base:
+		config.Binary, err = harness.BinaryAt(c.base)
+	case kraftNoLinger:
+		config.Properties["controller.quorum.append.linger.ms"] = "0"
 	}
-	return config
+	return config, err
 }
 
 func (c *cluster) start(ctx context.Context, l layout) error {
@@ -108,12 +121,8 @@ func (c *cluster) addBroker(watchFences bool) (*simbroker.Broker, error) {
 		ID: int32(len(c.fleet) + 1), ClusterID: c.quorum.ClusterID, Voters: c.quorum.Voters,
 		Light: true, HeartbeatInterval: c.heartbeat, OnHeartbeat: c.heartbeats.add,
 	}
-	direct := map[string]string{}
-	for _, n := range c.quorum.Nodes {
-		direct[c.quorum.Voters[n.ID]] = n.Address
-	}
 	config.Dialer.Dial = func(ctx context.Context, address string) (net.Conn, error) {
-		return new(net.Dialer).DialContext(ctx, "tcp", cmp.Or(direct[address], address))
+		return c.network.dial(ctx, c.direct(address))
 	}
 	if watchFences {
 		config.OnRecord = c.fences.see
@@ -123,6 +132,16 @@ func (c *cluster) addBroker(watchFences bool) (*simbroker.Broker, error) {
 		c.fleet = append(c.fleet, b)
 	}
 	return b, err
+}
+
+// direct returns the address behind a node's proxy.
+func (c *cluster) direct(address string) string {
+	for _, n := range c.quorum.Nodes {
+		if c.quorum.Voters[n.ID] == address {
+			return n.Address
+		}
+	}
+	return address
 }
 
 func (c *cluster) newName() string { return fmt.Sprint("topic-", c.names.Add(1)) }
@@ -146,11 +165,11 @@ func (c *cluster) dialLeader(ctx context.Context) (*client.Conn, error) {
 	if err != nil {
 		return nil, err
 	}
-	return dial(ctx, address)
+	return c.dial(ctx, c.direct(address))
 }
 
-func dial(ctx context.Context, address string) (*client.Conn, error) {
-	conn, err := client.Dialer{ClientID: "bench"}.Connect(ctx, address)
+func (c *cluster) dial(ctx context.Context, address string) (*client.Conn, error) {
+	conn, err := client.Dialer{ClientID: "bench", Dial: c.network.dial}.Connect(ctx, address)
 	if err == nil {
 		context.AfterFunc(ctx, conn.Close)
 	}

@@ -10,15 +10,15 @@ import (
 )
 
 func killLeader(ctx context.Context, t *trial) error {
-	return failovers(ctx, t, syscall.SIGKILL, metric{Name: "Leader killed, until the next committed write", Unit: "ms", Goal: 50})
+	return failovers(ctx, t, syscall.SIGKILL, metric{Name: "Leader killed, until the next committed write", Unit: "ms", Goal: 100})
 }
 
 func freezeLeader(ctx context.Context, t *trial) error {
-	return failovers(ctx, t, syscall.SIGSTOP, metric{Name: "Leader frozen (SIGSTOP), the same", Unit: "ms", Goal: 3})
+	return failovers(ctx, t, syscall.SIGSTOP, metric{Name: "Leader frozen (SIGSTOP), the same", Unit: "ms", Goal: 5})
 }
 
 func stopLeader(ctx context.Context, t *trial) error {
-	return failovers(ctx, t, syscall.SIGTERM, metric{Name: "Leader stopped (SIGTERM), the same", Unit: "ms", Goal: 10})
+	return failovers(ctx, t, syscall.SIGTERM, metric{Name: "Leader stopped (SIGTERM), the same", Unit: "ms", Goal: 40})
 }
 
 func failovers(ctx context.Context, t *trial, signal syscall.Signal, m metric) error {

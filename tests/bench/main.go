@@ -38,6 +38,7 @@ func run(ctx context.Context, args []string) error {
 		return err
 	}
 	results := newReport(args)
+	results.Base = opts.base
 	var failures error
 	for _, w := range opts.workloads {
 		for _, system := range opts.systems {
@@ -53,6 +54,7 @@ func run(ctx context.Context, args []string) error {
 		}
 	}
 	fmt.Print(results.markdown())
+	failures = errors.Join(failures, results.regressions())
 	if opts.jsonPath != "" {
 		failures = errors.Join(failures, results.save(opts.jsonPath))
 	}
@@ -71,5 +73,8 @@ type trial struct {
 
 func (t *trial) record(m metric, value float64) {
 	log.Printf("  %s: %s %s", m.Name, number(value), m.Unit)
+	if t.tls || t.between > 0 || t.base != "" {
+		m.Goal = 0
+	}
 	t.report.add(m, t.system, value)
 }

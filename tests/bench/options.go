@@ -17,13 +17,16 @@ type system string
 
 const (
 	controllerd   system = "controllerd"
+	base          system = "base" // controllerd as of -base
 	kraftDefault  system = "kraft"
 	kraftNoLinger system = "kraft-linger0"
 )
 
+func (s system) isKRaft() bool { return s == kraftDefault || s == kraftNoLinger }
+
 type workload struct {
 	name  string
-	peer  bool // among the fourteen figures that have a ratio as their goal
+	peer  bool // its figures have a ratio as their goal
 	about string
 	run   func(context.Context, *trial) error
 }
@@ -35,7 +38,9 @@ var workloads = []workload{
 	{"small", true, "memory and restart at 1,000 partitions", smallCluster},
 	{"isr", true, "ISR changes a second", isrChanges},
 	{"churn", true, "creates and deletes from 64 clients, and from one", churn},
+	{"topics", true, "create and memory at -topics of one partition", smallTopics},
 	{"large", true, "create, memory, shutdown, failover, restart and delete at -partitions", largeCluster},
+	{"configs", false, "the same as topics, with three configs on each", configuredTopics},
 	{"scale", false, "the cost of small requests by -sizes, -shapes and -brokers", scale},
 	{"starve", false, "small requests during large work at -partitions", starve},
 	{"busy", false, "false failovers with every core saturated, for -soak", busyMachine},
@@ -48,10 +53,13 @@ type options struct {
 	workloads []workload
 	systems   []system
 
-	repeats, largeRepeats, partitions int
-	sizes, shapes, brokerCounts       counts
+	repeats, largeRepeats, partitions, topics int
+	sizes, shapes, brokerCounts               counts
 
-	warmup, duration, settle, heartbeat, soak, delay time.Duration
+	warmup, duration, settle, heartbeat, soak, delay, between time.Duration
+
+	tls  bool
+	base string
 
 	properties                                      harness.Properties
 	dir, jsonPath, chartPath, profileDir, kraftHeap string
@@ -72,19 +80,24 @@ func parseOptions(args []string) (*options, error) {
 	if flags.NArg() > 0 {
 		return nil, fmt.Errorf("unexpected argument %q: choose workloads with -workloads", flags.Arg(0))
 	}
-	if min(o.repeats, o.largeRepeats, o.partitions) < 1 || min(o.duration, o.heartbeat, o.soak) <= 0 {
-		return nil, errors.New("repeats, partitions and durations must be positive")
+	if min(o.repeats, o.largeRepeats, o.partitions, o.topics) < 1 || min(o.duration, o.heartbeat, o.soak) <= 0 {
+		return nil, errors.New("repeats, sizes and durations must be positive")
 	}
 	if o.profileDir != "" {
 		o.properties["http.pprof.enable"] = "true"
+	}
+	if o.base != "" {
+		o.systems = []system{controllerd, base}
+		return o, o.chooseWorkloads(*names)
 	}
 	return o, errors.Join(o.chooseWorkloads(*names), o.chooseSystems(*systems))
 }
 
 func (o *options) declare(flags *flag.FlagSet) {
 	flags.IntVar(&o.repeats, "repeats", 5, "samples of each figure")
-	flags.IntVar(&o.largeRepeats, "large-repeats", 3, "samples in large and starve, each on a new cluster")
+	flags.IntVar(&o.largeRepeats, "large-repeats", 3, "samples in topics, configs, large and starve, each on a new cluster")
 	flags.IntVar(&o.partitions, "partitions", 1_000_000, "the size in large and starve; the goals hold at the default")
+	flags.IntVar(&o.topics, "topics", goalTopics, "the size in topics and configs; the goals hold at the default")
 	flags.Var(&o.sizes, "sizes", "partitions in scale")
 	flags.Var(&o.shapes, "shapes", "partitions per topic in scale, up to 9,999")
 	flags.Var(&o.brokerCounts, "brokers", "broker counts in scale, from 3, at the first size and shape")
@@ -94,6 +107,9 @@ func (o *options) declare(flags *flag.FlagSet) {
 	flags.DurationVar(&o.heartbeat, "heartbeat", 200*time.Millisecond, "brokers' interval; Kafka's 2s would hide a fast controlled shutdown")
 	flags.DurationVar(&o.soak, "soak", 10*time.Minute, "the length of busy and distant")
 	flags.DurationVar(&o.delay, "delay", 50*time.Millisecond, "one way between nodes in distant")
+	flags.DurationVar(&o.between, "between", 0, "one way between nodes in every other workload; the goals hold without")
+	flags.BoolVar(&o.tls, "tls", false, "use TLS on the controller listener, with simulated brokers; the goals hold without")
+	flags.StringVar(&o.base, "base", "", "a git revision of controllerd to measure in place of KRaft; fail if the checkout is far worse")
 	flags.StringVar(&o.kraftHeap, "kraft-heap", "", "such as 6G (default 4G per million partitions, at least 1G)")
 	flags.StringVar(&o.dir, "dir", "", "where nodes keep their data; it should be a real disk (default the temporary directory)")
 	flags.StringVar(&o.jsonPath, "json", "", "a file for every sample")

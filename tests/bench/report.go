@@ -1,7 +1,9 @@
 package main
 
 import (
+	"cmp"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"math"
 	"os"
@@ -45,6 +47,7 @@ type report struct {
 	Started  time.Time `json:"started"`
 	Machine  string    `json:"machine"`
 	Kafka    string    `json:"kafka"`
+	Base     string    `json:"base,omitempty"` // the revision that stands in for KRaft
 	Rows     []*row    `json:"rows"`
 	Failures []string  `json:"failures,omitempty"`
 }
@@ -71,7 +74,7 @@ func (r *row) add(s system, value float64) {
 	r.Samples[s] = append(r.Samples[s], value)
 	r.Medians[s] = median(r.Samples[s])
 	r.BestKRaft, r.Ratio = "", 0
-	for _, variant := range []system{kraftDefault, kraftNoLinger} {
+	for _, variant := range []system{kraftDefault, kraftNoLinger, base} {
 		if value, ok := r.Medians[variant]; ok && (r.BestKRaft == "" || r.advantage(value, r.Medians[r.BestKRaft]) > 1) {
 			r.BestKRaft = variant
 		}
@@ -79,6 +82,31 @@ func (r *row) add(s system, value float64) {
 	if ours, theirs := r.Medians[controllerd], r.Medians[r.BestKRaft]; ours > 0 && theirs > 0 {
 		r.Ratio = r.advantage(ours, theirs)
 	}
+}
+
+// tolerance is how much worse than the base the checkout's best sample may be. The best is
+// the steadiest figure of a short run, since all that disturbs a sample makes it worse.
+const tolerance = 1.25
+
+// regressions names the rows in which the checkout is far worse than the base.
+func (r *report) regressions() (failures error) {
+	for _, row := range r.Rows {
+		if len(row.Samples[base]) == 0 || len(row.Samples[controllerd]) == 0 {
+			continue
+		}
+		if ours, theirs := row.best(controllerd), row.best(base); row.advantage(theirs, ours) > tolerance {
+			worse := fmt.Errorf("%s: %s %s at best, and %s had %s", row.Name, number(ours), row.Unit, r.Base, number(theirs))
+			failures = errors.Join(failures, worse)
+		}
+	}
+	return failures
+}
+
+func (r *row) best(s system) float64 {
+	if r.Unit == perSecond {
+		return slices.Max(r.Samples[s])
+	}
+	return slices.Min(r.Samples[s])
 }
 
 func (r *report) save(path string) error {
@@ -91,7 +119,7 @@ func (r *report) save(path string) error {
 
 func (r *report) markdown() string {
 	var text strings.Builder
-	fmt.Fprintf(&text, "| Workload | controllerd | KRaft %s | Ratio | Goal |\n|---|---|---|---|---|\n", r.Kafka)
+	fmt.Fprintf(&text, "| Workload | controllerd | %s | Ratio | Goal |\n|---|---|---|---|---|\n", cmp.Or(r.Base, "KRaft "+r.Kafka))
 	for _, row := range r.Rows {
 		theirs, ratio := row.cell(row.BestKRaft), "-"
 		if row.BestKRaft == kraftNoLinger {

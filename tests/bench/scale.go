@@ -28,9 +28,7 @@ func scalePoint(ctx context.Context, t *trial, size, shape, brokers int) error {
 		return inOrder(ctx,
 			c.warmUp,
 			c.timed(metric{Name: point + "create all", Unit: "s"}, c.newBulk(size, shape).create),
-			func(ctx context.Context) error {
-				return c.recordMemory(ctx, metric{Name: point + "resident memory", Unit: "MiB"})
-			},
+			c.memory(metric{Name: point + "resident memory", Unit: "MiB"}),
 			func(ctx context.Context) error { return c.sampleWrites(ctx, point) },
 			c.awaitIdle,
 			func(ctx context.Context) error {
@@ -48,7 +46,7 @@ func (c *cluster) sampleWrites(ctx context.Context, point string) error {
 	if err != nil {
 		return err
 	}
-	if err := c.sample(ctx, metric{Name: point + "one create or delete", Unit: "ms"}, churners, medianLatency); err != nil {
+	if err := c.sampleWithCost(ctx, point+"one create or delete", churners[0]); err != nil {
 		return err
 	}
 	f, err := c.newFlapper(ctx, 0, 1)
@@ -56,6 +54,27 @@ func (c *cluster) sampleWrites(ctx context.Context, point string) error {
 		return err
 	}
 	return c.sample(ctx, metric{Name: point + "one ISR change", Unit: "ms"}, []sender{f.send}, medianLatency)
+}
+
+// sampleWithCost records a request's latency, and apart from it the leader's own processor time.
+// The latency includes what the simulated brokers take of the same cores.
+func (c *cluster) sampleWithCost(ctx context.Context, name string, send sender) error {
+	leader, err := c.quorum.Leader(ctx)
+	if err != nil {
+		return err
+	}
+	return repeat(c.repeats, func() error {
+		before, err := processStat(leader.PID())
+		result, driveErr := drive([]sender{send}, c.duration)
+		after, afterErr := processStat(leader.PID())
+		if err := errors.Join(err, driveErr, afterErr); err != nil {
+			return err
+		}
+		c.record(metric{Name: name, Unit: "ms"}, medianLatency(result))
+		c.record(metric{Name: name + ", the leader's processor time", Unit: "ms"},
+			1000*(after.CPUTime()-before.CPUTime())/float64(len(result.latencies)))
+		return nil
+	})
 }
 
 func (c *cluster) sampleHeartbeats(ctx context.Context, m metric) error {
@@ -74,7 +93,7 @@ func (c *cluster) sampleHeartbeats(ctx context.Context, m metric) error {
 }
 
 func (c *cluster) sampleScrapes(ctx context.Context, m metric) error {
-	if c.system != controllerd {
+	if c.system.isKRaft() {
 		return nil // KRaft has only JMX
 	}
 	leader, err := c.quorum.Leader(ctx)

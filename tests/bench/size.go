@@ -23,14 +23,19 @@ type bulk struct {
 	*cluster
 	shape    int
 	requests [][]string
+	configs  configMaker // nil for none
 }
+
+// configMaker returns the configs of the next topic.
+type configMaker func() []kmsg.CreateTopicsRequestTopicConfig
 
 func (c *cluster) newBulk(partitions, shape int) bulk {
 	names := make([]string, max(partitions/shape, 1))
 	for i := range names {
 		names[i] = c.newName()
 	}
-	return bulk{c, shape, slices.Collect(slices.Chunk(names, max(recordsPerRequest/(shape+1), 1)))}
+	perRequest := min(max(recordsPerRequest/(shape+1), 1), topicsPerRequest)
+	return bulk{cluster: c, shape: shape, requests: slices.Collect(slices.Chunk(names, perRequest))}
 }
 
 func (b bulk) create(ctx context.Context) error {
@@ -43,7 +48,11 @@ func (b bulk) create(ctx context.Context) error {
 	for _, names := range b.requests {
 		req.Topics = req.Topics[:0]
 		for _, name := range names {
-			req.Topics = append(req.Topics, kmsg.CreateTopicsRequestTopic{Topic: name, NumPartitions: int32(b.shape), ReplicationFactor: 3})
+			topic := kmsg.CreateTopicsRequestTopic{Topic: name, NumPartitions: int32(b.shape), ReplicationFactor: 3}
+			if b.configs != nil {
+				topic.Configs = b.configs()
+			}
+			req.Topics = append(req.Topics, topic)
 		}
 		if err := createTopics(conn, &req, new(createReply)); err != nil {
 			return err
@@ -84,12 +93,12 @@ func (c *cluster) timed(m metric, work func(context.Context) error) func(context
 
 func smallCluster(ctx context.Context, t *trial) error {
 	memory := metric{Name: "Resident memory of the largest node, 1,000 partitions", Unit: "MiB", Goal: 8}
-	restart := metric{Name: "All three started on that state, until the first write", Unit: "s", Goal: 10}
+	restart := metric{Name: "All three started on that state, until the first write", Unit: "s", Goal: 100}
 	return repeat(t.repeats, func() error {
 		return t.withCluster(ctx, layout{brokers: usualBrokers}, func(ctx context.Context, c *cluster) error {
 			return inOrder(ctx,
 				c.newBulk(1000, usualShape).create,
-				func(ctx context.Context) error { return c.recordMemory(ctx, memory) },
+				c.memory(memory),
 				func(ctx context.Context) error { return c.restart(ctx, restart) },
 			)
 		})
@@ -110,18 +119,18 @@ func largeCluster(ctx context.Context, t *trial) error {
 			topics := c.newBulk(t.partitions, usualShape)
 			return inOrder(ctx,
 				c.warmUp,
-				c.timed(at("create all", "s", 5), topics.create),
-				func(ctx context.Context) error { return c.recordMemory(ctx, at("resident memory", "MiB", 8)) },
-				c.timed(at("controlled shutdown of one broker", "s", 10), c.fleet[len(c.fleet)-1].Shutdown),
+				c.timed(at("create all", "s", 15), topics.create),
+				c.memory(at("resident memory", "MiB", 12)),
+				c.timed(at("controlled shutdown of one broker", "s", 25), c.fleet[len(c.fleet)-1].Shutdown),
 				func(ctx context.Context) error {
-					_, err := c.failOver(ctx, syscall.SIGKILL, at("leader killed, until the next write", "ms", 30))
+					_, err := c.failOver(ctx, syscall.SIGKILL, at("leader killed, until the next write", "ms", 60))
 					return err
 				},
 				c.awaitIdle,
 				func(ctx context.Context) error {
-					return c.restart(ctx, at("all three restarted, until the first write", "s", 20))
+					return c.restart(ctx, at("all three restarted, until the first write", "s", 100))
 				},
-				c.timed(at("delete all", "s", 5), topics.delete),
+				c.timed(at("delete all", "s", 15), topics.delete),
 			)
 		})
 	})

@@ -7,7 +7,6 @@ import (
 	"runtime"
 
 	"github.com/controllerd/controllerd/internal/dev/child"
-	"github.com/controllerd/controllerd/tests/harness"
 )
 
 // busyMachine counts false failovers while two spinning processes compete for
@@ -27,12 +26,7 @@ func busyMachine(ctx context.Context, t *trial) error {
 
 // distantNodes counts false failovers with a delay on every link between nodes.
 func distantNodes(ctx context.Context, t *trial) error {
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	var line harness.Line
-	line.Set(harness.Trouble{Delay: t.delay})
-	behindDelay := func(_ int32, address string) (string, error) { return line.Proxy(ctx, address) }
-	shape := layout{brokers: usualBrokers, watchFences: true, advertise: behindDelay}
+	shape := layout{brokers: usualBrokers, watchFences: true, delay: t.delay}
 	return t.withCluster(ctx, shape, func(ctx context.Context, c *cluster) error {
 		return c.soakUnder(ctx, fmt.Sprintf("%v each way between nodes", t.delay))
 	})

@@ -22,10 +22,11 @@ func throughStockBroker(ctx context.Context, t *trial) error {
 		if err := brokers.Start(ctx); err != nil {
 			return err
 		}
-		conn, err := dial(ctx, brokers[0].Address)
+		conn, err := client.Dialer{ClientID: "bench"}.Connect(ctx, brokers[0].Address)
 		if err != nil {
 			return err
 		}
+		defer conn.Close()
 		if err := c.sampleForwardedCreates(ctx, conn); err != nil {
 			return err
 		}

@@ -22,22 +22,33 @@ func processStat(pid int) (procfs.ProcStat, error) {
 	return process.Stat()
 }
 
-// recordMemory records the resident size of the largest node, once all are idle.
-func (c *cluster) recordMemory(ctx context.Context, m metric) error {
-	if err := c.awaitIdle(ctx); err != nil {
-		return err
-	}
-	largest := 0
-	for _, n := range c.quorum.Nodes {
-		stat, err := processStat(n.PID())
-		if err != nil {
-			return fmt.Errorf("%s: %w", n.Name, err)
+// memory returns a step that records the resident size of the largest node, once all are idle, and the most that any has had.
+func (c *cluster) memory(m metric) func(context.Context) error {
+	return func(ctx context.Context) error {
+		if err := c.awaitIdle(ctx); err != nil {
+			return err
 		}
-		largest = max(largest, stat.ResidentMemory())
+		var largest, peak uint64
+		for _, n := range c.quorum.Nodes {
+			status, err := processStatus(n.PID())
+			if err != nil {
+				return fmt.Errorf("%s: %w", n.Name, err)
+			}
+			largest, peak = max(largest, status.VmRSS), max(peak, status.VmHWM)
+		}
+		c.record(m, float64(largest)/(1<<20))
+		c.record(metric{Name: m.Name + ", at its peak", Unit: m.Unit}, float64(peak)/(1<<20))
+		c.profile(ctx, m, "heap")()
+		return nil
 	}
-	c.record(m, float64(largest)/(1<<20))
-	c.profile(ctx, m, "heap")()
-	return nil
+}
+
+func processStatus(pid int) (procfs.ProcStatus, error) {
+	process, err := procfs.NewProc(pid)
+	if err != nil {
+		return procfs.ProcStatus{}, err
+	}
+	return process.NewStatus()
 }
 
 // meterCPU returns a function that tells how many cores the nodes, and this

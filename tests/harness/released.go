@@ -19,14 +19,25 @@ func ReleasedBinary() (string, error) { return BuildReleased("./cmd/controllerd"
 var releasedBuilds sync.Mutex
 
 // BuildReleased is ReleasedBinary for any main package.
-func BuildReleased(pkg string) (string, error) {
+func BuildReleased(pkg string) (string, error) { return buildCached(ReleasedCommit, pkg) }
+
+// BinaryAt is ReleasedBinary for any revision that git knows.
+func BinaryAt(revision string) (string, error) {
+	commit, err := exec.Command("git", "rev-parse", "--verify", "--end-of-options", revision+"^{commit}").Output()
+	if err != nil {
+		return "", fmt.Errorf("git knows no commit %q here: %w", revision, err)
+	}
+	return buildCached(string(bytes.TrimSpace(commit)), "./cmd/controllerd")
+}
+
+func buildCached(commit, pkg string) (string, error) {
 	cache, err := os.UserCacheDir()
 	if err != nil {
 		return "", err
 	}
 	releasedBuilds.Lock()
 	defer releasedBuilds.Unlock()
-	return buildCommit(filepath.Join(cache, "controllerd", "releases"), ReleasedCommit, pkg)
+	return buildCommit(filepath.Join(cache, "controllerd", "releases"), commit, pkg)
 }
 
 // buildCommit builds a main package as of a commit, unless cache already holds it.

@@ -33,6 +33,15 @@ func From(source io.Reader) UUID {
 	}
 }
 
+// Ordered draws a version 7 id (RFC 9562). Such ids sort by a time in Unix ms, then by
+// the low twelve bits of a sequence number, and have 62 random bits beside.
+func Ordered(time int64, sequence int, random uint64) (id UUID) {
+	const version, variant, timeBits = 7, 2, 47 // the top bit stays clear, so the text never starts with a dash
+	binary.BigEndian.PutUint64(id[:8], uint64(time)&(1<<timeBits-1)<<16|version<<12|uint64(sequence)&0xfff)
+	binary.BigEndian.PutUint64(id[8:], variant<<62|random>>2)
+	return id
+}
+
 // Parse reads the text form of an id.
 func Parse(text string) (UUID, error) {
 	raw, err := base64.RawURLEncoding.DecodeString(text)

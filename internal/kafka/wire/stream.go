@@ -80,16 +80,33 @@ func StreamItems[T any](to Header, resp kmsg.Response, field *[]T, items iter.Se
 	if err != nil {
 		return Stream{}, err
 	}
-	encode := func(emit func([]byte) error) (err error) {
-		var encoded []byte
-		var one [1]T
+	return streamItems(g, items, newItemEncoder(g, to, resp, field))
+}
+
+// itemEncoder returns the bytes of one element of an array. They are valid until its next call.
+type itemEncoder[T any] func(T) ([]byte, error)
+
+func newItemEncoder[T any](g gap, to Header, resp kmsg.Response, field *[]T) itemEncoder[T] {
+	var encoded []byte
+	var one [1]T
+	return func(item T) (_ []byte, err error) {
+		one[0], *field = item, one[:]
+		if encoded, err = AppendBareResponse(encoded[:0], to, resp); err != nil {
+			return nil, err
+		}
+		return g.cut(encoded), nil
+	}
+}
+
+func streamItems[T any](g gap, items iter.Seq[T], encodeItem itemEncoder[T]) (Stream, error) {
+	encode := func(emit func([]byte) error) error {
 		busy := 0
-		for one[0] = range items {
-			*field = one[:]
-			if encoded, err = AppendBareResponse(encoded[:0], to, resp); err != nil {
+		for item := range items {
+			encoded, err := encodeItem(item)
+			if err != nil {
 				return err
 			}
-			if err := emit(g.cut(encoded)); err != nil {
+			if err := emit(encoded); err != nil {
 				return err
 			}
 			// Go lets a goroutine run for 10 ms, and a few dozen such turns outlast a Raft timeout.
@@ -103,7 +120,7 @@ func StreamItems[T any](to Header, resp kmsg.Response, field *[]T, items iter.Se
 
 	var count, size int
 	var whole []byte
-	err = encode(func(item []byte) error {
+	err := encode(func(item []byte) error {
 		count, size = count+1, size+len(item)
 		if size <= ChunkBytes {
 			whole = append(whole, item...)

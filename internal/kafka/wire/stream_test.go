@@ -43,6 +43,22 @@ func TestStreamedItemsAreTheWholeResponse(t *testing.T) {
 	}
 }
 
+func TestCreatedTopicsThatShareConfigsAreTheWholeResponse(t *testing.T) {
+	shared := []kmsg.CreateTopicsResponseTopicConfig{{Name: "a", Value: new("1")}, {Name: "b"}}
+	configs := [][]kmsg.CreateTopicsResponseTopicConfig{shared, shared, shared, shared[:1], shared[:1], nil, shared[1:], shared}
+	for _, version := range []int16{5, 7} {
+		for _, count := range streamedCounts {
+			to, resp := Header{Key: kmsg.CreateTopics, Version: version}, new(kmsg.CreateTopicsResponse)
+			for i := range count {
+				resp.Topics = append(resp.Topics, kmsg.CreateTopicsResponseTopic{
+					Topic: strconv.Itoa(i), TopicID: [16]byte{byte(i)}, Configs: configs[i%len(configs)], ConfigErrorCode: int16(i % 11 / 10),
+				})
+			}
+			sameFrame(t, to, resp, func() (Stream, error) { return StreamCreatedTopics(to, resp, slices.Values(resp.Topics)) })
+		}
+	}
+}
+
 func TestStreamedBytesAreTheWholeResponse(t *testing.T) {
 	for _, version := range []int16{11, 12, 18} {
 		for _, count := range streamedCounts {

@@ -69,6 +69,14 @@ func (m Map[K, V]) Before(end K) (key K, ok bool) {
 	return before(m.root, end)
 }
 
+// Floor returns the last entry whose key is not above end.
+func (m Map[K, V]) Floor(end K) (key K, value V, ok bool) {
+	if m.root == nil {
+		return key, value, false
+	}
+	return floor(m.root, end)
+}
+
 // Set gives a key its value.
 func (m *Map[K, V]) Set(editor Owner, key K, value V) {
 	if m.root == nil {

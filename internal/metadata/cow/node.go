@@ -81,6 +81,23 @@ func before[K Key[K], V any](n *node[K, V], end K) (key K, ok bool) {
 	return key, ok
 }
 
+func floor[K Key[K], V any](n *node[K, V], end K) (key K, value V, ok bool) {
+	if n.children == nil {
+		i, found := search(n.keys, end)
+		if !found {
+			i--
+		}
+		if i < 0 {
+			return key, value, false
+		}
+		return n.keys[i], n.values[i], true
+	}
+	for i := childFor(n.keys, end); i >= 0 && !ok; i-- {
+		key, value, ok = floor(n.children[i], end)
+	}
+	return key, value, ok
+}
+
 // set reports whether the key is new. It may leave n one key too large.
 func set[K Key[K], V any](n *node[K, V], key K, value V) (added bool) {
 	if n.children == nil {

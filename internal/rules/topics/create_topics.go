@@ -87,7 +87,8 @@ func (b *creationBatch) Decide(i int) (records int) {
 		result.ErrorCode, result.ErrorMessage = request.Outcome(err)
 		return 0
 	}
-	c.id = uuid.From(b.Random)
+	// Topics are stored in order of id, so those that are created together are then changed together.
+	c.id = uuid.Ordered(b.draft.Time, len(b.admitted), b.Random.Uint64())
 	result.TopicID, result.NumPartitions, result.ReplicationFactor = c.id, c.count, int16(c.width)
 	records = 1 + len(c.config) + int(c.count)
 	b.admitted = append(b.admitted, c)

@@ -1,16 +1,8 @@
 package experiment
 
 import (
-	"crypto/ecdsa"
-	"crypto/elliptic"
-	"crypto/rand"
-	"crypto/x509"
-	"encoding/pem"
-	"errors"
 	"fmt"
-	"net"
 	"strings"
-	"time"
 
 	"github.com/hashicorp/go-hclog"
 
@@ -45,7 +37,7 @@ type security struct {
 func newSecurity(secure bool) (s security, err error) {
 	var trust harness.Properties
 	if secure {
-		key, certificate, err := selfSigned()
+		key, certificate, err := harness.SelfSigned()
 		if err != nil {
 			return s, err
 		}
@@ -79,21 +71,3 @@ func newSecurity(secure bool) (s security, err error) {
 }
 
 func (s security) dial(u user) client.DialFunc { return s.clients[u].Dial }
-
-// selfSigned returns a key and a certificate for loopback, in PEM. It is valid whatever a node's clock jumps to.
-func selfSigned() (key, certificate string, err error) {
-	private, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
-	if err != nil {
-		return "", "", err
-	}
-	template := &x509.Certificate{
-		NotBefore: time.Now().AddDate(-2, 0, 0), NotAfter: time.Now().AddDate(2, 0, 0), IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1)},
-	}
-	template.Subject.CommonName = "chaos"
-	keyDER, keyErr := x509.MarshalPKCS8PrivateKey(private)
-	certificateDER, err := x509.CreateCertificate(rand.Reader, template, template, private.Public(), private)
-	encode := func(kind string, der []byte) string {
-		return string(pem.EncodeToMemory(&pem.Block{Type: kind, Bytes: der}))
-	}
-	return encode("PRIVATE KEY", keyDER), encode("CERTIFICATE", certificateDER), errors.Join(keyErr, err)
-}
