@@ -125,23 +125,24 @@ func (r Rules) Review(d *metadata.Draft, del *metadata.Deletion) {
 	})
 }
 
-// Acknowledge completes the replicas that a broker was deleting, now that it
-// has applied the removal.
-func (r Rules) Acknowledge(d *metadata.Draft, del *metadata.Deletion, b *metadata.Broker) {
+// Acknowledge completes the replicas that some brokers were deleting, now that
+// they have applied the removal. The brokers are in order of id.
+func (r Rules) Acknowledge(d *metadata.Draft, del *metadata.Deletion, brokers ...*metadata.Broker) {
 	done := func(replicas metadata.BrokerReplicas) bool {
-		return replicas.Broker == b.ID && replicas.State == metadata.ReplicaDeletionStarted
+		return replicas.State == metadata.ReplicaDeletionStarted && metadata.FindBroker(brokers, replicas.Broker) != nil
+	}
+	if !slices.ContainsFunc(del.Remaining, done) {
+		return
 	}
 	leftBehind := 0
 	for _, replicas := range del.Remaining {
-		if done(replicas) && del.Offset <= b.OpenedAt {
+		if done(replicas) && del.Offset <= metadata.FindBroker(brokers, replicas.Broker).OpenedAt {
 			leftBehind += len(replicas.Partitions)
 			noteLeft(d, del, replicas, metadata.LeftStray)
+			r.Log.Warn("the broker opened its logs after it had read of a deletion, "+
+				"so it may keep the topic's directories with the suffix -stray; `controllerd strays` on its host removes them",
+				"broker", replicas.Broker, "topic", del.Name, "topic_id", del.Topic, "replicas", len(replicas.Partitions))
 		}
-	}
-	if leftBehind > 0 {
-		r.Log.Warn("the broker opened its logs after it had read of a deletion, "+
-			"so it may keep the topic's directories with the suffix -stray; `controllerd strays` on its host removes them",
-			"broker", b.ID, "topic", del.Name, "topic_id", del.Topic, "replicas", leftBehind)
 	}
 	r.advance(d, del, leftBehind, func(replicas metadata.BrokerReplicas) metadata.ReplicaState {
 		if done(replicas) {

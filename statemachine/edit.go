@@ -24,11 +24,16 @@ type Edit struct {
 
 // Edit starts a change to a partition, or returns nil if there is none.
 func (m *Machine) Edit(d *metadata.Draft, id metadata.PartitionID) *Edit {
+	return new(Edit).start(m, d, id)
+}
+
+// start is Machine.Edit in an Edit that may have been used before.
+func (e *Edit) start(m *Machine, d *metadata.Draft, id metadata.PartitionID) *Edit {
 	t := d.Topic(id.Topic)
 	if !t.Has(id.Index) {
 		return nil
 	}
-	e := &Edit{machine: m, draft: d, topic: t, from: t.Partition(id.Index), forfeits: metadata.NoLeader}
+	*e = Edit{machine: m, draft: d, topic: t, from: t.Partition(id.Index), forfeits: metadata.NoLeader}
 	e.change.ID = id
 	e.change.To = metadata.Partition{Leadership: e.from.Leadership, Replicas: append(e.room[:0], e.from.Replicas...)}
 	return e

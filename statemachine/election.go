@@ -153,7 +153,7 @@ func (e *Edit) minISR() int {
 
 // DefaultMinISR returns the min.insync.replicas of the topics that set none.
 func (m *Machine) DefaultMinISR(s *metadata.State) int {
-	return s.Config(m.self).MinISR(s.Config(metadata.ClusterDefault).MinISR(m.defaults.MinISR))
+	return s.DefaultMinISR(m.defaults.NodeID, m.defaults.MinISR)
 }
 
 // UncleanAllowed reports whether the topic's configuration allows an election

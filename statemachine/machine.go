@@ -66,9 +66,13 @@ type ReplicaID struct {
 // leaders that this calls for. A replica that may not make the move keeps its
 // state and does not stop the rest. Change reorders its argument.
 func (m *Machine) Change(d *metadata.Draft, replicas []ReplicaID, to metadata.ReplicaState) {
+	if len(replicas) == 0 {
+		return
+	}
 	slices.SortStableFunc(replicas, func(a, b ReplicaID) int { return a.Broker.Compare(b.Broker) })
+	reused := new(Edit)
 	for _, r := range replicas {
-		edit := m.Edit(d, r.PartitionID)
+		edit := reused.start(m, d, r.PartitionID)
 		if edit == nil {
 			m.refuse(replicaName{r.Topic.String(), r.Index, r.Broker}, metadata.ReplicaNonExistent, to, "its partition does not exist")
 		} else if edit.move(r.Broker, to) {
@@ -80,9 +84,9 @@ func (m *Machine) Change(d *metadata.Draft, replicas []ReplicaID, to metadata.Re
 // Acknowledge brings a broker's new replicas of a topic online, once the
 // broker has created them.
 func (m *Machine) Acknowledge(d *metadata.Draft, t *metadata.Topic, broker metadata.BrokerID) {
-	found := false
-	for index, p := range t.Partitions() {
-		if r := p.Replica(broker); r != nil && r.State == metadata.ReplicaNew {
+	found, traced := false, m.log.IsTrace()
+	for index := int32(0); index < t.Size() && (!found || traced); index++ {
+		if r := t.Partition(index).Replica(broker); r != nil && r.State == metadata.ReplicaNew {
 			found = m.step(replicaName{t.Name, index, broker}, r.State, metadata.ReplicaOnline)
 		}
 	}
@@ -95,8 +99,9 @@ func (m *Machine) Acknowledge(d *metadata.Draft, t *metadata.Topic, broker metad
 // Remove takes every replica of a topic offline and the topic out of the
 // metadata, and returns the deletion that tracks the replicas from then on.
 func (m *Machine) Remove(d *metadata.Draft, t *metadata.Topic, request metadata.DeleteRequest) *metadata.Deletion {
-	for index, p := range t.Partitions() {
-		for _, r := range p.Replicas {
+	traced := m.log.IsTrace()
+	for index := int32(0); index < t.Size() && traced; index++ { // any replica of a live topic may go offline
+		for _, r := range t.Partition(index).Replicas {
 			m.step(replicaName{t.Name, index, r.Broker}, r.State, metadata.ReplicaOffline)
 		}
 	}

@@ -46,3 +46,22 @@ func TestMemoryLimitFollowsTheContainerUnlessItIsSet(t *testing.T) {
 		}
 	}
 }
+
+func TestHeadroomIsGivenBackOnceAfterLargeWork(t *testing.T) {
+	var spare spareMemory
+	for _, step := range []struct {
+		name                           string
+		heldMiB, liveMiB, allocatedMiB uint64
+		want                           bool
+	}{
+		{"starting", 8, 4, 20, false},
+		{"idle and small", 8, 4, 20, false},
+		{"working", 150, 80, 900, false},
+		{"idle", 150, 80, 900, true},
+		{"still idle", 150, 80, 900, false},
+	} {
+		if got := spare.due(heapUse{step.heldMiB << 20, step.liveMiB << 20, step.allocatedMiB << 20}); got != step.want {
+			t.Errorf("%s: got %t", step.name, got)
+		}
+	}
+}

@@ -15,7 +15,7 @@ import (
 // for brokers that fetch a little apart from each other. It also keeps all that
 // are being sent, so that none is in memory twice.
 const (
-	cachedSegments = 16
+	cachedSegments = 8
 	cachedBytes    = 1 << 20
 )
 

@@ -109,21 +109,29 @@ type brokerTable struct {
 	known      cow.Map[BrokerID, struct{}]
 }
 
-func (t *brokerTable) search(id BrokerID) (int, bool) {
-	low, high := 0, len(t.registered) // by hand, as it runs for every replica that changes
+func searchBrokers(brokers []*Broker, id BrokerID) (int, bool) {
+	low, high := 0, len(brokers) // by hand, as it runs for every replica that changes
 	for low < high {
-		if middle := (low + high) / 2; t.registered[middle].ID < id {
+		if middle := (low + high) / 2; brokers[middle].ID < id {
 			low = middle + 1
 		} else {
 			high = middle
 		}
 	}
-	return low, low < len(t.registered) && t.registered[low].ID == id
+	return low, low < len(brokers) && brokers[low].ID == id
+}
+
+// FindBroker returns a broker from a list that is in order of id, or nil.
+func FindBroker(brokers []*Broker, id BrokerID) *Broker {
+	if i, ok := searchBrokers(brokers, id); ok {
+		return brokers[i]
+	}
+	return nil
 }
 
 // put replaces the broker with an id, or removes it if no broker is given.
 func (t *brokerTable) put(id BrokerID, b ...*Broker) {
-	i, found := t.search(id)
+	i, found := searchBrokers(t.registered, id)
 	rest := t.registered[i:]
 	if found {
 		rest = rest[1:]
@@ -135,12 +143,7 @@ func (t *brokerTable) put(id BrokerID, b ...*Broker) {
 func (s *State) Brokers() []*Broker { return s.brokers.registered }
 
 // Broker returns a registered broker, or nil.
-func (s *State) Broker(id BrokerID) *Broker {
-	if i, ok := s.brokers.search(id); ok {
-		return s.brokers.registered[i]
-	}
-	return nil
-}
+func (s *State) Broker(id BrokerID) *Broker { return FindBroker(s.brokers.registered, id) }
 
 // BrokerAt returns the broker that sent a request under an epoch, or a refusal.
 func (s *State) BrokerAt(id BrokerID, epoch int64) (*Broker, error) {

@@ -91,6 +91,9 @@ func (s *State) Configured() (resources []Resource) {
 
 func (s *State) setConfig(r Resource, key string, value *string) error {
 	config := s.Config(r).with(key, value)
+	if key == minISRKey {
+		s.noteMinISR(r, config)
+	}
 	switch {
 	case r.Type == kmsg.ConfigResourceTypeTopic:
 		id, _ := s.TopicID(r.Name)

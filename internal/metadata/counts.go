@@ -38,11 +38,21 @@ type Load struct {
 	Leaders, Replicas int
 }
 
-func (l Load) compare(id BrokerID) int { return l.Broker.Compare(id) }
+func (s *State) searchLoads(id BrokerID) (int, bool) {
+	low, high := 0, len(s.loads) // by hand, as it runs for every replica that comes or goes
+	for low < high {
+		if middle := (low + high) / 2; s.loads[middle].Broker < id {
+			low = middle + 1
+		} else {
+			high = middle
+		}
+	}
+	return low, low < len(s.loads) && s.loads[low].Broker == id
+}
 
 // Load returns what a broker holds, whether it is registered or not.
 func (s *State) Load(id BrokerID) Load {
-	if i, ok := slices.BinarySearchFunc(s.loads, id, Load.compare); ok {
+	if i, ok := s.searchLoads(id); ok {
 		return s.loads[i]
 	}
 	return Load{Broker: id}
@@ -52,7 +62,7 @@ func (s *State) ownLoad(id BrokerID) *Load {
 	if s.loadsOwner != s.editor {
 		s.loads, s.loadsOwner = slices.Clone(s.loads), s.editor
 	}
-	i, ok := slices.BinarySearchFunc(s.loads, id, Load.compare)
+	i, ok := s.searchLoads(id)
 	if !ok {
 		s.loads = slices.Insert(s.loads, i, Load{Broker: id})
 	}
@@ -70,14 +80,18 @@ func (s *State) countPartition(t *Topic, p Partition, sign int) {
 	if p.Leader != p.Replicas[0].Broker && !t.Suspended() {
 		c.Imbalanced += sign
 	}
-	if p.Reassigning() {
+	ofAny, ofAll := Role(0), InISR
+	for _, r := range p.Replicas {
+		s.countReplicas(t, r.State, sign)
+		ofAny, ofAll = ofAny|r.Roles, ofAll&r.Roles
+	}
+	if ofAny&(Adding|Removing) != 0 {
 		c.Reassignments += sign
 		t.moving += int32(sign)
 	}
-	for _, r := range p.Replicas {
-		s.countReplica(t, r.State, sign)
+	if ofAll != InISR {
+		s.shortfalls.count(t, p, sign)
 	}
-	s.shortfalls.count(t, p, sign)
 }
 
 // countLoad does the same for the brokers' loads, which most changes leave alone.
@@ -91,10 +105,28 @@ func (s *State) countLoad(p Partition, sign int) {
 	}
 }
 
-func (s *State) countReplica(t *Topic, state ReplicaState, sign int) {
-	s.Counts.Replicas[state] += sign
+// moveLoad accounts for a change to a partition.
+func (s *State) moveLoad(from, to Partition) {
+	switch {
+	case !from.SameBrokers(to):
+		s.countLoad(from, -1)
+		s.countLoad(to, +1)
+	case from.Leader != to.Leader:
+		s.countLeader(from.Leader, -1)
+		s.countLeader(to.Leader, +1)
+	}
+}
+
+func (s *State) countLeader(id BrokerID, sign int) {
+	if id != NoLeader {
+		s.ownLoad(id).Leaders += sign
+	}
+}
+
+func (s *State) countReplicas(t *Topic, state ReplicaState, n int) {
+	s.Counts.Replicas[state] += n
 	if state == ReplicaNew {
-		t.fresh += int32(sign)
+		t.fresh += int32(n)
 	}
 }
 

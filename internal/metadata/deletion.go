@@ -53,18 +53,28 @@ type BrokerReplicas struct {
 	Partitions []int32
 }
 
-func (a BrokerReplicas) compare(b BrokerReplicas) int {
-	return cmp.Or(a.Broker.Compare(b.Broker), cmp.Compare(a.Dir, b.Dir))
-}
-
-func replicasByBroker(t *Topic) (remaining []BrokerReplicas) {
-	for index, p := range t.Partitions() {
-		for _, r := range p.Replicas {
-			replicas := BrokerReplicas{Broker: r.Broker, Dir: r.Dir, State: ReplicaOffline}
-			i, found := slices.BinarySearchFunc(remaining, replicas, BrokerReplicas.compare)
-			if !found {
-				remaining = slices.Insert(remaining, i, replicas)
+// replicasByBroker counts the replicas first, so that all their indexes fit in one allocation.
+func replicasByBroker(t *Topic) []BrokerReplicas {
+	places, sizes := make([]int64, 0, 8), make([]int, 0, 8)
+	place := func(r Replica) int64 { return int64(r.Broker)<<32 | int64(r.Dir) }
+	for _, c := range t.chunks {
+		for _, r := range c.replicas {
+			i, known := slices.BinarySearch(places, place(r))
+			if !known {
+				places, sizes = slices.Insert(places, i, place(r)), slices.Insert(sizes, i, 0)
 			}
+			sizes[i]++
+		}
+	}
+	var remaining []BrokerReplicas
+	remaining, indexes := slices.Grow(remaining, len(places)), make([]int32, t.replicas)
+	for i, p := range places {
+		remaining = append(remaining, BrokerReplicas{BrokerID(p >> 32), DirRef(p), ReplicaOffline, indexes[:0:sizes[i]]})
+		indexes = indexes[sizes[i]:]
+	}
+	for index := range t.size {
+		for _, r := range t.Partition(index).Replicas {
+			i, _ := slices.BinarySearch(places, place(r))
 			remaining[i].Partitions = append(remaining[i].Partitions, index)
 		}
 	}

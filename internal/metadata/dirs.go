@@ -26,11 +26,11 @@ func (s *State) declared(ref DirRef) bool { return ref >= 0 && int(ref) < len(s.
 
 // DirRef returns the reference for a directory, and declares it on first use.
 func (d *Draft) DirRef(id uuid.UUID) DirRef {
-	if i := slices.Index(reservedDirs, id); i >= 0 {
-		return DirRef(i)
-	}
 	if ref, ok := d.dirRefs.Get(id); ok {
 		return ref
+	}
+	if i := slices.Index(reservedDirs, id); i >= 0 {
+		return DirRef(i)
 	}
 	d.Append(&DeclareDir{ID: id})
 	return DirRef(len(d.dirs) - 1)

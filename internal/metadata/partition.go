@@ -166,20 +166,6 @@ func (p Partition) AppendMembers(ids []int32, role Role) []int32 {
 	return ids
 }
 
-func (p *Partition) walk(c *codec) {
-	number(c, &p.Leader)
-	flags(c, &p.Recovering, &p.Reported)
-	list(c, &p.Replicas, func(r *Replica) {
-		number(c, &r.Broker)
-		number(c, &r.Dir)
-		packed := r.stateAndRoles()
-		c.byte(&packed)
-		if c.reading {
-			r.setStateAndRoles(packed)
-		}
-	})
-}
-
 // check refuses a partition that would mislead a broker.
 func (p Partition) check(s *State) error {
 	if len(p.Replicas) == 0 {

@@ -16,6 +16,8 @@ type AddPartitions struct {
 	Topic      uuid.UUID
 	First      int32 // the topic's size so far
 	Partitions []Partition
+
+	replicas []Replica // of all that were read
 }
 
 func (r *AddPartitions) kind() kind   { return kindAddPartitions }
@@ -24,11 +26,7 @@ func (r *AddPartitions) offsets() int { return len(r.Partitions) }
 func (r *AddPartitions) walk(c *codec) {
 	c.topicID(&r.Topic)
 	number(c, &r.First)
-	list(c, &r.Partitions, func(p *Partition) {
-		p.walk(c)
-		number(c, &p.LeaderEpoch)
-		number(c, &p.PartitionEpoch)
-	})
+	r.walkPartitions(c)
 }
 
 func (r *AddPartitions) apply(s *State) error {
@@ -111,10 +109,7 @@ func (r *ChangePartition) apply(s *State) error {
 		s.noteMove(r.ID, from.Reassigning(), to.Reassigning())
 		s.countPartition(t, from, -1)
 		s.countPartition(t, to, +1)
-		if from.Leader != to.Leader || !from.SameBrokers(to) {
-			s.countLoad(from, -1)
-			s.countLoad(to, +1)
-		}
+		s.moveLoad(from, to)
 		t.put(r.ID.Index, to)
 		return nil
 	})
@@ -145,15 +140,17 @@ func (r *OnlineReplicas) walk(c *codec) {
 
 func (r *OnlineReplicas) apply(s *State) error {
 	return s.editTopic(r.Topic, func(t *Topic) error {
+		found := 0
 		for i, c := range t.chunks {
 			for j, replica := range c.replicas {
 				if replica.Broker == r.Broker && replica.State == ReplicaNew {
 					t.ownChunk(int32(i)).replicas[j].State = ReplicaOnline
-					s.countReplica(t, ReplicaNew, -1)
-					s.countReplica(t, ReplicaOnline, +1)
+					found++
 				}
 			}
 		}
+		s.countReplicas(t, ReplicaNew, -found)
+		s.countReplicas(t, ReplicaOnline, +found)
 		return nil
 	})
 }

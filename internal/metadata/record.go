@@ -114,19 +114,25 @@ func (c *codec) write(r Record, format Format) {
 }
 
 // Decode visits the records in one part of a draft or snapshot, and stops
-// after the first error. A ChangePartition is valid only until the next.
+// after the first error. A record of partitions is valid only until the next.
 func Decode(data []byte) iter.Seq2[Record, error] {
 	return func(yield func(Record, error) bool) {
 		c := codec{buf: data, reading: true}
-		var change ChangePartition // they come by the hundred thousand
+		var change ChangePartition // these two come by the hundred thousand
+		var add AddPartitions
 		for len(c.buf) > 0 {
 			k := c.take(1)[0]
 			if kinds[k].blank == nil {
 				yield(nil, fmt.Errorf("record kind %d is unknown to this release", k))
 				return
 			}
-			var r Record = &change
-			if kind(k) != kindChangePartition {
+			var r Record
+			switch kind(k) {
+			case kindChangePartition:
+				r = &change
+			case kindAddPartitions:
+				r = &add
+			default:
 				r = kinds[k].blank()
 			}
 			r.walk(&c)

@@ -27,6 +27,32 @@ func (c Config) MinISR(inherited int) int {
 	return max(1, setting) // if it is no number, 1 promises the least
 }
 
+// DefaultMinISR returns the min.insync.replicas of the topics that set none, as a node with a setting sees it.
+func (s *State) DefaultMinISR(node int32, setting int) int {
+	if own, ok := s.minISRs.Get(BrokerID(node)); ok {
+		return own
+	}
+	if shared, ok := s.minISRs.Get(NoBroker); ok {
+		return shared
+	}
+	return setting
+}
+
+// noteMinISR parses the minimum of a node or the cluster once, since most changes of a partition need it.
+func (s *State) noteMinISR(r Resource, config Config) {
+	node, _ := strconv.ParseInt(r.Name, 10, 32)
+	if r == ClusterDefault {
+		node = int64(NoBroker)
+	} else if node < 0 || r != NodeResource(int32(node)) {
+		return
+	}
+	if minimum := config.MinISR(0); minimum > 0 {
+		s.minISRs.Set(s.editor, BrokerID(node), minimum)
+	} else {
+		s.minISRs.Delete(s.editor, BrokerID(node))
+	}
+}
+
 // shortfalls count the partitions that have a replica outside the ISR, unless their topic is suspended.
 type shortfalls struct {
 	underReplicated int

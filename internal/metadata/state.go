@@ -57,6 +57,7 @@ type State struct {
 	loads     []Load
 
 	shortfalls shortfalls
+	minISRs    cow.Map[BrokerID, int] // min.insync.replicas of nodes, and under NoBroker of the cluster
 	plan       planIndex
 
 	credentials credentials

@@ -12,7 +12,7 @@ import (
 const chunkSize = 32
 
 // Topic is a live topic. One read from a draft is out of date after the next
-// record that changes it.
+// record that changes it. A small one is unpacked afresh each time that it is read.
 type Topic struct {
 	ID     uuid.UUID
 	Name   string
@@ -73,6 +73,21 @@ func (t *Topic) Partitions() iter.Seq2[int32, Partition] {
 	}
 }
 
+// AppendAwaited appends the brokers that have a replica in ReplicaNew to an empty slice, in order of id.
+func (t *Topic) AppendAwaited(brokers []BrokerID) []BrokerID {
+	for _, c := range t.chunks {
+		for _, r := range c.replicas {
+			if r.State != ReplicaNew {
+				continue
+			}
+			if i, known := slices.BinarySearch(brokers, r.Broker); !known {
+				brokers = slices.Insert(brokers, i, r.Broker)
+			}
+		}
+	}
+	return brokers
+}
+
 func (c *chunk) bounds(i int) (start, end int32) {
 	if i > 0 {
 		start = c.heads[i-1].end
@@ -97,11 +112,14 @@ func (t *Topic) put(index int32, p Partition) {
 	c, i := t.ownChunk(index/chunkSize), int(index%chunkSize)
 	start, end := c.bounds(i)
 	c.heads[i].Leadership = p.Leadership
+	grown := int32(len(p.Replicas)) - (end - start)
+	if grown == 0 {
+		copy(c.replicas[start:end], p.Replicas)
+		return
+	}
 	c.replicas = slices.Replace(c.replicas, int(start), int(end), p.Replicas...)
-	if grown := int32(len(p.Replicas)) - (end - start); grown != 0 {
-		for ; i < len(c.heads); i++ {
-			c.heads[i].end += grown
-		}
+	for ; i < len(c.heads); i++ {
+		c.heads[i].end += grown
 	}
 }
 

@@ -8,32 +8,33 @@ import (
 )
 
 // pack appends a small topic's packed form, which is never stored on disk. For any other it returns nil and false.
-func (t *Topic) pack(room []byte) (packed []byte, small bool) {
+func (t *Topic) pack(buf []byte) (packed []byte, small bool) {
 	if t.size > smallPartitions || t.Queued != nil {
 		return nil, false
 	}
-	p := packer(room).text(t.Name).number(len(t.Config))
+	buf = appendInt32(appendText(buf, t.Name), int32(len(t.Config)))
 	for _, e := range t.Config {
-		if len(p)+len(e.Key)+len(e.Value) > smallBytes {
+		if len(buf)+len(e.Key)+len(e.Value) > smallBytes {
 			return nil, false
 		}
-		p = p.text(e.Key).text(e.Value)
+		buf = appendText(appendText(buf, e.Key), e.Value)
 	}
-	p = p.number(int(t.GrownAt)).number(int(t.origin.by)).number(int(t.origin.at))
-	p = p.number(int(t.size)).number(int(t.replicas)).number(int(t.fresh)).number(int(t.moving))
-	for _, c := range t.chunks {
-		for _, h := range c.heads {
-			p = p.number(int(h.Leader)).number(int(h.LeaderEpoch)).number(int(h.PartitionEpoch)).number(int(h.end))
-			p = p.flag(h.Recovering).flag(h.Reported)
-		}
-		for _, r := range c.replicas {
-			p = append(p.number(int(r.Broker)).number(int(r.Dir)), r.stateAndRoles())
-		}
+	buf = binary.AppendVarint(buf, int64(t.GrownAt))
+	for _, n := range [...]int32{int32(t.origin.by), int32(t.origin.at), t.size, t.replicas, t.fresh, t.moving} {
+		buf = appendInt32(buf, n)
 	}
-	if len(p) > smallBytes {
+	for index := range t.size {
+		p := t.Partition(index)
+		buf = appendInt32(appendInt32(p.appendTo(buf), p.LeaderEpoch), p.PartitionEpoch)
+	}
+	if len(buf) > smallBytes {
 		return nil, false
 	}
-	return p, true
+	return buf, true
+}
+
+func appendText(buf []byte, text string) []byte {
+	return append(appendInt32(buf, int32(len(text))), text...)
 }
 
 // unpacked is a small topic with its one chunk, in one allocation if it has one partition.
@@ -46,74 +47,43 @@ type unpacked struct {
 }
 
 func unpack(id uuid.UUID, packed []byte, owner cow.Owner) *Topic {
-	u, p := new(unpacked), unpacker(packed)
+	u, in := new(unpacked), scanner{buf: packed}
 	t := &u.Topic
-	t.ID, t.owner, t.Name = id, owner, p.text()
-	if entries := p.number(); entries > 0 {
+	t.ID, t.owner, t.Name = id, owner, in.text()
+	if entries := in.int32(); entries > 0 {
 		t.Config = make(Config, entries)
 	}
 	for i := range t.Config {
-		t.Config[i] = ConfigEntry{p.text(), p.text()}
+		t.Config[i] = ConfigEntry{in.text(), in.text()}
 	}
-	t.GrownAt, t.origin = Offset(p.number()), origin{creatorRef(p.number()), uint32(p.number())}
-	t.size, t.replicas, t.fresh, t.moving = int32(p.number()), int32(p.number()), int32(p.number()), int32(p.number())
+	t.GrownAt, t.origin = Offset(in.int64()), origin{creatorRef(in.int32()), uint32(in.int32())}
+	t.size, t.replicas, t.fresh, t.moving = in.int32(), in.int32(), in.int32(), in.int32()
 	if t.size == 0 {
 		return t
 	}
-	u.chunk = chunk{owner: owner, heads: sized(u.heads[:], t.size), replicas: sized(u.replicas[:], t.replicas)}
-	u.only[0], t.chunks = &u.chunk, u.only[:]
-	for i := range u.chunk.heads {
-		h := &u.chunk.heads[i]
-		h.Leader, h.LeaderEpoch, h.PartitionEpoch, h.end = BrokerID(p.number()), int32(p.number()), int32(p.number()), int32(p.number())
-		h.Recovering, h.Reported = p.byte() != 0, p.byte() != 0
+	c := &u.chunk
+	c.owner, c.heads, c.replicas = owner, roomFor(t.size, u.heads[:]), roomFor(t.replicas, u.replicas[:])
+	for range t.size {
+		var p Partition
+		c.replicas = p.read(&in, c.replicas)
+		p.LeaderEpoch, p.PartitionEpoch = in.int32(), in.int32()
+		c.heads = append(c.heads, head{p.Leadership, int32(len(c.replicas))})
 	}
-	for i := range u.chunk.replicas {
-		r := &u.chunk.replicas[i]
-		r.Broker, r.Dir = BrokerID(p.number()), DirRef(p.number())
-		r.setStateAndRoles(p.byte())
-	}
+	u.only[0], t.chunks = c, u.only[:]
 	return t
 }
 
-// sized returns so many items, in room if they fit there.
-func sized[T any](room []T, n int32) []T {
-	if int(n) > len(room) {
-		return make([]T, n)
+// roomFor returns an empty slice for so many items, in spare if they fit there.
+func roomFor[T any](n int32, spare []T) []T {
+	if int(n) > len(spare) {
+		return make([]T, 0, n)
 	}
-	return room[:n]
+	return spare[:0]
 }
 
-// A codec would do for these, but it checks all that it reads, and these bytes are our own.
-type (
-	packer   []byte
-	unpacker []byte
-)
-
-func (p packer) number(n int) packer  { return binary.AppendVarint(p, int64(n)) }
-func (p packer) text(s string) packer { return append(p.number(len(s)), s...) }
-
-func (p packer) flag(on bool) packer {
-	if on {
-		return append(p, 1)
-	}
-	return append(p, 0)
-}
-
-func (p *unpacker) byte() byte {
-	b := (*p)[0]
-	*p = (*p)[1:]
-	return b
-}
-
-func (p *unpacker) number() int {
-	n, size := binary.Varint(*p)
-	*p = (*p)[size:]
-	return int(n)
-}
-
-func (p *unpacker) text() string {
-	size := p.number()
-	text := string((*p)[:size])
-	*p = (*p)[size:]
-	return text
+// text is for bytes that we packed ourselves: it trusts the length.
+func (s *scanner) text() string {
+	size := int(s.int32())
+	s.at += size
+	return string(s.buf[s.at-size : s.at])
 }

@@ -77,10 +77,13 @@ func (r *RemoveTopic) apply(s *State) error {
 	emptied := *t // earlier states share t
 	for index, p := range t.Partitions() {
 		s.countPartition(&emptied, p, -1)
-		s.countLoad(p, -1)
-		s.noteMove(PartitionID{t.ID, index}, p.Reassigning(), false)
+		s.countLeader(p.Leader, -1)
+		s.noteMove(PartitionID{t.ID, index}, t.Reassigning() && p.Reassigning(), false)
 	}
 	deletion := &Deletion{Topic: t.ID, Name: t.Name, Offset: s.End, Request: r.Request, Remaining: replicasByBroker(t)}
+	for _, replicas := range deletion.Remaining {
+		s.ownLoad(replicas.Broker).Replicas -= len(replicas.Partitions)
+	}
 	if r.KeepShape {
 		deletion.Shape = shapeOf(t, s.Time)
 	}

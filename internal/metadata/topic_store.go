@@ -49,20 +49,24 @@ func (ts *topicStore) next(start string) *Topic {
 	if !ok {
 		return nil
 	}
-	id := uuid.UUID(key)
+	return ts.read(uuid.UUID(key), packed)
+}
+
+// read returns the topic for an entry of byID.
+func (ts *topicStore) read(id uuid.UUID, packed []byte) *Topic {
 	if len(packed) == 0 || ts.hot != nil && ts.hot.ID == id {
 		return ts.find(id, 0)
 	}
 	return unpack(id, packed, 0)
 }
 
-func (ts *topicStore) after(id uuid.UUID) *Topic { return ts.next(idKey(id) + "\x00") }
-
-// Topics visits the live topics in order of id. A draft may change them meanwhile.
+// Topics visits the live topics in order of id. None may be changed meanwhile.
 func (s *State) Topics() iter.Seq2[uuid.UUID, *Topic] {
 	return func(yield func(uuid.UUID, *Topic) bool) {
-		for t := s.topics.next(""); t != nil && yield(t.ID, t); {
-			t = s.topics.after(t.ID)
+		for key, packed := range s.topics.byID.From("") {
+			if id := uuid.UUID(key); !yield(id, s.topics.read(id, packed)) {
+				return
+			}
 		}
 	}
 }
@@ -70,7 +74,7 @@ func (s *State) Topics() iter.Seq2[uuid.UUID, *Topic] {
 // NextPartition returns the first partition at or after a position, and its
 // topic. The topic is nil when none is left.
 func (s *State) NextPartition(from PartitionID) (PartitionID, *Topic) {
-	for t := s.topics.next(idKey(from.Topic)); t != nil; t = s.topics.after(t.ID) {
+	for t := s.topics.next(idKey(from.Topic)); t != nil; t = s.topics.next(idKey(t.ID) + "\x00") {
 		if t.ID != from.Topic {
 			from = PartitionID{Topic: t.ID}
 		}

@@ -19,6 +19,8 @@ import (
 	"os"
 	"os/signal"
 	"syscall"
+
+	"github.com/controllerd/controllerd/tests/harness"
 )
 
 func main() {
@@ -35,6 +37,9 @@ func main() {
 func run(ctx context.Context, args []string) error {
 	opts, err := parseOptions(args)
 	if err != nil {
+		return err
+	}
+	if _, err := harness.Binary(); err != nil { // built now, so that no cluster waits for it
 		return err
 	}
 	results := newReport(args)

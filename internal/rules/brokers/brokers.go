@@ -35,9 +35,10 @@ type Rules struct {
 	Config
 	Sessions *Sessions
 	// Seen, if set, returns the offset from which a broker is known to have been sent nothing.
-	Seen     func(metadata.BrokerID) metadata.Offset
-	progress map[metadata.BrokerID]*progress
-	causes   map[metadata.BrokerID]metadata.Cause // of the changes that are being reconciled
+	Seen           func(metadata.BrokerID) metadata.Offset
+	progress       map[metadata.BrokerID]*progress
+	acknowledgedAt time.Time                            // when Acknowledge last got to the end
+	causes         map[metadata.BrokerID]metadata.Cause // of the changes that are being reconciled
 }
 
 // New returns the rules for a leader that takes over at a state.
@@ -89,7 +90,7 @@ func (r *Rules) FenceCrashed(d *metadata.Draft, id metadata.BrokerID, epoch int6
 }
 
 // FenceExpired fences the brokers whose sessions have expired. It is a periodic
-// task, like the next two, and reports whether more is left.
+// task, like Reconcile and Acknowledge, and reports whether more is left.
 func (r *Rules) FenceExpired(d *metadata.Draft, now time.Time) (more bool) {
 	for _, id := range r.Sessions.expired(&d.State, now) {
 		r.Log.Warn("fencing a broker whose session has expired", "broker", id, "timeout", r.SessionTimeout)
@@ -111,16 +112,6 @@ func (r *Rules) Reconcile(d *metadata.Draft, _ time.Time) (more bool) {
 		}
 		d.Because(cause)
 		if !r.reconcile(d, b, true) {
-			more = true
-		}
-	}
-	return more
-}
-
-// Acknowledge acts on the offsets that brokers have reported.
-func (r *Rules) Acknowledge(d *metadata.Draft, _ time.Time) (more bool) {
-	for _, b := range d.Brokers() {
-		if b.Live() && !b.Reconciling && !r.acknowledge(d, b) {
 			more = true
 		}
 	}

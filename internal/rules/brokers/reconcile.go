@@ -111,49 +111,15 @@ func (r *Rules) reconcilePartitions(d *metadata.Draft, b *metadata.Broker, p *pr
 }
 
 func (r *Rules) reconcileDeletions(d *metadata.Draft, b *metadata.Broker, p *progress) bool {
-	return eachDeletion(d, b.ID, &p.deletion, d.End, func(del *metadata.Deletion) { r.Deletion.Review(d, del) })
-}
-
-// eachDeletion visits a broker's deletions from *next up to an offset, until
-// the draft is full. It reports whether it got to the end.
-func eachDeletion(d *metadata.Draft, broker metadata.BrokerID, next *metadata.Offset, upTo metadata.Offset,
-	visit func(*metadata.Deletion),
-) bool {
-	for del := d.NextDeletion(*next); del != nil && del.Offset <= upTo; del = d.NextDeletion(*next) {
+	for del := d.NextDeletion(p.deletion); del != nil; del = d.NextDeletion(p.deletion) {
 		if d.Full() {
 			return false
 		}
-		*next = del.Offset + 1
+		p.deletion = del.Offset + 1
 		d.Spend(lookupEffort)
-		if del.Awaits(broker) {
-			visit(del)
+		if del.Awaits(b.ID) {
+			r.Deletion.Review(d, del)
 		}
-	}
-	return true
-}
-
-// acknowledge acts on the offset that a broker last reported: the replicas
-// created up to there are online, and those deleted are gone. It reports
-// whether it got to the end.
-func (r *Rules) acknowledge(d *metadata.Draft, b *metadata.Broker) bool {
-	if d.Counts.RemovedTopics == 0 && d.Counts.Replicas[metadata.ReplicaNew] == 0 {
-		return true
-	}
-	session, _ := r.Sessions.Of(b)
-	if !session.Serving {
-		return true
-	}
-	p := r.progressOf(b)
-	if !eachDeletion(d, b.ID, &p.ackedDeletions, session.Offset, func(del *metadata.Deletion) { r.Deletion.Acknowledge(d, del, b) }) {
-		return false
-	}
-	for g, ok := d.NextGrowth(p.ackedGrowths); ok && g.At <= session.Offset; g, ok = d.NextGrowth(p.ackedGrowths) {
-		if d.Full() {
-			return false
-		}
-		p.ackedGrowths = g.At + 1
-		d.Spend(lookupEffort)
-		r.Machine.Acknowledge(d, d.Topic(g.Topic), b.ID)
 	}
 	return true
 }

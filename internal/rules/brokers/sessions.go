@@ -1,6 +1,7 @@
 package brokers
 
 import (
+	"iter"
 	"sync"
 	"time"
 
@@ -70,6 +71,20 @@ func (s *Sessions) Of(b *metadata.Broker) (Session, bool) {
 func (s *Sessions) Serving(b *metadata.Broker, now time.Time) bool {
 	session, _ := s.Of(b)
 	return session.Serving && now.Before(session.Expires)
+}
+
+// serving visits those of the brokers whose offsets acknowledge, with their sessions.
+func (s *Sessions) serving(brokers []*metadata.Broker) iter.Seq2[*metadata.Broker, Session] {
+	return func(yield func(*metadata.Broker, Session) bool) {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		for _, b := range brokers {
+			session := s.byBroker[b.ID]
+			if b.Live() && !b.Reconciling && session.Epoch == b.Epoch && session.Serving && !yield(b, session) {
+				return
+			}
+		}
+	}
 }
 
 // TimedOut returns how many sessions have expired under this leader.
