@@ -33,7 +33,7 @@ test-kafka: ## run the tests against stock Kafka, which need JDK 17 and Maven
 test-upgrade: ## upgrade a quorum from the last release and back, which needs the git history
 	scripts/test-tagged upgrade -count=1
 
-test-browser: ## test the status page, which needs Chromium
+test-browser: ## test the status page, which needs Chromium and Firefox
 	scripts/test-tagged browser -count=1
 
 test-promtool: ## test the alert rules and the dashboard's queries, which needs promtool

@@ -3,6 +3,7 @@ package inactivity
 import (
 	"cmp"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/controllerd/controllerd/internal/metadata"
@@ -45,6 +46,7 @@ type Page struct {
 	From   string
 	Limit  int
 	States []string // all if empty
+	Search string   // a part of the name, in any case
 }
 
 // Report describes the replicated state, so any node can give it.
@@ -64,7 +66,14 @@ func (c Config) Report(s *metadata.State, page Page) Report {
 	if watch.WholeAt != 0 {
 		r.LastWholeSweep = time.UnixMilli(watch.WholeAt).UTC()
 	}
+	if len(page.States) > 0 && !slices.ContainsFunc(page.States, func(state string) bool { return r.Counts[state] > 0 }) {
+		return r
+	}
+	search := strings.ToLower(page.Search)
 	for name, id := range s.TopicNames(page.From) {
+		if !strings.Contains(strings.ToLower(name), search) {
+			continue
+		}
 		usage := s.Usage(id)
 		if len(page.States) > 0 && !slices.Contains(page.States, shown(usage.Stage(), watch).String()) {
 			continue

@@ -15,6 +15,8 @@ type Member struct {
 	Address string
 	Voter   bool
 	Profile Profile
+	// Connected means that the member is this node, or has a connection from it.
+	Connected bool
 
 	// The rest is known only on the leader.
 
@@ -38,6 +40,7 @@ func (n *Node) Members() []Member {
 	list := make([]Member, len(members))
 	for i, m := range members {
 		member := memberOf(n.peers.Freshest(m))
+		member.Connected = n.peers.Connected(m)
 		if l != nil {
 			progress, last := l.Progress(m), n.engine.LastIndex()
 			member.Match = min(progress.Match, last)

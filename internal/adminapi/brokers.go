@@ -37,6 +37,8 @@ type Broker struct {
 	Replicas int `json:"replicas"`
 	// Drained means that it gets no new replicas.
 	Drained bool `json:"drained"`
+	// Blind means that the leader has its heartbeats, but that it has long stopped fetching.
+	Blind bool `json:"blind"`
 
 	Directories         []uuid.UUID `json:"directories"`
 	FailedDirectories   []uuid.UUID `json:"failed_directories"`

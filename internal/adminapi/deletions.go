@@ -12,7 +12,20 @@ type DeletionQuery struct {
 	Query
 	// Topic, if not empty, leaves out the deletions of every other name.
 	Topic string `json:"topic,omitempty"`
+	// State and Broker keep the pending deletions that are in that state, and that wait for that broker.
+	State  DeletionState `json:"state,omitempty"`
+	Broker *int32        `json:"broker,omitempty"`
 }
+
+// DeletionState says what a pending deletion waits for.
+type DeletionState string
+
+// The states.
+const (
+	DeletionInGrace    DeletionState = "grace"
+	DeletionBlocked    DeletionState = "blocked"
+	DeletionInProgress DeletionState = "in_progress"
+)
 
 // Deletions is the backlog in figures, and a page of it: the queued topics,
 // then the removed ones, oldest first. The figures ignore the query.

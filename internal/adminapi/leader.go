@@ -12,6 +12,7 @@ type LeaderFacts struct {
 	Members  map[int32]Progress             `json:"members"`
 	Sessions map[metadata.BrokerID]*Session `json:"sessions"`
 	Fetches  map[metadata.BrokerID]*Fetch   `json:"fetches"`
+	Blind    []metadata.BrokerID            `json:"blind"`
 	Foreign  []ForeignBroker                `json:"strangers"`
 	ISR      Batching                       `json:"isr"`
 }

@@ -12,6 +12,10 @@ type Query struct {
 	Limit int `json:"limit,omitempty"`
 	// Cursor is the NextCursor of the page before, or empty for the first.
 	Cursor string `json:"cursor,omitempty"`
+	// Search, in a list about topics, keeps those whose names contain it, in any case.
+	Search string `json:"search,omitempty"`
+	// Urgent, in a list that has such an order, puts first what most needs an operator.
+	Urgent bool `json:"urgent,omitempty"`
 }
 
 // Page is a part of a list. It may be short, or even empty, and still not be

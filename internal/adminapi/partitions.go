@@ -5,6 +5,7 @@ import "github.com/controllerd/controllerd/internal/kafka/uuid"
 // PartitionQuery asks for a page of one topic's partitions.
 type PartitionQuery struct {
 	Query
+	PartitionFilter
 	Topic string `json:"topic"`
 }
 

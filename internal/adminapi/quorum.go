@@ -21,6 +21,8 @@ type Member struct {
 	NewestFormat int       `json:"newest_format"` // that its release reads
 	DirectoryID  uuid.UUID `json:"directory_id"`
 	Voter        bool      `json:"voter"`
+	// Connected means that it is the node that answers, or that this has a connection to it.
+	Connected bool `json:"connected"`
 	// Progress is nil if the leader could not be asked.
 	Progress *Progress `json:"progress"`
 }

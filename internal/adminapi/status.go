@@ -1,6 +1,10 @@
 package adminapi
 
-import "github.com/controllerd/controllerd/deletion"
+import (
+	"time"
+
+	"github.com/controllerd/controllerd/deletion"
+)
 
 // Status is a node's account of itself, and the cluster in figures.
 type Status struct {
@@ -39,6 +43,8 @@ type Cluster struct {
 	MetadataVersion string           `json:"metadata_version"`
 	Features        map[string]int16 `json:"features"`
 	EndOffset       int64            `json:"end_offset"`
+	// AsOf is when the leader decided the last write that this node has applied.
+	AsOf time.Time `json:"as_of"`
 
 	ActiveBrokers        int `json:"active_brokers"`
 	FencedBrokers        int `json:"fenced_brokers"`
@@ -56,6 +62,8 @@ type Cluster struct {
 	Deletions   deletion.Gauges `json:"deletions"`
 	// TopicsInGrace are among the ineligible ones.
 	TopicsInGrace int `json:"topics_in_grace"`
+	// LeftBehind counts the pairs of a deleted topic and a broker that may have kept files of it.
+	LeftBehind int `json:"left_behind"`
 	// OldestDeletionAgeMs is zero if no deletion is pending.
 	OldestDeletionAgeMs int64 `json:"oldest_deletion_age_ms"`
 }

@@ -8,13 +8,18 @@ import (
 // TopicQuery asks for a page of topics.
 type TopicQuery struct {
 	Query
-	// Search, if not empty, keeps the names that contain it, in any case.
-	Search string `json:"search,omitempty"`
-	// With, if not empty, keeps the topics that have a partition in that condition.
-	With Condition `json:"with,omitempty"`
+	PartitionFilter // keeps the topics that have such a partition
 }
 
-// Condition is something that is wrong with a partition.
+// PartitionFilter selects the partitions that pass all of its parts that are set.
+type PartitionFilter struct {
+	With Condition `json:"with,omitempty"`
+	// Broker has a replica of the partition, and Leader leads it.
+	Broker *int32 `json:"broker,omitempty"`
+	Leader *int32 `json:"leader,omitempty"`
+}
+
+// Condition is something that sets a partition apart.
 type Condition string
 
 // The conditions.
@@ -22,6 +27,9 @@ const (
 	Offline         Condition = "offline"
 	UnderReplicated Condition = "under_replicated"
 	UnderMinISR     Condition = "under_min_isr"
+	OfflineReplica  Condition = "offline_replica"
+	Imbalanced      Condition = "imbalanced"
+	Protected       Condition = "protected" // its topic is
 )
 
 // Topics is a page of the live topics, by name.

@@ -58,6 +58,17 @@ func (s *State) Graces(phase GracePhase) iter.Seq[*Topic] {
 	}
 }
 
+// GracesFrom visits the topics in their grace by phase and then as Graces does, from a topic with that grace on.
+func (s *State) GracesFrom(grace Grace, topic uuid.UUID) iter.Seq[*Topic] {
+	return func(yield func(*Topic) bool) {
+		for key := range s.topics.graces.From(graceKey{grace.Phase, grace.Due, topic}) {
+			if !yield(s.Topic(key.topic)) {
+				return
+			}
+		}
+	}
+}
+
 // NextGrace returns the topic whose phase ends first, or nil.
 func (s *State) NextGrace() (next *Topic) {
 	for phase := GraceWaiting; phase <= GraceEnding; phase++ {

@@ -89,7 +89,8 @@ func (s *Sweeper) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	states := strings.FieldsFunc(strings.Join(query["state"], ","), func(c rune) bool { return c == ',' })
-	report, err := s.Report(r.Context(), inactivity.Page{From: query.Get("from"), Limit: limit, States: states}, watch)
+	page := inactivity.Page{From: query.Get("from"), Limit: limit, States: states, Search: query.Get("search")}
+	report, err := s.Report(r.Context(), page, watch)
 	if err != nil {
 		http.Error(w, err.Error(), http.StatusBadRequest)
 		return

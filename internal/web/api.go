@@ -18,17 +18,17 @@ func routeAPI(mux *http.ServeMux, v *views.Reader) {
 	mux.Handle("GET /v1/quorum", endpoint(v.Quorum, noQuery))
 	mux.Handle("GET /v1/brokers", endpoint(v.Brokers, (*params).page))
 	mux.Handle("GET /v1/isr", endpoint(v.ISR, noQuery))
-	mux.Handle("GET /v1/deletions", endpoint(v.Deletions, deletionQuery))
+	mux.Handle("GET /v1/deletions", endpoint(v.Deletions, backlogQuery))
 	mux.Handle("GET /v1/deletions/history", endpoint(v.History, deletionQuery))
 	mux.Handle("GET /v1/deletions/left-behind", endpoint(v.LeftBehind, deletionQuery))
 	mux.Handle("GET /v1/deletions/trend", endpoint(v.Trend, noQuery))
 	mux.Handle("GET /v1/history", endpoint(v.Episodes, episodeQuery))
-	mux.Handle("GET /v1/reassignments", endpoint(v.Reassignments, (*params).page))
+	mux.Handle("GET /v1/reassignments", endpoint(v.Reassignments, func(p *params) adminapi.Query { return p.ordered(p.searched()) }))
 	mux.Handle("GET /v1/topics", endpoint(v.Topics, func(p *params) adminapi.TopicQuery {
-		return adminapi.TopicQuery{Query: p.page(), Search: p.text("search"), With: adminapi.Condition(p.text("with"))}
+		return adminapi.TopicQuery{Query: p.ordered(p.searched()), PartitionFilter: partitionFilter(p)}
 	}))
 	mux.Handle("GET /v1/topics/{name}/partitions", endpoint(v.Partitions, func(p *params) adminapi.PartitionQuery {
-		return adminapi.PartitionQuery{Query: p.page(), Topic: p.request.PathValue("name")}
+		return adminapi.PartitionQuery{Query: p.ordered(p.page()), PartitionFilter: partitionFilter(p), Topic: p.request.PathValue("name")}
 	}))
 	mux.HandleFunc("GET /v1/", func(w http.ResponseWriter, _ *http.Request) {
 		reply(w, http.StatusNotFound, failure{"There is no such endpoint."})
@@ -38,12 +38,22 @@ func routeAPI(mux *http.ServeMux, v *views.Reader) {
 func noQuery(*params) adminapi.None { return adminapi.None{} }
 
 func deletionQuery(p *params) adminapi.DeletionQuery {
-	return adminapi.DeletionQuery{Query: p.page(), Topic: p.text("topic")}
+	return adminapi.DeletionQuery{Query: p.searched(), Topic: p.text("topic")}
+}
+
+func backlogQuery(p *params) adminapi.DeletionQuery {
+	q := deletionQuery(p)
+	q.Query, q.State, q.Broker = p.ordered(q.Query), adminapi.DeletionState(p.text("state")), p.number("broker")
+	return q
+}
+
+func partitionFilter(p *params) adminapi.PartitionFilter {
+	return adminapi.PartitionFilter{With: adminapi.Condition(p.text("with")), Broker: p.number("broker"), Leader: p.number("leader")}
 }
 
 func episodeQuery(p *params) adminapi.EpisodeQuery {
 	q := adminapi.EpisodeQuery{
-		Query: p.page(), Topic: p.text("topic"), Partition: p.number("partition"), Broker: p.number("broker"),
+		Query: p.searched(), Topic: p.text("topic"), Partition: p.number("partition"), Broker: p.number("broker"),
 		Since: p.time("since"), Until: p.time("until"),
 	}
 	if examples := p.number("examples"); examples != nil {

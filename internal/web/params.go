@@ -78,6 +78,23 @@ func (p *params) page() (q adminapi.Query) {
 	return q
 }
 
+// searched is a page of a list that can be searched by the names of topics.
+func (p *params) searched() adminapi.Query {
+	q := p.page()
+	q.Search = p.text("search")
+	return q
+}
+
+// ordered adds the order to the query of a list that has one by urgency.
+func (p *params) ordered(q adminapi.Query) adminapi.Query {
+	order := p.text("order")
+	if order != "" && order != "urgency" {
+		p.fail("The order can only be urgency, not %.40q.", order)
+	}
+	q.Urgent = order != ""
+	return q
+}
+
 // finish refuses the parameters that nobody asked for: a misspelt filter would
 // otherwise select everything.
 func (p *params) finish() error {

@@ -3,130 +3,138 @@
 package page
 
 import (
-	"bufio"
-	"cmp"
 	"context"
-	"encoding/json"
+	"flag"
 	"fmt"
 	"os"
-	"os/exec"
+	"path/filepath"
 	"regexp"
+	"strconv"
 	"testing"
-	"time"
 
 	"github.com/controllerd/controllerd/tests/harness"
 )
 
-// browser is one tab of Chromium, driven over the DevTools protocol's pipe.
-type browser struct {
-	t       *testing.T
-	out, in *os.File
-	reader  *bufio.Reader
-	id      int
-	session string
-	// complaints are uncaught exceptions, and breaches of the security policy.
-	complaints []string
+var pictures = flag.String("pictures", "", "a `directory` to save pictures of the views in")
+
+const wide, phone, tall = 1360, 390, 800
+
+type tab interface {
+	fmt.Stringer
+	open(url string)
+	run(script string) result
+	write(text string)
+	enter()
+	resize(width, height int)
+	picture() []byte
 }
 
-type object = map[string]any
+// browsers does each step in both, so that they share one cluster and its waits.
+type browsers struct {
+	t    *testing.T
+	tabs []tab
+}
 
-func startBrowser(t *testing.T) *browser {
-	commands, out, err := os.Pipe()
-	harness.Check(t, err)
-	in, replies, err := os.Pipe()
-	harness.Check(t, err)
-	cmd := exec.Command(cmp.Or(os.Getenv("CHROMIUM"), "chromium"), "--headless", "--remote-debugging-pipe", "--user-data-dir="+t.TempDir(),
-		"--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking", "--disable-component-update", "--disable-sync",
-		"--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1", "--hide-scrollbars")
-	if os.Geteuid() == 0 {
-		cmd.Args = append(cmd.Args, "--no-sandbox") // it does not start as root otherwise
-	}
-	cmd.ExtraFiles = []*os.File{commands, replies}
-	harness.Check(t, cmd.Start())
-	_, _ = commands.Close(), replies.Close()
-	t.Cleanup(func() {
-		_ = out.Close() // which tells it to exit
-		defer time.AfterFunc(harness.Patience, func() { _ = cmd.Process.Kill() }).Stop()
-		_, _ = cmd.Wait(), in.Close()
-	})
-
-	b := &browser{t: t, out: out, in: in, reader: bufio.NewReader(in)}
-	tab := b.call("Target.createTarget", object{"url": "about:blank"}).TargetID
-	b.session = b.call("Target.attachToTarget", object{"targetId": tab, "flatten": true}).SessionID
-	b.call("Runtime.enable", object{})
-	b.call("Log.enable", object{})
+func startBrowsers(t *testing.T) browsers {
+	b := browsers{t, []tab{startChromium(t), startFirefox(t)}}
+	b.resize(wide)
 	return b
 }
 
-// result has the fields that the tests read, of whichever method.
-type result struct {
-	TargetID, SessionID string
-	Data                []byte
-	Result              struct{ Value any }
-}
-
-func (b *browser) call(method string, params object) result {
-	b.t.Helper()
-	b.id++
-	request := object{"id": b.id, "method": method, "params": params}
-	if b.session != "" {
-		request["sessionId"] = b.session
-	}
-	text, err := json.Marshal(request)
-	harness.Check(b.t, err)
-	_, err = b.out.Write(append(text, 0))
-	harness.Check(b.t, err)
-	harness.Check(b.t, b.in.SetReadDeadline(time.Now().Add(harness.Patience)))
-	for {
-		text, err := b.reader.ReadBytes(0)
-		harness.Check(b.t, err)
-		var message struct {
-			ID     int
-			Method string
-			Params struct{ Entry struct{ Source string } }
-			Result result
-			Error  *struct{ Message string }
-		}
-		harness.Check(b.t, json.Unmarshal(text[:len(text)-1], &message))
-		switch {
-		case message.Method == "Runtime.exceptionThrown", message.Params.Entry.Source == "security":
-			b.complaints = append(b.complaints, string(text))
-		case message.Error != nil:
-			b.t.Fatalf("%s: %s", method, message.Error.Message)
-		case message.ID == b.id:
-			return message.Result
-		}
+func (b browsers) open(url string) {
+	for _, tab := range b.tabs {
+		tab.open(url)
 	}
 }
 
-func (b *browser) evaluate(format string, args ...any) string {
+func (b browsers) resize(width int) {
+	for _, tab := range b.tabs {
+		tab.resize(width, tall)
+	}
+}
+
+func (b browsers) visit(place string) {
+	for _, tab := range b.tabs {
+		tab.run(fmt.Sprintf("location.hash = %q", place))
+	}
+}
+
+// expect waits until the value of a script matches.
+func (b browsers) expect(script, pattern string) {
 	b.t.Helper()
-	return fmt.Sprint(b.call("Runtime.evaluate", object{"expression": fmt.Sprintf(format, args...), "returnByValue": true}).Result.Value)
+	want := regexp.MustCompile(pattern)
+	for _, tab := range b.tabs {
+		harness.Eventually(b.t, func(context.Context) error {
+			if got := fmt.Sprint(tab.run(script).Result.Value); !want.MatchString(got) {
+				return fmt.Errorf("in %s, %s is %q, want %s", tab, script, got, pattern)
+			}
+			return nil
+		})
+	}
 }
 
 // await waits until an element's text, with its white space folded, matches.
-func (b *browser) await(selector, pattern string) {
+func (b browsers) await(selector, pattern string) {
 	b.t.Helper()
-	want := regexp.MustCompile(pattern)
-	harness.Eventually(b.t, func(context.Context) error {
-		if text := b.evaluate(`document.querySelector(%q)?.innerText.replace(/\s+/g, " ")`, selector); !want.MatchString(text) {
-			return fmt.Errorf("%s reads %q, want %s; complaints: %v", selector, text, pattern, b.complaints)
+	b.expect(fmt.Sprintf(`document.querySelector(%q)?.innerText.replace(/\s+/g, " ")`, selector), pattern)
+}
+
+// follow follows the first link with a text inside an element, by keyboard.
+func (b browsers) follow(selector, text string) {
+	b.t.Helper()
+	b.expect(fmt.Sprintf(`[...document.querySelectorAll(%q)].find((a) => a.innerText === %q)?.focus(), document.activeElement.innerText`,
+		selector+" a", text), "^"+regexp.QuoteMeta(text)+"$")
+	for _, tab := range b.tabs {
+		tab.enter()
+	}
+}
+
+func (b browsers) search(text string) {
+	for _, tab := range b.tabs {
+		tab.run(`document.getElementById("search").select(), document.getElementById("search").focus()`)
+		tab.write(text)
+	}
+}
+
+// cutOff lists the elements that reach past the window, or hide part of their text.
+const cutOff = `[...document.querySelectorAll("body *:not(svg *)")].filter((e) =>
+	e.getBoundingClientRect().right > innerWidth || (e.clientWidth > 0 && e.scrollWidth > e.clientWidth + 1)).map((e) => e.outerHTML).join()`
+
+// faint lists the pills and notices whose contrast is below WCAG's 4.5 to 1.
+const faint = `{
+	const canvas = new OffscreenCanvas(1, 1).getContext("2d");
+	const luminance = (color) => {
+		canvas.fillStyle = color;
+		canvas.fillRect(0, 0, 1, 1);
+		const [r, g, b] = [...canvas.getImageData(0, 0, 1, 1).data].map((c) => ((c / 255 + 0.055) / 1.055) ** 2.4);
+		return 0.2126 * r + 0.7152 * g + 0.0722 * b + 0.05;
+	};
+	[...document.querySelectorAll(".pill, .notice")].filter((e) => {
+		const ratio = luminance(getComputedStyle(e).color) / luminance(getComputedStyle(e).backgroundColor);
+		return Math.max(ratio, 1 / ratio) < 4.5;
+	}).map((e) => e.outerHTML).join();
+}`
+
+// inspect checks that the view is readable on a phone and on a desktop.
+func (b browsers) inspect(name string) {
+	b.t.Helper()
+	b.expect(faint, "^$")
+	for _, width := range []int{phone, wide} {
+		b.resize(width)
+		b.expect(cutOff, "^$")
+		if *pictures != "" {
+			b.photograph(name, width)
 		}
-		return nil
-	})
+	}
 }
 
-func (b *browser) click(linkText string) {
-	b.t.Helper()
-	b.evaluate(`[...document.links].find((a) => a.innerText === %q).click()`, linkText)
-}
-
-func (b *browser) look(width int, scheme string) {
-	b.call("Emulation.setDeviceMetricsOverride", object{"width": width, "height": 900, "deviceScaleFactor": 1, "mobile": false})
-	b.call("Emulation.setEmulatedMedia", object{"features": []object{{"name": "prefers-color-scheme", "value": scheme}}})
-}
-
-func (b *browser) photograph(path string) {
-	picture := b.call("Page.captureScreenshot", object{"captureBeyondViewport": true}).Data
-	harness.Check(b.t, os.WriteFile(path, picture, 0o644))
+func (b browsers) photograph(name string, width int) {
+	b.expect(`[...document.querySelectorAll(".chart")].every((c) => c.querySelector("line").x2.baseVal.value === c.clientWidth)`, "true")
+	for _, tab := range b.tabs {
+		height, _ := strconv.Atoi(fmt.Sprint(tab.run("document.body.offsetHeight").Result.Value))
+		tab.resize(width, min(height, 2400))
+		path := filepath.Join(*pictures, fmt.Sprintf("%s-%s-%d.png", name, tab, width))
+		harness.Check(b.t, os.WriteFile(path, tab.picture(), 0o644))
+		tab.resize(width, tall)
+	}
 }

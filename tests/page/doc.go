@@ -1,3 +1,3 @@
-// Package page tests the status page in headless Chromium, under the build tag
-// browser.
+// Package page tests the status page in headless Chromium and Firefox, under
+// the build tag browser.
 package page

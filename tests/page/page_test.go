@@ -3,8 +3,7 @@
 package page
 
 import (
-	"flag"
-	"path/filepath"
+	"fmt"
 	"slices"
 	"testing"
 	"time"
@@ -15,89 +14,149 @@ import (
 	"github.com/controllerd/controllerd/tests/harness"
 )
 
-var pictures = flag.String("pictures", "", "a `directory` to save status-page.png and status-page-dark.png in")
+const (
+	longName = "prod.payments.transactions.authorized.by.the.issuing.bank.and.settled.v"
+	markup   = `<b id=made>&amp;</b>`
+)
 
-func TestPageShowsABusyCluster(t *testing.T) {
+// incident is one cluster that goes from health to ruin, with the page of a follower open.
+type incident struct {
+	browsers
+	quorum  *harness.Quorum
+	node    *harness.Node
+	client  kmsg.Requestor
+	brokers simbroker.Fleet
+	tenants []string
+}
+
+func TestThePageGuidesAnOperatorThroughAnIncident(t *testing.T) {
 	q := harness.StartQuorum(t, harness.QuorumConfig{Properties: harness.Properties{
-		"inactive.topics.close.enable": "true", "inactive.topics.check.interval.ms": "500", "inactive.topics.max.inactive.ms": "3000",
-		"inactive.topics.exclude": "orders.*,payments.*,tenant.*",
+		"inactive.topics.delete.enable": "true", "inactive.topics.check.interval.ms": "500", "inactive.topics.max.inactive.ms": "1000",
+		"inactive.topics.exclude": "orders.*,prod.*,tenant.*", "delete.topic.protected.patterns": "prod.*",
+		"inactive.topics.delete.notice.ms": "3600000",
 	}})
 	ctx, client := t.Context(), q.Client()
 	defer client.Close()
 	config := simbroker.Config{Listen: "127.0.0.1:0", Activity: new(simbroker.Activity), RejoinISR: true}
-	brokers := harness.StartSimBrokers(t, q, 4, config, "eu-west-1a", "eu-west-1b", "eu-west-1c", "eu-west-1d")
-	tenants := harness.Names("tenant", 400)
-	harness.Check(t, harness.CreateTopics(ctx, client, 12, 3, "orders", "orders.dlq", "orders.enriched", "payments", "payments.refunds"))
-	harness.Check(t, harness.CreateTopics(ctx, client, 3, 3, append(tenants, "audit-2023", "clicks.v1", "load-test", "search.legacy")...))
-	harness.Check(t, harness.CreateTopics(ctx, client, 4, 2, "payments.ledger"))
+	i := incident{
+		quorum: q, client: client, tenants: harness.Names("tenant", 400),
+		brokers: harness.StartSimBrokers(t, q, 4, config, "eu-west-1a", "eu-west-1b", "eu-west-1c", "eu-west-1d"),
+	}
+	harness.Check(t, harness.CreateTopics(ctx, client, 60, 3, "orders", "orders.dlq", longName+"1", longName+"2"))
+	harness.Check(t, harness.CreateTopics(ctx, client, 3, 3, append(i.tenants, "zz-load-test")...))
+	i.node = q.Nodes[(slices.Index(q.Nodes, harness.Leader(t, q))+1)%3]
+	i.browsers = startBrowsers(t)
+	i.open("http://" + i.node.HTTP)
 
-	leader := harness.Leader(t, q)
-	follower := q.Nodes[(slices.Index(q.Nodes, leader)+1)%3]
-	b := startBrowser(t)
-	b.look(1360, "light")
-	b.call("Page.navigate", object{"url": "http://" + follower.HTTP})
-	b.await("#quorum", `3 of 3 voters in sync, so 1 can be lost`)
-	b.await("#figures", `Topics 410 1,276 partitions`)
-	b.await("#inactive", `Closed 4 .*audit-2023 closed`)
+	i.allIsWell()
+	i.listsArePaged()
+	i.aBrokerStops()
+	i.deletionsAreBlocked()
+	i.aDrainIsHeldUp()
+	i.textStaysText()
+	i.everyBrokerStops()
+	i.theQuorumIsLost()
+}
 
-	// A broker returns and rejoins its ISRs. Then another stops, and blocks deletions and moves.
-	harness.Check(t, brokers[0].Shutdown(ctx))
-	harness.Check(t, brokers[:1].Start(ctx))
-	b.await("#isr", `ISR changes [1-9].* Propagations [1-9]`)
-	harness.Check(t, brokers[3].Shutdown(ctx))
-	b.await("#brokers", `4 fenced eu-west-1d`)
-	for batch := range slices.Chunk(tenants[:360], 60) {
-		deleteSlowly(t, client, brokers[:3], batch)
-	}
-	b.await("#deletions", `broker 4 broker fenced \d+ \d+ .*tenant-\d+ User:ANONYMOUS .*kafka-cluster.sh unregister .* --id 4`)
-	if bands := b.evaluate(`document.querySelectorAll(".chart .area").length`); bands != "2" {
-		t.Errorf("the chart has %s bands, want 2", bands)
-	}
-	move := kmsg.NewPtrAlterPartitionAssignmentsRequest()
-	move.Topics = []kmsg.AlterPartitionAssignmentsRequestTopic{{Topic: "payments.ledger"}}
-	for i := range int32(4) {
-		move.Topics[0].Partitions = append(move.Topics[0].Partitions,
-			kmsg.AlterPartitionAssignmentsRequestTopicPartition{Partition: i, Replicas: []int32{4, 1 + i%3}})
-	}
-	_, err := move.RequestWith(ctx, client)
-	harness.Check(t, err)
-	b.await("#reassignments", `payments.ledger ?-\d .* 4: broker fenced`)
+func (i incident) run(args ...string) {
+	i.t.Helper()
+	harness.Answer(i.t, "", append(args, "-b", i.node.Address), 0)
+}
 
-	b.evaluate(`document.getElementById("search").focus()`)
-	b.call("Input.insertText", object{"text": "orders"})
-	b.await("#topics", `^Topic Partitions Replicas orders 12 \d+ online ?\d+ offline.* orders.enriched [^.]*$`)
-	b.click("orders.dlq")
-	b.await("#topics", `^orders.dlq .*4 offline`)
-	if *pictures != "" {
-		b.photograph(filepath.Join(*pictures, "status-page.png"))
-		b.look(1360, "dark")
-		b.photograph(filepath.Join(*pictures, "status-page-dark.png"))
-	}
-	b.click("Next page")
-	b.await("#topics", `Epoch 8 \d`)
+func (i incident) allIsWell() {
+	i.await("#headline", `^Nothing is wrong`)
+	i.await("#identity", `Format 2`)
+	i.await("#view", `Topics 405 1,443 partitions .*3 of 3 voters in sync, so 1 can be lost`)
+	i.follow("#tabs", "Idle topics")
+	i.await("tbody", `^zz-load-test deleted in .* controllerd topics protect zz-load-test User:ANONYMOUS .* orders exempt \w`)
+	i.inspect("idle")
+	i.search("DLQ")
+	i.await("tbody", `^orders.dlq exempt`)
+	i.run("topics", "protect", "zz-load-test")
+}
 
-	b.look(390, "dark")
-	if wide := b.evaluate(`document.documentElement.scrollWidth > innerWidth`); wide != "false" {
-		t.Error("the page is wider than a phone")
+func (i incident) listsArePaged() {
+	i.follow("#tabs", "Topics")
+	i.await("#view", longName+`1 .*`+longName+`2 .*Page 1 of 17`)
+	i.inspect("topics")
+	i.follow(".pager", "Next")
+	i.await(".pager", `Page 2 of 17`)
+	for _, tab := range i.tabs {
+		tab.enter() // the focus has stayed
 	}
-	leader.Kill()
-	b.await("#quorum", `2 of 3 voters in sync, so none can be lost`)
-	harness.Check(t, brokers[3].Start())
-	b.await("#deletions", `Nothing is waiting to be deleted`)
-	follower.Kill()
-	b.await("#banner", `does not answer`)
-	if len(b.complaints) > 0 {
-		t.Errorf("the browser complained: %v", b.complaints)
+	i.await(".pager", `Page 3 of 17`)
+	i.follow(".pager", "Previous")
+	i.await(".pager", `Page 2 of 17`)
+
+	i.search("SETTLED")
+	i.await("tbody", `^prod\S+1 60 in sync ?protected prod\S+2 60 in sync ?protected ?$`)
+	i.follow("tbody", longName+"2")
+	i.await("#view", `^prod\S+2 .*cannot be deleted, because its name matches prod.* Page 1 of 3`)
+	i.expect(`document.activeElement.id + scrollY`, `^view0$`)
+
+	doomed := harness.Names("tenant-doomed", 30)
+	harness.Check(i.t, harness.CreateTopics(i.t.Context(), i.client, 1, 1, doomed...))
+	i.visit("view=topics&search=doomed")
+	i.await("tbody", `^tenant-doomed`)
+	i.follow(".pager", "Next")
+	i.await(".pager", `Page 2 of 2`)
+	harness.Check(i.t, harness.DeleteTopics(i.t.Context(), i.client, doomed...))
+	i.await(".list", `^Nothing is left on this page.* Previous`)
+	i.visit("view=completed&search=doomed-7")
+	i.await("tbody", `^tenant-doomed-7 User:ANONYMOUS`)
+}
+
+func (i incident) aBrokerStops() {
+	harness.Check(i.t, i.brokers[0].Shutdown(i.t.Context()))
+	harness.Check(i.t, i.brokers[:1].Start(i.t.Context()))
+	i.await("#headline", `^Nothing is wrong`)
+	harness.Check(i.t, i.brokers[3].Shutdown(i.t.Context()))
+	i.visit("view=topics")
+	i.await("#headline", `^Broker 4 is fenced: start it`)
+	i.await(".pager", `Page 1 of`)
+	i.expect(`scrollTo(0, 1e6), scrollY > 0 && document.getElementById("banner").getBoundingClientRect().top`, `^0$`)
+	i.follow("#headline", "Show")
+	i.await("tbody", `^4 fenced eu-west-1d`)
+	i.inspect("brokers")
+	i.follow("tbody", "4")
+	i.await("#view", `^History broker 4 .* fenced broker 4`)
+	i.inspect("history")
+	i.expect(`[...document.links].find((a) => /^All \d/.test(a.innerText))?.click(), document.querySelector(".pager")?.innerText`, `Page 1 of`)
+	i.await("#view", `Cause: .* Time Change`)
+}
+
+func (i incident) deletionsAreBlocked() {
+	i.visit("view=overview")
+	for batch := range slices.Chunk(i.tenants[:360], 60) {
+		i.deleteSlowly(batch)
 	}
+	grace := kmsg.NewPtrIncrementalAlterConfigsRequest()
+	grace.Resources = []kmsg.IncrementalAlterConfigsRequestResource{{
+		ResourceType: kmsg.ConfigResourceTypeTopic, ResourceName: "orders.dlq",
+		Configs: []kmsg.IncrementalAlterConfigsRequestResourceConfig{{Name: "delete.topic.grace.ms", Value: new("86400000")}},
+	}}
+	_, err := grace.RequestWith(i.t.Context(), i.client)
+	harness.Check(i.t, err)
+	harness.Check(i.t, harness.DeleteTopics(i.t.Context(), i.client, "orders.dlq"))
+	i.await("#view", `\d+ deletions are blocked by broker 4.* 1 deleted topic can still be undeleted.* ISR changes [1-9]`)
+	i.expect(`document.querySelectorAll(".chart .area").length`, `^2$`)
+	i.inspect("overview")
+
+	i.follow("#tabs", "Deletions")
+	i.await("#view", `4 broker fenced \d+ \d+ .* unregister .*--id 4 .* Age orders.dlq deleted, and can be undeleted for 2\d h `+
+		`controllerd topics undelete orders.dlq .* tenant-\d+ 4: broker fenced User:ANONYMOUS .* Page 1 of 1\d`)
+	i.inspect("deletions")
+	i.search("tenant-35")
+	i.await(".list tbody", `^(tenant-35\d? 4: [^-]*)+$`)
 }
 
 // deleteSlowly deletes topics, and for a picture takes long enough to shape the chart.
-func deleteSlowly(t *testing.T, client kmsg.Requestor, brokers simbroker.Fleet, topics []string) {
-	for _, broker := range brokers {
+func (i incident) deleteSlowly(topics []string) {
+	for _, broker := range i.brokers[:3] {
 		broker.PauseAcks()
 	}
-	harness.Check(t, harness.DeleteTopics(t.Context(), client, topics...))
-	for _, broker := range brokers {
+	harness.Check(i.t, harness.DeleteTopics(i.t.Context(), i.client, topics...))
+	for _, broker := range i.brokers[:3] {
 		if *pictures != "" {
 			time.Sleep(1200 * time.Millisecond)
 		}
@@ -105,21 +164,65 @@ func deleteSlowly(t *testing.T, client kmsg.Requestor, brokers simbroker.Fleet, 
 	}
 }
 
-func TestUsersTextStaysText(t *testing.T) {
-	const markup = `<b id=made>&amp;</b>`
-	q := harness.StartQuorum(t, harness.QuorumConfig{Size: 1})
-	harness.StartSimBrokers(t, q, 1, simbroker.Config{}, markup)
-	b := startBrowser(t)
-	b.call("Page.navigate", object{"url": "http://" + q.Nodes[0].HTTP})
-	b.await("#brokers", markup)
-	for _, place := range []string{"search", "topic"} {
-		b.evaluate(`location.hash = new URLSearchParams({%s: %q})`, place, markup)
-		b.await("#topics", map[string]string{"search": "^No topic's name", "topic": "^There is no topic"}[place]+".*"+markup)
-	}
-	if made := b.evaluate(`document.getElementById("made") !== null`); made != "false" || len(b.complaints) > 0 {
-		t.Errorf("text became an element: %s; complaints: %v", made, b.complaints)
-	}
-	if got := b.evaluate(`try { document.body.innerHTML = "x"; "allowed" } catch { "refused" }`); got != "refused" {
-		t.Errorf("under the page's policy, making markup of a string is %s", got)
-	}
+func (i incident) aDrainIsHeldUp() {
+	move := kmsg.NewPtrAlterPartitionAssignmentsRequest()
+	move.Topics = []kmsg.AlterPartitionAssignmentsRequestTopic{{
+		Topic: "orders", Partitions: []kmsg.AlterPartitionAssignmentsRequestTopicPartition{{Partition: 0, Replicas: []int32{4}}},
+	}}
+	_, err := move.RequestWith(i.t.Context(), i.client)
+	harness.Check(i.t, err)
+	i.run("brokers", "drain", "4", "--yes", "--max-moves", "200")
+	i.follow("#tabs", "Reassignments")
+	i.await("#view", `running .* Replicas left .* orders.dlq deletion queued .*reassignments cancel .* orders ?-0 .* 4: broker fenced`)
+	i.inspect("reassignments")
+	i.run("reassignments", "cancel")
+	i.await("#view h2", `cancelled`)
+}
+
+func (i incident) textStaysText() {
+	stranger, err := simbroker.NewFleet(1, i.quorum.SimConfig(simbroker.Config{ID: 9}), markup)
+	harness.Check(i.t, err)
+	defer stranger.Kill()
+	harness.Check(i.t, stranger.Start(i.t.Context()))
+	i.visit("view=brokers")
+	i.await("#view", markup)
+	i.visit("topic=%3Cb+id%3Dmade%3E%26amp;%3C/b%3E")
+	i.await("#view", `There is no topic "`+markup)
+	i.expect(`document.getElementById("made") === null`, `true`)
+
+	i.visit("view=brokers&state=lagging")
+	stranger[0].PauseFetch()
+	i.await("#headline", `^Broker 9 is not fetching metadata: restart it`)
+	i.await("tbody", `^9 active ?not fetching`)
+}
+
+func (i incident) everyBrokerStops() {
+	i.brokers.Kill()
+	i.visit("")
+	i.await("#headline", `^Every broker is fenced: start brokers 1, 2, 3, 4 and 9`)
+	i.await(".tiles .bad", `^Active brokers 0 5 fenced`)
+	i.expect(`document.querySelector(".tiles [href$=offline]").click(), location.hash`, `with=offline`)
+	i.await("tbody", `^orders 60 60 offline`)
+	i.follow("tbody", "60 offline")
+	i.await("tbody", `^0 none \d+ \d offline`)
+	i.inspect("topic")
+}
+
+func (i incident) theQuorumIsLost() {
+	i.visit("")
+	others := slices.DeleteFunc(slices.Clone(i.quorum.Nodes), func(n *harness.Node) bool { return n == i.node })
+	others[0].Kill()
+	i.await("#view", `2 of 3 voters in sync, so none can be lost`)
+	others[1].Kill()
+	i.await("#banner", fmt.Sprintf(`^No write can commit, .* controllers %d and %d: start them.* Out of date: the figures are from \d`,
+		others[0].ID, others[1].ID))
+	i.await(".stale #view", fmt.Sprintf(`%d voter ?unreachable`, others[0].ID))
+	i.inspect("no-quorum")
+
+	harness.Check(i.t, i.node.Freeze())
+	i.await("#banner", `^This node does not answer: .* Out of date`)
+	i.expect(`document.title + document.querySelector("#headline a").href`, `unreachablehttp://`+others[0].HTTP)
+	i.node.Kill()
+	i.await(".stale #view", `Topics 45 `)
+	i.inspect("no-answer")
 }

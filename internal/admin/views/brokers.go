@@ -32,7 +32,7 @@ func (r *Reader) Brokers(ctx context.Context, q adminapi.Query) (adminapi.Broker
 			break
 		}
 		broker := describeBroker(s, b)
-		broker.Session, broker.Fetch = facts.Sessions[b.ID], facts.Fetches[b.ID]
+		broker.Session, broker.Fetch, broker.Blind = facts.Sessions[b.ID], facts.Fetches[b.ID], slices.Contains(facts.Blind, b.ID)
 		p.add(broker, 0)
 	}
 	return adminapi.Brokers{Page: p.Page, Refused: latestOfEach(facts.Foreign, r.Foreign.List()), FromLeader: from}, nil

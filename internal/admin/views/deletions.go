@@ -27,21 +27,13 @@ func (r *Reader) Deletions(_ context.Context, q adminapi.DeletionQuery) (adminap
 }
 
 func listDeletions(s *metadata.State, q adminapi.DeletionQuery, now time.Time) (adminapi.Deletions, error) {
-	p, err := newPager[deletion.Place, deletion.Pending]("deletions", q.Query)
+	page, err := pageOfBacklog(s, q, now)
 	if err != nil {
 		return adminapi.Deletions{}, err
 	}
-	for entry := range deletion.Backlog(s, p.start.Key) {
-		if p.endsAt(entry.Place) {
-			break
-		}
-		if q.Topic == "" || q.Topic == entry.Name {
-			p.add(entry.Describe(s, now), entry.Cost())
-		}
-	}
 	view := adminapi.Deletions{
 		Gauges: deletion.Measure(s), OldestAgeMs: deletion.OldestAge(s, now).Milliseconds(),
-		Completed: s.Counts.DeletionsCompleted, ReplicasLeftBehind: s.Counts.ReplicasLeftBehind, InGrace: s.Counts.GraceTopics, Page: p.Page,
+		Completed: s.Counts.DeletionsCompleted, ReplicasLeftBehind: s.Counts.ReplicasLeftBehind, InGrace: s.Counts.GraceTopics, Page: page,
 	}
 	view.Blockers, view.BlockersPartial = deletion.Summary(s, maxQueuedPartitions)
 	return view, nil
@@ -63,7 +55,7 @@ func listHistory(s *metadata.State, q adminapi.DeletionQuery) (adminapi.Page[adm
 	}
 	for _, d := range slices.Backward(s.CompletedDeletions()) {
 		key := [2]int64{d.CompletedAt, int64(d.Offset)}
-		if q.Cursor != "" && slices.Compare(key[:], p.start.Key[:]) > 0 || q.Topic != "" && q.Topic != d.Name {
+		if q.Cursor != "" && slices.Compare(key[:], p.start.Key[:]) > 0 || q.Topic != "" && q.Topic != d.Name || !p.finds(d.Name) {
 			continue
 		}
 		if p.endsAt(key) {

@@ -111,7 +111,7 @@ func describeEpisode(e *metadata.Episode, q adminapi.EpisodeQuery) adminapi.Epis
 func selects(q adminapi.EpisodeQuery, kind metadata.EventKind, v *metadata.Event) bool {
 	topic, broker := subjectOf(kind, v)
 	switch {
-	case !overlaps(q, v.At, v.At), q.Topic != "" && q.Topic != topic:
+	case !overlaps(q, v.At, v.At), q.Topic != "" && q.Topic != topic, !contains(topic, q.Search):
 		return false
 	case !kind.OfPartition():
 		return q.Broker == nil || metadata.BrokerID(*q.Broker) == broker

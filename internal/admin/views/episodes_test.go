@@ -83,10 +83,11 @@ func TestTheHistoryIsFilteredPagedAndKeepsNoSecret(t *testing.T) {
 		"[flood like a broker]":                                        {Topic: "7"},
 		"[flood new password password]":                                {Broker: new(int32(7))},
 		"[flood shrink]":                                               {Broker: new(int32(2))},
+		"[flood shrink retention] ":                                    {Query: adminapi.Query{Search: "RDER"}},
 		"[flood]":                                                      {Broker: new(int32(1))},
 		"[new password]":                                               {Since: middle, Until: middle},
 	} {
-		if got := fmt.Sprint(causes(q)); got != want {
+		if got := fmt.Sprint(causes(q)); got != strings.TrimSpace(want) {
 			t.Errorf("%+v selects %s, want %s", q, got, want)
 		}
 	}

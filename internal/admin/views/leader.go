@@ -29,7 +29,7 @@ func (r *Reader) ownFacts(context.Context, adminapi.None) (adminapi.LeaderFacts,
 	s, now := r.FSM.Image().State, time.Now()
 	return adminapi.LeaderFacts{
 		Members: progressOf(r.Raft.Members(), now), Sessions: sessionsOf(leader, s, now), Fetches: fetchesOf(leader, now),
-		Foreign: r.Foreign.List(), ISR: r.batching(leader, now),
+		Blind: leader.Feed.Blind(s, now), Foreign: r.Foreign.List(), ISR: r.batching(leader, now),
 	}, nil
 }
 

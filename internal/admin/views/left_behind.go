@@ -27,7 +27,9 @@ func (r *Reader) LeftBehind(_ context.Context, q adminapi.DeletionQuery) (admina
 		if q.Topic != "" && left.Topic != q.Topic || p.endsAt(key) {
 			break
 		}
-		p.add(left, 0)
+		if p.finds(left.Topic) {
+			p.add(left, 0)
+		}
 	}
 	view := adminapi.LeftBehind{Total: s.LeftBehindCount(), Page: p.Page}
 	if view.Total >= metadata.MaxLeftBehind {

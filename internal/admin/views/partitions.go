@@ -1,6 +1,7 @@
 package views
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -16,24 +17,29 @@ func (r *Reader) Partitions(_ context.Context, q adminapi.PartitionQuery) (admin
 	if err != nil {
 		return adminapi.Partitions{}, err
 	}
-	view, err := listPartitions(s, r.Rules.Machine.DefaultMinISR(s), q)
+	view, err := listPartitions(r.partitionFilter(s, q.PartitionFilter), q.Topic, q.Query)
 	r.addProtection(s, &view.Topic)
 	return view, err
 }
 
-func listPartitions(s *metadata.State, defaultMinISR int, q adminapi.PartitionQuery) (adminapi.Partitions, error) {
-	p, err := newPager[int32, adminapi.Partition]("partitions", q.Query)
-	if err != nil {
+func listPartitions(f partitionFilter, topic string, q adminapi.Query) (adminapi.Partitions, error) {
+	p, err := newPager[int32, adminapi.Partition]("partitions", q)
+	if err := cmp.Or(err, f.check()); err != nil {
 		return adminapi.Partitions{}, err
 	}
-	t := s.TopicNamed(q.Topic)
+	t := f.state.TopicNamed(topic)
 	if t == nil {
-		return adminapi.Partitions{}, request.Refuse(kerr.UnknownTopicOrPartition, "There is no topic %.249q.", q.Topic)
+		return adminapi.Partitions{}, request.Refuse(kerr.UnknownTopicOrPartition, "There is no topic %.249q.", topic)
 	}
-	for index := p.start.Key; t.Has(index) && !p.endsAt(index); index++ {
-		p.add(describePartition(s, index, t.Partition(index)), 0)
+	minISR, excluded := t.Config.MinISR(f.defaultMinISR), f.excludes(t)
+	for from := range p.passes(f.ranks()...) {
+		for index := from; !excluded && t.Has(index) && !p.endsAt(index); index++ {
+			if partition := t.Partition(index); f.passes(partition, minISR) && p.takes(rankOf(t, partition, minISR)) {
+				p.add(describePartition(f.state, index, partition), 0)
+			}
+		}
 	}
-	return adminapi.Partitions{Topic: describeTopic(s, t, defaultMinISR), Page: p.Page}, nil
+	return adminapi.Partitions{Topic: describeTopic(f.state, t, f.defaultMinISR), Page: p.Page}, nil
 }
 
 func describePartition(s *metadata.State, index int32, p metadata.Partition) adminapi.Partition {

@@ -16,7 +16,7 @@ func (r *Reader) Quorum(ctx context.Context, _ adminapi.None) (adminapi.Quorum, 
 	for _, m := range r.Raft.Members() {
 		member := adminapi.Member{
 			ID: m.ID, Address: m.Address, HTTPAddress: m.Profile.HTTPAddress, Release: m.Profile.Release,
-			NewestFormat: m.Profile.Format, DirectoryID: m.Profile.Directory, Voter: m.Voter,
+			NewestFormat: m.Profile.Format, DirectoryID: m.Profile.Directory, Voter: m.Voter, Connected: m.Connected,
 		}
 		if progress, ok := facts.Members[m.ID]; ok {
 			member.Progress = &progress

@@ -23,13 +23,27 @@ func listReassignments(s *metadata.State, q adminapi.Query, now time.Time) (admi
 	if err != nil {
 		return adminapi.Reassignments{}, err
 	}
-	for id, since := range s.Reassignments(p.start.Key) {
-		if p.endsAt(id) {
-			break
+	for from := range p.passes(true, true) {
+		for id, since := range s.Reassignments(from) {
+			if p.endsAt(id) {
+				break
+			}
+			if t := s.Topic(id.Topic); p.finds(t.Name) && p.takes(rankOfMove(s, t.Partition(id.Index))) {
+				p.add(describeMove(s, id, since, now), 0)
+			}
 		}
-		p.add(describeMove(s, id, since, now), 0)
 	}
 	return adminapi.Reassignments{Total: s.Counts.Reassignments, Page: p.Page, Plan: DescribePlan(s)}, nil
+}
+
+// rankOfMove puts first the moves that will not end by themselves.
+func rankOfMove(s *metadata.State, p metadata.Partition) int {
+	for _, broker := range statemachine.Lagging(p) {
+		if whyLagging(s, p, *p.Replica(broker)) != adminapi.MoveCatchingUp {
+			return 0
+		}
+	}
+	return 1
 }
 
 func describeMove(s *metadata.State, id metadata.PartitionID, since, now time.Time) adminapi.Reassignment {

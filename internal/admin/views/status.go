@@ -60,11 +60,11 @@ func (r *Reader) Fetchers() []adminapi.Fetcher {
 func summarize(s *metadata.State, defaultMinISR int, now time.Time) *adminapi.Cluster {
 	counts := &s.Counts
 	c := &adminapi.Cluster{
-		MetadataVersion: s.Level().String(), Features: s.Features(), EndOffset: int64(s.End),
+		MetadataVersion: s.Level().String(), Features: s.Features(), EndOffset: int64(s.End), AsOf: time.UnixMilli(s.Time).UTC(),
 		Topics: counts.Topics, Partitions: counts.Partitions, OfflinePartitions: counts.OfflinePartitions,
 		ImbalancedPartitions: counts.Imbalanced, Reassignments: counts.Reassignments,
 		UnderReplicatedPartitions: s.UnderReplicated(), UnderMinISRPartitions: s.UnderMinISR(defaultMinISR),
-		Replicas: map[string]int{}, TopicStages: map[string]int{},
+		Replicas: map[string]int{}, TopicStages: map[string]int{}, LeftBehind: s.LeftBehindCount(),
 		Deletions: deletion.Measure(s), TopicsInGrace: counts.GraceTopics, OldestDeletionAgeMs: deletion.OldestAge(s, now).Milliseconds(),
 	}
 	for _, b := range s.Brokers() {

@@ -1,26 +1,13 @@
 package views
 
 import (
+	"cmp"
 	"context"
-	"strings"
-
-	"github.com/twmb/franz-go/pkg/kerr"
 
 	"github.com/controllerd/controllerd/deletion"
 	"github.com/controllerd/controllerd/internal/adminapi"
-	"github.com/controllerd/controllerd/internal/kafka/request"
 	"github.com/controllerd/controllerd/internal/metadata"
 )
-
-// maxNameLength is that of a topic's name in Kafka.
-const maxNameLength = 249
-
-var conditions = map[adminapi.Condition]func(*adminapi.Topic) bool{
-	"":                       func(*adminapi.Topic) bool { return true },
-	adminapi.Offline:         func(t *adminapi.Topic) bool { return t.OfflinePartitions > 0 },
-	adminapi.UnderReplicated: func(t *adminapi.Topic) bool { return t.UnderReplicatedPartitions > 0 },
-	adminapi.UnderMinISR:     func(t *adminapi.Topic) bool { return t.UnderMinISRPartitions > 0 },
-}
 
 // Topics lists and searches the topics.
 func (r *Reader) Topics(_ context.Context, q adminapi.TopicQuery) (adminapi.Topics, error) {
@@ -28,7 +15,7 @@ func (r *Reader) Topics(_ context.Context, q adminapi.TopicQuery) (adminapi.Topi
 	if err != nil {
 		return adminapi.Topics{}, err
 	}
-	view, err := listTopics(s, r.Rules.Machine.DefaultMinISR(s), q)
+	view, err := listTopics(r.partitionFilter(s, q.PartitionFilter), q.Query)
 	for i := range view.Items {
 		r.addProtection(s, &view.Items[i])
 	}
@@ -41,32 +28,25 @@ func (r *Reader) addProtection(s *metadata.State, topic *adminapi.Topic) {
 	}
 }
 
-func listTopics(s *metadata.State, defaultMinISR int, q adminapi.TopicQuery) (adminapi.Topics, error) {
-	if len(q.Search) > maxNameLength {
-		return adminapi.Topics{}, request.Refuse(kerr.InvalidRequest,
-			"The search is longer than a topic's name can be, %d characters.", maxNameLength)
-	}
-	selects, known := conditions[q.With]
-	if !known {
-		return adminapi.Topics{}, request.Refuse(kerr.InvalidRequest, "There is no condition %.40q. There are %s, %s and %s.",
-			q.With, adminapi.Offline, adminapi.UnderReplicated, adminapi.UnderMinISR)
-	}
-	p, err := newPager[string, adminapi.Topic]("topics", q.Query)
-	if err != nil {
+func listTopics(f partitionFilter, q adminapi.Query) (adminapi.Topics, error) {
+	p, err := newPager[string, adminapi.Topic]("topics", q)
+	if err := cmp.Or(err, f.check()); err != nil {
 		return adminapi.Topics{}, err
 	}
-	search := strings.ToLower(q.Search)
-	for name, id := range s.TopicNames(p.start.Key) {
-		if p.endsAt(name) {
-			break
-		}
-		if !strings.Contains(strings.ToLower(name), search) {
-			continue
-		}
-		topic := describeTopic(s, s.Topic(id), defaultMinISR)
-		p.effort += int(topic.Partitions)
-		if selects(&topic) {
-			p.add(topic, 0)
+	s := f.state
+	for from := range p.passes(f.ranks()...) {
+		for name, id := range s.TopicNames(from) {
+			if p.endsAt(name) {
+				break
+			}
+			if !p.finds(name) || f.excludes(s.Topic(id)) {
+				continue
+			}
+			t := s.Topic(id)
+			p.effort += int(t.Size())
+			if rank, passes := f.judge(t); passes && p.takes(rank) {
+				p.add(describeTopic(s, t, f.defaultMinISR), 0)
+			}
 		}
 	}
 	return adminapi.Topics{Total: s.Counts.Topics, Page: p.Page}, nil

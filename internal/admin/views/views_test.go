@@ -30,6 +30,8 @@ func edit(s *metadata.State, change func(*metadata.Draft)) *metadata.State {
 	return must(s, err)
 }
 
+func all(s *metadata.State) partitionFilter { return partitionFilter{state: s, defaultMinISR: 1} }
+
 func topicName(i int) string { return fmt.Sprintf("topic-%07d", i) }
 
 // cluster returns topics whose partitions are all on broker 1.
@@ -57,27 +59,27 @@ func remove(s *metadata.State, from, to int) *metadata.State {
 }
 
 func TestASearchStopsAtItsBudgetAndGoesOn(t *testing.T) {
-	s, q := cluster(maxEffort+10, 0), adminapi.TopicQuery{Search: topicName(maxEffort + 5)}
-	first := must(listTopics(s, 1, q))
+	s, q := cluster(maxEffort+10, 0), adminapi.Query{Search: topicName(maxEffort + 5)}
+	first := must(listTopics(all(s), q))
 	if len(first.Items) != 0 || first.NextCursor == "" {
 		t.Fatalf("the first page is %+v, want an empty one with a cursor", first)
 	}
 	q.Cursor = first.NextCursor
-	if second := must(listTopics(s, 1, q)); len(second.Items) != 1 || second.NextCursor != "" {
+	if second := must(listTopics(all(s), q)); len(second.Items) != 1 || second.NextCursor != "" {
 		t.Errorf("the second page is %+v, want the topic and the end", second)
 	}
 }
 
 func TestLargeTopicsShortenAPage(t *testing.T) {
-	if page := must(listTopics(cluster(3, maxEffort/2), 1, adminapi.TopicQuery{})); len(page.Items) != 2 || page.NextCursor == "" {
+	if page := must(listTopics(all(cluster(3, maxEffort/2)), adminapi.Query{})); len(page.Items) != 2 || page.NextCursor == "" {
 		t.Errorf("the page is %+v, want two topics and a cursor", page)
 	}
 }
 
 func TestACursorOutlivesItsItem(t *testing.T) {
 	s := cluster(5, 1)
-	first := must(listTopics(s, 1, adminapi.TopicQuery{Query: adminapi.Query{Limit: 2}}))
-	second := must(listTopics(remove(s, 0, 3), 1, adminapi.TopicQuery{Query: adminapi.Query{Cursor: first.NextCursor}}))
+	first := must(listTopics(all(s), adminapi.Query{Limit: 2}))
+	second := must(listTopics(all(remove(s, 0, 3)), adminapi.Query{Cursor: first.NextCursor}))
 	if len(second.Items) != 2 || second.Items[0].Name != topicName(3) {
 		t.Errorf("the second page is %+v, want the last two topics", second.Items)
 	}
@@ -130,6 +132,7 @@ func TestEveryFieldIsDocumented(t *testing.T) {
 	for _, view := range []any{
 		adminapi.Status{}, adminapi.Quorum{}, adminapi.Brokers{}, adminapi.ISR{}, adminapi.Deletions{}, adminapi.CompletedDeletion{},
 		adminapi.Trend{}, adminapi.Reassignments{}, adminapi.Topics{}, adminapi.Partitions{}, adminapi.Episodes{},
+		adminapi.LeftBehind{}, inactivity.Report{},
 	} {
 		check(reflect.TypeOf(view))
 	}
@@ -143,9 +146,9 @@ func BenchmarkAMillionPartitions(b *testing.B) {
 			deleted := remove(s, 0, topics)
 			for name, read := range map[string]func(){
 				"status":     func() { summarize(s, 1, now) },
-				"topics":     func() { must(listTopics(s, 1, adminapi.TopicQuery{})) },
-				"search":     func() { must(listTopics(s, 1, adminapi.TopicQuery{Search: "absent"})) },
-				"partitions": func() { must(listPartitions(s, 1, adminapi.PartitionQuery{Topic: topicName(0)})) },
+				"topics":     func() { must(listTopics(all(s), adminapi.Query{})) },
+				"search":     func() { must(listTopics(all(s), adminapi.Query{Search: "absent"})) },
+				"partitions": func() { must(listPartitions(all(s), topicName(0), adminapi.Query{})) },
 				"deletions":  func() { must(listDeletions(deleted, adminapi.DeletionQuery{}, now)) },
 			} {
 				b.Run(name, func(b *testing.B) {

@@ -12,7 +12,8 @@ import (
 // ListTopics lists the topics whose names contain a text, and that have a partition in a condition if one is given.
 func ListTopics(ctx context.Context, s cli.Session, search string, with adminapi.Condition) error {
 	query := func(q adminapi.Query) adminapi.TopicQuery {
-		return adminapi.TopicQuery{Query: q, Search: search, With: with}
+		q.Search = search
+		return adminapi.TopicQuery{Query: q, PartitionFilter: adminapi.PartitionFilter{With: with}}
 	}
 	view, err := askAll(ctx, s.Client, adminapi.TopicsCommand, query,
 		func(v *adminapi.Topics) *adminapi.Page[adminapi.Topic] { return &v.Page })
@@ -30,7 +31,7 @@ func ListTopics(ctx context.Context, s cli.Session, search string, with adminapi
 
 // TopicNames returns some of the names that start with a prefix, for a shell to complete.
 func TopicNames(ctx context.Context, c *cli.Client, prefix string) (names []string, err error) {
-	view, err := cli.Call(ctx, c, adminapi.TopicsCommand, adminapi.TopicQuery{Query: adminapi.Query{Limit: adminapi.MaxLimit}, Search: prefix})
+	view, err := cli.Call(ctx, c, adminapi.TopicsCommand, adminapi.TopicQuery{Query: adminapi.Query{Limit: adminapi.MaxLimit, Search: prefix}})
 	for _, t := range view.Items {
 		if strings.HasPrefix(t.Name, prefix) {
 			names = append(names, cli.Text(t.Name))

@@ -2,7 +2,7 @@
 
 import { count, duration, svg } from "./dom.js";
 
-const height = 190, left = 48, top = 8, bottom = height - 22;
+const height = 140, left = 48, top = 8, bottom = height - 22;
 const spans = [30e3, 45e3, 60e3, 90e3, 180e3, 360e3, 540e3, 900e3]; // each divides into three round steps
 
 // roundUp returns a round even number that is at least n.
@@ -30,7 +30,8 @@ export function backlogChart({ now, samples }, width) {
       svg("line", { x1: left, x2: width, y1: y(level), y2: y(level) }),
       svg("text", { x: left - 8, y: y(level) + 4, "text-anchor": "end" }, count(level)),
     ]),
-    [3, 2, 1, 0].map((third) => svg("text", { x: x((span * third) / 3), y: height - 5, "text-anchor": ["end", "middle", "middle", "start"][third] },
+    ["end", "middle", "middle", "start"].map((anchor, third) => svg("text",
+      { x: x((span * third) / 3), y: height - 5, "text-anchor": anchor },
       third ? `${duration((span * third) / 3)} ago` : "now")),
     band("info", blocked, steps(total)),
     samples.some((s) => s.ineligible_replicas > 0) && band("blocked", steps(() => 0), blocked));
