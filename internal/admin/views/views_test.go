@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/controllerd/controllerd/deletion"
+	"github.com/controllerd/controllerd/inactivity"
 	"github.com/controllerd/controllerd/internal/adminapi"
 	"github.com/controllerd/controllerd/internal/kafka/kraft"
 	"github.com/controllerd/controllerd/internal/kafka/uuid"
