@@ -32,7 +32,8 @@ func serveAddRaftVoter(c *call, req *kmsg.AddRaftVoterRequest, _ *kmsg.AddRaftVo
 	case len(req.Listeners) == 0:
 		return request.Refuse(kerr.InvalidRequest, "The request names no listener of the new voter.")
 	case joined && !m.Voter && m.Profile.Directory != req.VoterDirectoryID:
-		return request.Refuse(kerr.RequestTimedOut, "Node %d has joined with directory id %s, not %s.", m.ID, m.Profile.Directory, uuid.UUID(req.VoterDirectoryID))
+		return request.Refuse(kerr.RequestTimedOut, "Node %d has joined with directory id %s, not %s.",
+			m.ID, m.Profile.Directory, uuid.UUID(req.VoterDirectoryID))
 	}
 	return c.changedVoter(req.VoterID, c.raft().AddVoter(c.ctx, req.VoterID))
 }

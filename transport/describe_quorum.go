@@ -29,12 +29,15 @@ func describeQuorum() api {
 			}
 			log := kmsg.NewDescribeQuorumResponseTopicPartition()
 			log.ErrorCode, log.ErrorMessage = kerr.NotLeaderForPartition.Code, new(err.Error())
-			resp.Topics = []kmsg.DescribeQuorumResponseTopic{{Topic: wire.MetadataTopic, Partitions: []kmsg.DescribeQuorumResponseTopicPartition{log}}}
+			resp.Topics = []kmsg.DescribeQuorumResponseTopic{
+				{Topic: wire.MetadataTopic, Partitions: []kmsg.DescribeQuorumResponseTopicPartition{log}},
+			}
 		})
 }
 
 func serveDescribeQuorum(c *call, req *kmsg.DescribeQuorumRequest, resp *kmsg.DescribeQuorumResponse) error {
-	if len(req.Topics) != 1 || req.Topics[0].Topic != wire.MetadataTopic || len(req.Topics[0].Partitions) != 1 || req.Topics[0].Partitions[0].Partition != 0 {
+	if len(req.Topics) != 1 || req.Topics[0].Topic != wire.MetadataTopic ||
+		len(req.Topics[0].Partitions) != 1 || req.Topics[0].Partitions[0].Partition != 0 {
 		refuseOtherLogs(req, resp)
 		return nil
 	}

@@ -23,7 +23,9 @@ func incrementalAlterConfigs() api {
 
 func incrementResult(r kmsg.IncrementalAlterConfigsRequestResource, err error) kmsg.IncrementalAlterConfigsResponseResource {
 	code, message := request.Outcome(err)
-	return kmsg.IncrementalAlterConfigsResponseResource{ResourceType: r.ResourceType, ResourceName: r.ResourceName, ErrorCode: code, ErrorMessage: message}
+	return kmsg.IncrementalAlterConfigsResponseResource{
+		ResourceType: r.ResourceType, ResourceName: r.ResourceName, ErrorCode: code, ErrorMessage: message,
+	}
 }
 
 func serveIncrementalAlterConfigs(c *call, req *kmsg.IncrementalAlterConfigsRequest, resp *kmsg.IncrementalAlterConfigsResponse) error {

@@ -12,7 +12,8 @@ import (
 const chunkSize = 32
 
 // Topic is a live topic. One read from a draft is out of date after the next
-// record that changes it. A small one is unpacked afresh each time that it is read.
+// record that changes it. A small one is unpacked afresh each time that it is
+// read, so tell topics apart by ID and never by pointer.
 type Topic struct {
 	ID     uuid.UUID
 	Name   string

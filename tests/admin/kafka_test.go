@@ -107,13 +107,15 @@ func TestToolsOnSASLAndACLs(t *testing.T) {
 		viaBroker.run("ConfigCommand @ --alter --topic orders --add-config retention.ms=1000,cleanup.policy=[compact,delete]")
 		viaBroker.refused("ConfigCommand @ --alter --topic orders --add-config segment.bytes=1000", "InvalidConfigurationException")
 		direct.run("ConfigCommand @ --alter --broker-defaults --add-config log.retention.ms=5000")
-		viaBroker.run("ConfigCommand @ --describe --topic orders", `retention.ms=1000 .*DYNAMIC_DEFAULT_BROKER_CONFIG:log.retention.ms=5000`, `cleanup.policy=compact,delete`)
+		viaBroker.run("ConfigCommand @ --describe --topic orders",
+			`retention.ms=1000 .*DYNAMIC_DEFAULT_BROKER_CONFIG:log.retention.ms=5000`, `cleanup.policy=compact,delete`)
 		viaBroker.run("ConfigCommand @ --alter --user bob --add-config producer_byte_rate=1024")
 		viaBroker.run("ConfigCommand @ --describe --user bob", `producer_byte_rate=1024`)
 	})
 	part("the cluster", func(t *testing.T, viaBroker, direct tools) {
 		viaBroker.run("FeatureCommand @ disable --feature eligible.leader.replicas.version", "was disabled")
-		direct.run("FeatureCommand @ describe", `eligible.leader.replicas.version.*FinalizedVersionLevel: 0`, `metadata.version.*FinalizedVersionLevel: 4.4-IV2`)
+		direct.run("FeatureCommand @ describe",
+			`eligible.leader.replicas.version.*FinalizedVersionLevel: 0`, `metadata.version.*FinalizedVersionLevel: 4.4-IV2`)
 		direct.run("FeatureCommand @ upgrade --feature eligible.leader.replicas.version=1", "was upgraded")
 		viaBroker.run("MetadataQuorumCommand @ describe --status", `LeaderId:\s+300\d`, `CurrentObservers:.*"id": 1\b`)
 		direct.run("MetadataQuorumCommand @ describe --replication", `Leader`, `Follower`, `Observer`)
@@ -142,7 +144,8 @@ func TestBrokerOnMutualTLS(t *testing.T) {
 	q := harness.StartQuorum(t, harness.QuorumConfig{Properties: cluster, Dialer: dialer(t, cluster)})
 	broker := startBroker(t, q, "SSL", cluster, cluster)
 	toolsFor(t, cluster, "--bootstrap-server", broker.Address).run("TopicCommand @ --create --topic orders", "Created topic")
-	toolsFor(t, mutualTLS(ca.Issue("eve")), "--bootstrap-server", broker.Address).refused("TopicCommand @ --create --topic other", "User:eve may not create")
+	toolsFor(t, mutualTLS(ca.Issue("eve")), "--bootstrap-server", broker.Address).
+		refused("TopicCommand @ --create --topic other", "User:eve may not create")
 
 	renewed, last := ca.Issue("cluster", "127.0.0.1"), q.Nodes[2]
 	toolsFor(t, cluster, "--bootstrap-controller", q.Nodes[0].Address).run(

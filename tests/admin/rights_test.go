@@ -46,13 +46,16 @@ func guardedRequests() (table []guarded) {
 		table = append(table, guarded{req, op, kmsg.ACLResourceTypeTopic, "t", forwarded, kerr.TopicAuthorizationFailed})
 	}
 	increment := func(kind kmsg.ConfigResourceType, name string) kmsg.Request {
-		return &kmsg.IncrementalAlterConfigsRequest{Resources: []kmsg.IncrementalAlterConfigsRequestResource{{ResourceType: kind, ResourceName: name}}}
+		return &kmsg.IncrementalAlterConfigsRequest{
+			Resources: []kmsg.IncrementalAlterConfigsRequestResource{{ResourceType: kind, ResourceName: name}},
+		}
 	}
 	describe := func(kind kmsg.ConfigResourceType, name string) kmsg.Request {
 		return &kmsg.DescribeConfigsRequest{Resources: []kmsg.DescribeConfigsRequestResource{{ResourceType: kind, ResourceName: name}}}
 	}
 	cluster(kmsg.ACLOperationClusterAction, false,
-		&kmsg.FetchRequest{}, &kmsg.FetchSnapshotRequest{}, &kmsg.EnvelopeRequest{}, &kmsg.BrokerRegistrationRequest{}, &kmsg.BrokerHeartbeatRequest{},
+		&kmsg.FetchRequest{}, &kmsg.FetchSnapshotRequest{}, &kmsg.EnvelopeRequest{},
+		&kmsg.BrokerRegistrationRequest{}, &kmsg.BrokerHeartbeatRequest{},
 		&kmsg.AlterPartitionRequest{}, &kmsg.AssignReplicasToDirsRequest{})
 	cluster(kmsg.ACLOperationClusterAction, true, &kmsg.AllocateProducerIDsRequest{}, increment(kmsg.ConfigResourceTypeBrokerLogger, "3001"))
 	cluster(kmsg.ACLOperationAlter, false, &kmsg.DescribeClusterRequest{})
@@ -64,7 +67,8 @@ func guardedRequests() (table []guarded) {
 		&kmsg.AlterUserSCRAMCredentialsRequest{Deletions: make([]kmsg.AlterUserSCRAMCredentialsRequestDeletion, 1)})
 	cluster(kmsg.ACLOperationDescribe, false, &kmsg.DescribeACLsRequest{})
 	cluster(kmsg.ACLOperationDescribe, true, &kmsg.DescribeQuorumRequest{}, &kmsg.ListPartitionReassignmentsRequest{})
-	cluster(kmsg.ACLOperationDescribeConfigs, false, describe(kmsg.ConfigResourceTypeBroker, ""), describe(kmsg.ConfigResourceTypeBrokerLogger, "3001"))
+	cluster(kmsg.ACLOperationDescribeConfigs, false,
+		describe(kmsg.ConfigResourceTypeBroker, ""), describe(kmsg.ConfigResourceTypeBrokerLogger, "3001"))
 	cluster(kmsg.ACLOperationAlterConfigs, true,
 		increment(kmsg.ConfigResourceTypeBroker, ""), increment(kmsg.ConfigResourceTypeClientMetrics, "m"),
 		&kmsg.AlterClientQuotasRequest{Entries: make([]kmsg.AlterClientQuotasRequestEntry, 1)})
@@ -73,9 +77,12 @@ func guardedRequests() (table []guarded) {
 	topic(kmsg.ACLOperationAlter, true, &kmsg.CreatePartitionsRequest{Topics: []kmsg.CreatePartitionsRequestTopic{{Topic: "t"}}})
 	topic(kmsg.ACLOperationDescribeConfigs, false, describe(kmsg.ConfigResourceTypeTopic, "t"))
 	topic(kmsg.ACLOperationAlterConfigs, true, increment(kmsg.ConfigResourceTypeTopic, "t"))
-	topic(kmsg.ACLOperationAlterConfigs, true, &kmsg.AlterConfigsRequest{Resources: []kmsg.AlterConfigsRequestResource{{ResourceType: kmsg.ConfigResourceTypeTopic, ResourceName: "t"}}})
+	topic(kmsg.ACLOperationAlterConfigs, true, &kmsg.AlterConfigsRequest{
+		Resources: []kmsg.AlterConfigsRequestResource{{ResourceType: kmsg.ConfigResourceTypeTopic, ResourceName: "t"}},
+	})
 	return append(table,
-		guarded{increment(kmsg.ConfigResourceTypeGroupConfig, "g"), kmsg.ACLOperationAlterConfigs, kmsg.ACLResourceTypeGroup, "g", true, kerr.GroupAuthorizationFailed},
+		guarded{increment(kmsg.ConfigResourceTypeGroupConfig, "g"), kmsg.ACLOperationAlterConfigs,
+			kmsg.ACLResourceTypeGroup, "g", true, kerr.GroupAuthorizationFailed},
 		guarded{
 			&kmsg.CreateDelegationTokenRequest{OwnerPrincipalType: new("User"), OwnerPrincipalName: new("bob")},
 			kmsg.ACLOperationCreateTokens, kmsg.ACLResourceTypeUser, "User:bob", true, kerr.DelegationTokenAuthorizationFailed,
@@ -128,7 +135,8 @@ func TestEachAPINeedsItsRight(t *testing.T) {
 	t.Parallel()
 	ca := testcert.NewCA(t, "ca")
 	cluster := mutualTLS(ca.Issue("cluster", "127.0.0.1"))
-	q := harness.StartQuorum(t, harness.QuorumConfig{Size: 1, Properties: cluster.With(harness.Properties{"delegation.token.secret.key": tokenSecret})})
+	withTokens := cluster.With(harness.Properties{"delegation.token.secret.key": tokenSecret})
+	q := harness.StartQuorum(t, harness.QuorumConfig{Size: 1, Properties: withTokens})
 	node, ctx := q.Nodes[0], t.Context()
 	broker, eve := connect(t, cluster, node.Address), connect(t, mutualTLS(ca.Issue("eve")), node.Address)
 
@@ -195,7 +203,8 @@ func TestStrangersReachNeitherRaftNorTheLog(t *testing.T) {
 	if err := reachRaft(eve); !errors.Is(err, kerr.ClusterAuthorizationFailed) {
 		t.Errorf("a principal without rights asked for Raft: %v", err)
 	}
-	if _, err := adminapi.Locate.Call(t.Context(), connect(t, eve, address), adminapi.None{}); !errors.Is(err, kerr.ClusterAuthorizationFailed) {
+	stranger := connect(t, eve, address)
+	if _, err := adminapi.Locate.Call(t.Context(), stranger, adminapi.None{}); !errors.Is(err, kerr.ClusterAuthorizationFailed) {
 		t.Errorf("a principal without rights sent an operator command: %v", err)
 	}
 	trustOnly, impostor := maps.Clone(eve), mutualTLS(testcert.NewCA(t, "ca").Issue("cluster"))
@@ -218,7 +227,9 @@ func TestOnlySuperUsersBeforeACLsAreLoaded(t *testing.T) {
 	requests := []kmsg.Request{
 		&kmsg.DescribeClusterRequest{EndpointType: 2},
 		&kmsg.DescribeConfigsRequest{Resources: []kmsg.DescribeConfigsRequestResource{{ResourceType: kmsg.ConfigResourceTypeBroker}}},
-		&kmsg.IncrementalAlterConfigsRequest{Resources: []kmsg.IncrementalAlterConfigsRequestResource{{ResourceType: kmsg.ConfigResourceTypeBrokerLogger, ResourceName: "3001"}}},
+		&kmsg.IncrementalAlterConfigsRequest{Resources: []kmsg.IncrementalAlterConfigsRequestResource{
+			{ResourceType: kmsg.ConfigResourceTypeBrokerLogger, ResourceName: "3001"},
+		}},
 	}
 	for _, req := range requests {
 		harness.Check(t, outcome(connect(t, cluster, alone.Address).Request(t.Context(), req)))

@@ -24,13 +24,16 @@ func TestLoginsSurviveAFailoverAndStayOutOfTheLog(t *testing.T) {
 	defer client.Close()
 	token, err := (&kmsg.CreateDelegationTokenRequest{}).RequestWith(ctx, connect(t, q.client("alice"), harness.Leader(t, q.Quorum).Address))
 	harness.Check(t, outcome(token, err))
-	harness.Check(t, outcome(client.Request(ctx, &kmsg.IncrementalAlterConfigsRequest{Resources: []kmsg.IncrementalAlterConfigsRequestResource{{
-		ResourceType: kmsg.ConfigResourceTypeBroker, Configs: []kmsg.IncrementalAlterConfigsRequestResourceConfig{{Name: "ssl.key.password", Value: new(password("key"))}},
-	}}})))
+	harness.Check(t, outcome(client.Request(ctx,
+		&kmsg.IncrementalAlterConfigsRequest{Resources: []kmsg.IncrementalAlterConfigsRequestResource{{
+			ResourceType: kmsg.ConfigResourceTypeBroker,
+			Configs:      []kmsg.IncrementalAlterConfigsRequestResourceConfig{{Name: "ssl.key.password", Value: new(password("key"))}},
+		}}})))
 	harness.Leader(t, q.Quorum).Kill()
 
 	address, hmac := harness.Leader(t, q.Quorum).Address, base64.StdEncoding.EncodeToString(token.HMAC)
-	renew, expire := &kmsg.RenewDelegationTokenRequest{HMAC: token.HMAC}, &kmsg.ExpireDelegationTokenRequest{HMAC: token.HMAC, ExpiryPeriodMillis: -1}
+	renew := &kmsg.RenewDelegationTokenRequest{HMAC: token.HMAC}
+	expire := &kmsg.ExpireDelegationTokenRequest{HMAC: token.HMAC, ExpiryPeriodMillis: -1}
 	byToken := connect(t, scramClient(q.stores, scramLogin(token.TokenID, hmac, "tokenauth=true")), address)
 	for _, req := range []kmsg.Request{renew, expire} {
 		if err := outcome(byToken.Request(ctx, req)); !errors.Is(err, kerr.DelegationTokenRequestNotAllowed) {
@@ -48,7 +51,9 @@ func TestLoginsSurviveAFailoverAndStayOutOfTheLog(t *testing.T) {
 	for _, n := range q.Nodes {
 		log += n.Log()
 	}
-	for text, want := range map[string]bool{"secret-of-": false, hmac: false, "ssl.key.password": true, token.TokenID: true, "client=192.0.2.7": true} {
+	for text, want := range map[string]bool{
+		"secret-of-": false, hmac: false, "ssl.key.password": true, token.TokenID: true, "client=192.0.2.7": true,
+	} {
 		if strings.Contains(log, text) != want {
 			t.Errorf("%q is in the logs: %v", text, !want)
 		}
@@ -69,7 +74,8 @@ func TestMutationQuotaAndRegistrations(t *testing.T) {
 		}
 		return err
 	})
-	if err := outcome(client.Request(ctx, &kmsg.CreateACLsRequest{Creations: make([]kmsg.CreateACLsRequestCreation, 1)})); !errors.Is(err, kerr.SecurityDisabled) {
+	grant := &kmsg.CreateACLsRequest{Creations: make([]kmsg.CreateACLsRequestCreation, 1)}
+	if err := outcome(client.Request(ctx, grant)); !errors.Is(err, kerr.SecurityDisabled) {
 		t.Errorf("an ACL without an authorizer: %v", err)
 	}
 
@@ -84,10 +90,13 @@ func TestMutationQuotaAndRegistrations(t *testing.T) {
 		want      error
 		throttled bool
 	}{{"alice", 7, nil, false}, {"alice", 7, kerr.ThrottlingQuotaExceeded, true}, {"alice", 5, nil, true}, {"bob", 7, nil, false}} {
-		req := &kmsg.CreateTopicsRequest{Topics: []kmsg.CreateTopicsRequestTopic{{Topic: strconv.Itoa(i), NumPartitions: 1, ReplicationFactor: 1}}}
+		req := &kmsg.CreateTopicsRequest{
+			Topics: []kmsg.CreateTopicsRequestTopic{{Topic: strconv.Itoa(i), NumPartitions: 1, ReplicationFactor: 1}},
+		}
 		resp, err := connect(t, nil, harness.Leader(t, q).Address).ForwardAt(ctx, req, step.version, from(step.user))
 		harness.Check(t, err)
-		if created, _ := resp.(*kmsg.CreateTopicsResponse); !errors.Is(outcome(resp, nil), step.want) || created.ThrottleMillis > 500_000 != step.throttled {
+		created, _ := resp.(*kmsg.CreateTopicsResponse)
+		if !errors.Is(outcome(resp, nil), step.want) || created.ThrottleMillis > 500_000 != step.throttled {
 			t.Errorf("%+v: %v, and a throttle of %d ms", step, outcome(resp, nil), created.ThrottleMillis)
 		}
 	}

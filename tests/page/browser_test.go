@@ -129,7 +129,8 @@ func (b browsers) inspect(name string) {
 }
 
 func (b browsers) photograph(name string, width int) {
-	b.expect(`[...document.querySelectorAll(".chart")].every((c) => c.querySelector("line").x2.baseVal.value === c.clientWidth)`, "true")
+	const redrawn = `[...document.querySelectorAll("body:not(.stale) .chart")].every((c) => c.viewBox.baseVal.width === c.clientWidth)`
+	b.expect(redrawn, "true")
 	for _, tab := range b.tabs {
 		height, _ := strconv.Atoi(fmt.Sprint(tab.run("document.body.offsetHeight").Result.Value))
 		tab.resize(width, min(height, 2400))

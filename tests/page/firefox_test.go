@@ -46,7 +46,7 @@ func startFirefox(t *testing.T) firefox {
 	t.Cleanup(func() {
 		if socket != nil {
 			_ = websocket.Message.Send(socket, `{"id": 0, "method": "browser.close", "params": {}}`)
-			defer socket.Close()
+			defer func() { _ = socket.Close() }() // the browser may have closed it
 		}
 		reap(cmd)
 	})

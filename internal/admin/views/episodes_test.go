@@ -102,7 +102,10 @@ func TestTheHistoryIsFilteredPagedAndKeepsNoSecret(t *testing.T) {
 			t.Errorf("no %s in %s", want, text)
 		}
 	}
-	for part := range h.Encode() {
+	for part, err := range h.Encode() {
+		if err != nil {
+			t.Fatal(err)
+		}
 		if strings.Contains(string(part), "hunter2") {
 			t.Error("the state still has the old password")
 		}

@@ -59,7 +59,8 @@ func TestRequestsMatchKmsgAndSurviveTruncation(t *testing.T) {
 			t.Fatalf("v%d: %x, %v", req.Version, frame, err)
 		}
 		header, got, err := ParseRequest(frame[sizeBytes:])
-		if err != nil || header != (Header{kmsg.CreateTopics, req.Version, 7, "me"}) || got.(*kmsg.CreateTopicsRequest).Topics[0].Topic != "orders" {
+		if err != nil || header != (Header{kmsg.CreateTopics, req.Version, 7, "me"}) ||
+			got.(*kmsg.CreateTopicsRequest).Topics[0].Topic != "orders" {
 			t.Fatalf("v%d: %+v, %+v, %v", req.Version, header, got, err)
 		}
 		for end := sizeBytes; end < len(frame); end++ {

@@ -41,7 +41,7 @@ type PartitionView struct {
 func AskBroker(ctx context.Context, name string, broker kmsg.Requestor) (*BrokerView, error) {
 	resp, err := new(kmsg.MetadataRequest).RequestWith(ctx, broker)
 	if err != nil {
-		return nil, fmt.Errorf("ask broker %s: %v", name, err)
+		return nil, fmt.Errorf("ask broker %s: %w", name, err)
 	}
 	v := &BrokerView{Name: name, SeesAllTopics: true}
 	if resp.ClusterID != nil {
@@ -116,7 +116,7 @@ func (v *BrokerView) addReplica(path, topic string, index, broker int32) error {
 	}
 	id, err := uuid.Parse(string(match[1]))
 	if err != nil {
-		return fmt.Errorf("%s: %v", path, err)
+		return fmt.Errorf("%s: %w", path, err)
 	}
 	v.Partitions = append(v.Partitions, PartitionView{
 		PartitionID: metadata.PartitionID{Topic: id, Index: index}, Name: topic, Replicas: []int32{broker},

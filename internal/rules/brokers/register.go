@@ -68,12 +68,16 @@ func stillFencing(id metadata.BrokerID) error {
 }
 
 func registrationOf(req *kmsg.BrokerRegistrationRequest) *kraft.RegisterBroker {
-	record := &kraft.RegisterBroker{BrokerID: req.BrokerID, IncarnationID: req.IncarnationID, Rack: req.Rack, Fenced: true, LogDirs: ids(req.LogDirs)}
+	record := &kraft.RegisterBroker{
+		BrokerID: req.BrokerID, IncarnationID: req.IncarnationID, Rack: req.Rack, Fenced: true, LogDirs: ids(req.LogDirs),
+	}
 	for _, l := range req.Listeners {
-		record.Endpoints = append(record.Endpoints, kraft.Endpoint{Name: l.Name, Host: l.Host, Port: l.Port, SecurityProtocol: l.SecurityProtocol})
+		record.Endpoints = append(record.Endpoints,
+			kraft.Endpoint{Name: l.Name, Host: l.Host, Port: l.Port, SecurityProtocol: l.SecurityProtocol})
 	}
 	for _, f := range req.Features {
-		record.Features = append(record.Features, kraft.Feature{Name: f.Name, MinVersion: f.MinSupportedVersion, MaxVersion: f.MaxSupportedVersion})
+		record.Features = append(record.Features,
+			kraft.Feature{Name: f.Name, MinVersion: f.MinSupportedVersion, MaxVersion: f.MaxSupportedVersion})
 	}
 	return record
 }
@@ -86,14 +90,17 @@ func ids(raw [][16]byte) []uuid.UUID {
 	return converted
 }
 
-func (r *Rules) admit(s *metadata.State, req *kmsg.BrokerRegistrationRequest, record *kraft.RegisterBroker, raised []kraft.FeatureLevel, now time.Time) error {
+func (r *Rules) admit(
+	s *metadata.State, req *kmsg.BrokerRegistrationRequest, record *kraft.RegisterBroker, raised []kraft.FeatureLevel, now time.Time,
+) error {
 	id := metadata.BrokerID(req.BrokerID)
 	if req.ClusterID != r.ClusterID {
 		return request.Refuse(kerr.InconsistentClusterID, "The broker belongs to cluster %q, and this is %q.", req.ClusterID, r.ClusterID)
 	}
 	if req.Version >= 3 && req.PreviousBrokerEpoch >= 0 && !s.EverRegistered(id) {
 		return request.Refuse(kerr.InconsistentClusterID,
-			"The broker last ran with epoch %d, which this quorum never gave it. It would discard every log that this quorum does not know.", req.PreviousBrokerEpoch)
+			"The broker last ran with epoch %d, which this quorum never gave it. It would discard every log that this quorum does not know.",
+			req.PreviousBrokerEpoch)
 	}
 	if registration.IsVoter(s, req.BrokerID) {
 		return request.Refuse(kerr.InvalidRegistration,
@@ -102,7 +109,8 @@ func (r *Rules) admit(s *metadata.State, req *kmsg.BrokerRegistrationRequest, re
 	if before := s.Broker(id); before != nil {
 		session, _ := r.Sessions.Of(before)
 		if before.Leaving == metadata.ToUnregister || before.Incarnation != record.IncarnationID && now.Before(session.Expires) {
-			return request.Refuse(kerr.DuplicateBrokerRegistration, "Another process is registered as broker %d, and its session has not expired.", id)
+			return request.Refuse(kerr.DuplicateBrokerRegistration,
+				"Another process is registered as broker %d, and its session has not expired.", id)
 		}
 		if before.Leaving == metadata.ToFence && before.Incarnation != record.IncarnationID {
 			return stillFencing(id)
@@ -134,7 +142,8 @@ func checkEndpoints(endpoints []kraft.Endpoint) error {
 	repeated := request.Repeated(endpoints, func(e *kraft.Endpoint) string { return e.Name })
 	for _, e := range endpoints {
 		if e.Name == "" || repeated[e.Name] || e.Host == "" || e.Port == 0 || e.SecurityProtocol < 0 || e.SecurityProtocol > lastProtocol {
-			return request.Refuse(kerr.InvalidRegistration, "Listener %.100q needs a name of its own, a host, a port and a known security protocol.", e.Name)
+			return request.Refuse(kerr.InvalidRegistration,
+				"Listener %.100q needs a name of its own, a host, a port and a known security protocol.", e.Name)
 		}
 	}
 	return nil

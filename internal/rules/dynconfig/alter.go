@@ -28,7 +28,10 @@ type ask struct {
 
 // IncrementalAlterConfigs decides a request that names no logger. forwarded
 // says that a broker has sent it on, and so has checked a broker's values.
-func (r Rules) IncrementalAlterConfigs(d *metadata.Draft, caller request.Caller, forwarded bool, req *kmsg.IncrementalAlterConfigsRequest, resp *kmsg.IncrementalAlterConfigsResponse) {
+func (r Rules) IncrementalAlterConfigs(
+	d *metadata.Draft, caller request.Caller, forwarded bool,
+	req *kmsg.IncrementalAlterConfigsRequest, resp *kmsg.IncrementalAlterConfigsResponse,
+) {
 	asks := make([]ask, len(req.Resources))
 	for i, resource := range req.Resources {
 		asks[i] = ask{metadata.Resource{Type: resource.ResourceType, Name: resource.ResourceName}, func(current metadata.Config) (edits, error) {
@@ -44,7 +47,9 @@ func (r Rules) IncrementalAlterConfigs(d *metadata.Draft, caller request.Caller,
 // AlterConfigs is like IncrementalAlterConfigs, but deletes the keys that the
 // request leaves out. Ours stay unless it names them: brokers hide them, so a
 // tool that writes back what it has read would drop a guard that it never saw.
-func (r Rules) AlterConfigs(d *metadata.Draft, caller request.Caller, forwarded bool, req *kmsg.AlterConfigsRequest, resp *kmsg.AlterConfigsResponse) {
+func (r Rules) AlterConfigs(
+	d *metadata.Draft, caller request.Caller, forwarded bool, req *kmsg.AlterConfigsRequest, resp *kmsg.AlterConfigsResponse,
+) {
 	asks := make([]ask, len(req.Resources))
 	for i, resource := range req.Resources {
 		asks[i] = ask{metadata.Resource{Type: resource.ResourceType, Name: resource.ResourceName}, func(current metadata.Config) (edits, error) {
@@ -86,7 +91,9 @@ func (r Rules) increments(resource kmsg.IncrementalAlterConfigsRequestResource, 
 	return values, nil
 }
 
-func (r Rules) increment(kind configdef.Resource, entry kmsg.IncrementalAlterConfigsRequestResourceConfig, current metadata.Config) (*string, error) {
+func (r Rules) increment(
+	kind configdef.Resource, entry kmsg.IncrementalAlterConfigsRequestResourceConfig, current metadata.Config,
+) (*string, error) {
 	combine := r.Schema.Append
 	switch entry.Op {
 	case kmsg.IncrementalAlterConfigOpSet:

@@ -158,7 +158,8 @@ func checkNeedless(s *metadata.State, ids []metadata.PartitionID) error {
 	for _, id := range ids {
 		if t := s.Topic(id.Topic); t.Partition(id.Index).Count(metadata.InISR) == 0 {
 			return request.Refuse(kerr.InvalidUpdateVersion,
-				"Cannot set %s to 0: %s-%d has an empty ISR, and would need an unclean election. Bring it online first.", metadata.ELRFeature, t.Name, id.Index)
+				"Cannot set %s to 0: %s-%d has an empty ISR, and would need an unclean election. Bring it online first.",
+				metadata.ELRFeature, t.Name, id.Index)
 		}
 	}
 	return nil

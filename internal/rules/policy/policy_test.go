@@ -90,7 +90,7 @@ func (c *cluster) createAs(ask kmsg.CreateTopicsRequestTopic) string {
 	var resp kmsg.CreateTopicsResponse
 	c.run(topics.CreateTopics(c.caller, &kmsg.CreateTopicsRequest{Topics: []kmsg.CreateTopicsRequestTopic{ask}}, &resp))
 	refusal := c.answer(resp.Topics[0].ErrorCode, resp.Topics[0].ErrorMessage)
-	if exists := c.State.TopicNamed(ask.Topic) != nil; exists != (refusal == "") {
+	if exists := c.TopicNamed(ask.Topic) != nil; exists != (refusal == "") {
 		c.t.Errorf("%s exists: %v, after the answer %q", ask.Topic, exists, refusal)
 	}
 	return refusal
@@ -219,7 +219,7 @@ func TestAnOldFaultBlocksNoOtherChange(t *testing.T) {
 	c.want(c.reassign("Old", 1), "min.replication.factor=3")
 	c.want(c.alter(topic("Old"), "retention.ms=6000"), "retention.ms<=1000")
 
-	got := fmt.Sprint(c.topics.Policy.At(c.State).Violations(c.State.TopicNamed("Old")))
+	got := fmt.Sprint(c.topics.Policy.At(c.State).Violations(c.TopicNamed("Old")))
 	if strings.Count(got, "topic.policy.") != 4 || !strings.Contains(got, "its replication factor is 1") {
 		t.Errorf("the violations are %s", got)
 	}

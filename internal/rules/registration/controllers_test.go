@@ -15,7 +15,9 @@ import (
 
 func TestRegistrations(t *testing.T) {
 	c := metadatatest.New(t, features.Defaults(kraft.LevelUnregisterController-1)...)
-	text, err := registration.Encode(&kraft.RegisterController{ControllerID: 8, Features: features.Supported(), Endpoints: []kraft.Endpoint{{Name: "A", Host: "a"}, {Name: "B", Host: "b"}}})
+	text, err := registration.Encode(&kraft.RegisterController{
+		ControllerID: 8, Features: features.Supported(), Endpoints: []kraft.Endpoint{{Name: "A", Host: "a"}, {Name: "B", Host: "b"}},
+	})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -27,7 +29,8 @@ func TestRegistrations(t *testing.T) {
 	if r := registration.Decode(""); r != nil {
 		t.Errorf("an empty profile registers %+v", r)
 	}
-	if member, gone := registration.Describe(c.State, []int32{8}, "B"), registration.Describe(c.State, nil, "B"); len(member) != 1 || member[0].Host != "b" || len(gone) > 0 {
+	member, gone := registration.Describe(c.State, []int32{8}, "B"), registration.Describe(c.State, nil, "B")
+	if len(member) != 1 || member[0].Host != "b" || len(gone) > 0 {
 		t.Errorf("a member is listed as %+v, and one that has left as %+v", member, gone)
 	}
 	unregister := func(id int32, want error) {

@@ -25,7 +25,8 @@ var subjects = map[string][]byte{
 		rdn{attr("s", 2, 5, 4, 9)}, rdn{attr("u", 0, 9, 2342, 19200300, 100, 1, 1)},
 		rdn{attr("example", 0, 9, 2342, 19200300, 100, 1, 25)}, rdn{attr("a", 2, 5, 4, 3), attr("b", 2, 5, 4, 11)}),
 	"1.2.840.113549.1.9.1=#0c03614062,2.5.4.5=#130137": subject(rdn{attr("7", 2, 5, 4, 5)}, rdn{attr("a@b", 1, 2, 840, 113549, 1, 9, 1)}),
-	`CN=\ \ a\,b\=c\+\<\>\#\;\"\\ é\00\ ,C=NL`:         subject(rdn{attr("NL", 2, 5, 4, 6)}, rdn{attr("  a,b=c+<>#;\"\\ é\x00 ", 2, 5, 4, 3)}),
+	`CN=\ \ a\,b\=c\+\<\>\#\;\"\\ é\00\ ,C=NL`: subject(rdn{attr("NL", 2, 5, 4, 6)},
+		rdn{attr("  a,b=c+<>#;\"\\ é\x00 ", 2, 5, 4, 3)}),
 }
 
 func TestDistinguishedName(t *testing.T) {

@@ -45,21 +45,23 @@ func TestBadListenerSettings(t *testing.T) {
 	good := merge(saslListener, node.Properties(testcert.JKS))
 	const own = "listener.name.controller."
 	for want, change := range map[string]props{
-		"Kafka's default, GSSAPI":                         {own + "sasl.enabled.mechanisms": ""},
-		own + "sasl.enabled.mechanisms: OAUTHBEARER":      {own + "sasl.enabled.mechanisms": "PLAIN,OAUTHBEARER"},
-		"PLAIN has no users":                              {own + "plain.sasl.jaas.config": ""},
-		"needs the login module":                          {own + "plain.sasl.jaas.config": "com.example.Ldap required key=ldap-secret;"},
-		"plain.sasl.jaas.config: line 1":                  {own + "plain.sasl.jaas.config": plainModule + ` required user_a="a-secret;`},
-		own + "ssl.client.auth":                           {own + "ssl.client.auth": "require"},
-		"TLS needs a key":                                 {"ssl.keystore.location": ""},
-		"ssl.keystore.location: wrong password":           {"ssl.keystore.password": "wrong-secret"},
-		"ssl.keystore.location: private key: wrong":       {"ssl.key.password": "wrong-secret"},
-		"ssl.truststore.location: wrong password":         merge(node.Properties(testcert.PKCS12), props{"ssl.truststore.password": "wrong-secret"}),
-		"set the store's type to PEM":                     merge(node.Properties(testcert.PEM), props{"ssl.keystore.type": "JKS"}),
-		"ssl.keystore.type: PKCS11":                       {"ssl.keystore.type": "PKCS11"},
-		"ssl.truststore.location: open":                   {"ssl.truststore.location": filepath.Join(t.TempDir(), "absent")},
-		"cannot be set together with":                     inline(node),
-		"no certificate matches":                          merge(inline(node), props{"ssl.keystore.key": ca.Issue("x").KeyPEM(), "ssl.keystore.location": "", "ssl.truststore.location": ""}),
+		"Kafka's default, GSSAPI":                    {own + "sasl.enabled.mechanisms": ""},
+		own + "sasl.enabled.mechanisms: OAUTHBEARER": {own + "sasl.enabled.mechanisms": "PLAIN,OAUTHBEARER"},
+		"PLAIN has no users":                         {own + "plain.sasl.jaas.config": ""},
+		"needs the login module":                     {own + "plain.sasl.jaas.config": "com.example.Ldap required key=ldap-secret;"},
+		"plain.sasl.jaas.config: line 1":             {own + "plain.sasl.jaas.config": plainModule + ` required user_a="a-secret;`},
+		own + "ssl.client.auth":                      {own + "ssl.client.auth": "require"},
+		"TLS needs a key":                            {"ssl.keystore.location": ""},
+		"ssl.keystore.location: wrong password":      {"ssl.keystore.password": "wrong-secret"},
+		"ssl.keystore.location: private key: wrong":  {"ssl.key.password": "wrong-secret"},
+		"ssl.truststore.location: wrong password": merge(node.Properties(testcert.PKCS12),
+			props{"ssl.truststore.password": "wrong-secret"}),
+		"set the store's type to PEM":   merge(node.Properties(testcert.PEM), props{"ssl.keystore.type": "JKS"}),
+		"ssl.keystore.type: PKCS11":     {"ssl.keystore.type": "PKCS11"},
+		"ssl.truststore.location: open": {"ssl.truststore.location": filepath.Join(t.TempDir(), "absent")},
+		"cannot be set together with":   inline(node),
+		"no certificate matches": merge(inline(node),
+			props{"ssl.keystore.key": ca.Issue("x").KeyPEM(), "ssl.keystore.location": "", "ssl.truststore.location": ""}),
 		"ssl.enabled.protocols: must":                     {"ssl.enabled.protocols": "TLSv1.1"},
 		"ssl.cipher.suites: leaves no usable suite":       {"ssl.cipher.suites": "TLS_AES_256_GCM_SHA384"},
 		"ssl.principal.mapping.rules: want DEFAULT":       {"ssl.principal.mapping.rules": "RULE:a/b/L/"},
@@ -105,10 +107,12 @@ func TestAddScram(t *testing.T) {
 	library := must(scram.SHA512.NewClient("alice", "a=b-secret", ""))
 	want := must(library.GetStoredCredentialsWithError(scram.KeyFactors{Salt: "salt", Iters: 8192}))
 	user := must(credentials.ParseAddScram(`SCRAM-SHA-512=[name=alice, password="a=b-secret",salt="c2FsdA==",iterations=8192]`))
-	if c := user.Credential; user.Name != "alice" || user.Mechanism != credentials.ScramSHA512 || !bytes.Equal(c.StoredKey, want.StoredKey) || !bytes.Equal(c.ServerKey, want.ServerKey) {
+	if c := user.Credential; user.Name != "alice" || user.Mechanism != credentials.ScramSHA512 ||
+		!bytes.Equal(c.StoredKey, want.StoredKey) || !bytes.Equal(c.ServerKey, want.ServerKey) {
 		t.Errorf("got %+v, want %+v", user, want)
 	}
-	salted := must(credentials.ParseAddScram("SCRAM-SHA-256=[name=a,salt=c2FsdA==,saltedpassword=" + base64.StdEncoding.EncodeToString([]byte("key")) + "]"))
+	salted := must(credentials.ParseAddScram("SCRAM-SHA-256=[name=a,salt=c2FsdA==,saltedpassword=" +
+		base64.StdEncoding.EncodeToString([]byte("key")) + "]"))
 	if want := credentials.ScramSHA256.FromSaltedPassword([]byte("key"), []byte("salt"), 4096); !reflect.DeepEqual(salted.Credential, want) {
 		t.Errorf("got %+v, want %+v", salted, want)
 	}

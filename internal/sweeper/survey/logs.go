@@ -73,7 +73,7 @@ type partitionName struct {
 func (v *visit) listOffsets(ctx context.Context, batch []partition, position int64) (map[partitionName]int64, error) {
 	req := &kmsg.ListOffsetsRequest{ReplicaID: debuggingReplica, TimeoutMillis: int32(patience.Milliseconds())}
 	for i, p := range batch {
-		if i == 0 || p.topic != batch[i-1].topic {
+		if i == 0 || p.topic.ID != batch[i-1].topic.ID {
 			req.Topics = append(req.Topics, kmsg.ListOffsetsRequestTopic{Topic: p.topic.Name})
 		}
 		topic := &req.Topics[len(req.Topics)-1]

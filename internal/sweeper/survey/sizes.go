@@ -17,14 +17,14 @@ func (c *Client) Measure(ctx context.Context, clusterID string, s *metadata.Stat
 	shares, _ := gather(ctx, &taking{Client: c, clusterID: clusterID}, live, func(v *visit, b *metadata.Broker) ([]share, error) {
 		return v.askSizes(ctx, s, b.ID)
 	})
-	sizes, replicas := make(map[uuid.UUID]int64), make(map[*metadata.Topic]int)
+	sizes, replicas := make(map[uuid.UUID]int64), make(map[uuid.UUID]int)
 	for _, share := range shares {
 		sizes[share.topic.ID] += share.bytes
-		replicas[share.topic] += share.replicas
+		replicas[share.topic.ID] += share.replicas
 	}
-	for t, measured := range replicas {
-		if measured != t.Replicas() {
-			delete(sizes, t.ID)
+	for id, measured := range replicas {
+		if measured != s.Topic(id).Replicas() {
+			delete(sizes, id)
 		}
 	}
 	return sizes

@@ -84,7 +84,7 @@ func (v *visit) awaitProducers(ctx context.Context, batch []partition) ([]Transa
 func (v *visit) describeProducers(ctx context.Context, batch []partition) (open []Transaction, failure error) {
 	req := new(kmsg.DescribeProducersRequest)
 	for i, p := range batch {
-		if i == 0 || p.topic != batch[i-1].topic {
+		if i == 0 || p.topic.ID != batch[i-1].topic.ID {
 			req.Topics = append(req.Topics, kmsg.DescribeProducersRequestTopic{Topic: p.topic.Name})
 		}
 		topic := &req.Topics[len(req.Topics)-1]

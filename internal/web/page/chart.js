@@ -25,7 +25,8 @@ export function backlogChart({ now, samples }, width) {
     svg("polyline", { class: "edge", points: above.join(" ") }));
   const blocked = steps((s) => s.ineligible_replicas);
 
-  return svg("svg", { class: "chart", height, role: "img", "aria-label": `Replicas waiting to be deleted in the last ${duration(span)}` },
+  const label = `Replicas waiting to be deleted in the last ${duration(span)}`;
+  return svg("svg", { class: "chart", height, viewBox: `0 0 ${width} ${height}`, role: "img", "aria-label": label },
     [0, ceiling / 2, ceiling].map((level) => [
       svg("line", { x1: left, x2: width, y1: y(level), y2: y(level) }),
       svg("text", { x: left - 8, y: y(level) + 4, "text-anchor": "end" }, count(level)),

@@ -9,6 +9,7 @@ import (
 	"runtime/debug"
 
 	"go.etcd.io/bbolt"
+	bolterrors "go.etcd.io/bbolt/errors"
 )
 
 // load reads and checks the whole file. It opens it read-only, because for
@@ -19,7 +20,7 @@ func (s *Store) load() (err error) {
 		return err
 	}
 	db, err := openBolt(s.path(), bbolt.Options{ReadOnly: true})
-	if errors.Is(err, bbolt.ErrTimeout) {
+	if errors.Is(err, bolterrors.ErrTimeout) {
 		return fmt.Errorf("%s is in use by another process", s.path())
 	}
 	if err != nil {

@@ -88,8 +88,8 @@ func (r *round) jumpClock(context.Context) ([]int32, error) {
 	if n.released {
 		return nil, nil // it is built with a true clock
 	}
-	steps := pickOne[time.Duration](r.random, 1, 25, 8*24, 365*24) * pickOne[time.Duration](r.random, 1, -1)
-	n.clock.Shift(steps * clockStep)
+	steps := pickOne(r.random, 1, 25, 8*24, 365*24) * pickOne(r.random, 1, -1)
+	n.clock.Shift(time.Duration(steps) * clockStep)
 	if r.random.IntN(2) == 0 {
 		r.atEnd(func() { n.clock.Shift(0) })
 	}

@@ -32,8 +32,8 @@ func UsePrivateMounts() {
 	again.Stdin, again.Stdout, again.Stderr = os.Stdin, os.Stdout, os.Stderr
 	again.SysProcAttr = &syscall.SysProcAttr{Unshareflags: syscall.CLONE_NEWNS, Pdeathsig: syscall.SIGKILL}
 	runtime.LockOSThread() // Pdeathsig follows the thread
-	defer runtime.UnlockOSThread()
 	if again.Start() != nil {
+		runtime.UnlockOSThread()
 		return
 	}
 	signals := make(chan os.Signal, 1)

@@ -70,8 +70,8 @@ func TestBlockedLogHoldsItsWriterAndLosesNothing(t *testing.T) {
 	written := make(chan error, 1)
 	go func() { written <- os.WriteFile(pipe.Path, []byte("two\n"), 0) }()
 	select {
-	case <-written:
-		t.Fatal("a line went into the blocked pipe")
+	case err := <-written:
+		t.Fatalf("a write to the blocked pipe ended with %v", err)
 	case <-time.After(100 * time.Millisecond):
 	}
 	pipe.Unblock()
