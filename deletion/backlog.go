@@ -171,8 +171,7 @@ func describeQueued(s *metadata.State, t *metadata.Topic, now time.Time) Pending
 				continue
 			}
 			pending.Waits = append(pending.Waits, Wait{
-				Broker: int32(broker), Replicas: 1, Reason: Reassignment,
-				Detail: fmt.Sprintf("a reassignment waits for broker %d to catch up, first on partition %d", broker, index),
+				Broker: int32(broker), Replicas: 1, Reason: Reassignment, Detail: describeTarget(s, broker, index),
 			})
 		}
 	}
@@ -185,30 +184,13 @@ func describeQueued(s *metadata.State, t *metadata.Topic, now time.Time) Pending
 	return pending
 }
 
-// cancelCommand needs no quoting of the name: a topic's has no character that
-// the shell or JSON would take for anything else.
-func cancelCommand(t *metadata.Topic) string {
-	const most = 100 // partitions; the command that is shown next takes the rest
-	var list []byte
-	count := 0
-	for index, p := range t.Partitions() {
-		if p.Reassigning() && count < most {
-			list = fmt.Appendf(list, `,{"topic":"%s","partition":%d,"replicas":[%d]}`, t.Name, index, p.Replicas[0].Broker)
-			count++
-		}
-	}
-	return fmt.Sprintf(`echo '{"version":1,"partitions":[%s]}' > cancel.json && `+
-		`kafka-reassign-partitions.sh --bootstrap-server "$BOOTSTRAP" --cancel --reassignment-json-file cancel.json`, list[1:])
-}
-
 func describeRemoved(s *metadata.State, del *metadata.Deletion, now time.Time) Pending {
 	pending := newPending(del.Name, del.Topic, del.Request, now)
 	for _, replicas := range del.Remaining {
 		wait := Wait{Broker: int32(replicas.Broker), Replicas: len(replicas.Partitions), Reason: reasonFor(s, replicas)}
 		switch wait.Reason {
 		case BrokerFenced:
-			wait.Detail = fmt.Sprintf("broker %d is fenced: start it, or unregister it if it is gone for good", replicas.Broker)
-			wait.Command = fmt.Sprintf(`kafka-cluster.sh unregister --bootstrap-server "$BOOTSTRAP" --id %d`, replicas.Broker)
+			wait.Detail, wait.Command = remedyForFenced(s, replicas.Broker)
 		case DirectoryFailed:
 			wait.Detail = fmt.Sprintf("log directory %s has failed: restart broker %d with it repaired, or without it",
 				s.DirID(replicas.Dir), replicas.Broker)

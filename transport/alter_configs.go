@@ -41,12 +41,24 @@ func serveAlterConfigs(c *call, req *kmsg.AlterConfigsRequest, resp *kmsg.AlterC
 	if err := c.write(func(rules *core.Core, d *metadata.Draft) { rules.Configs.AlterConfigs(d, c, c.forwarded, &rest, resp) }); err != nil {
 		return err
 	}
-	for _, r := range resp.Resources {
-		if !req.ValidateOnly || r.ErrorCode != 0 {
-			c.audit(configSubject(metadata.Resource{Type: r.ResourceType, Name: r.ResourceName}, nil), r.ErrorCode)
+	auditReplacements(c, req, resp)
+	return nil
+}
+
+func auditReplacements(c *call, req *kmsg.AlterConfigsRequest, resp *kmsg.AlterConfigsResponse) {
+	keys := map[metadata.Resource][]string{}
+	for _, r := range req.Resources {
+		resource := metadata.Resource{Type: r.ResourceType, Name: r.ResourceName}
+		for _, entry := range r.Configs {
+			keys[resource] = append(keys[resource], entry.Name)
 		}
 	}
-	return nil
+	for _, r := range resp.Resources {
+		if resource := (metadata.Resource{Type: r.ResourceType, Name: r.ResourceName}); !req.ValidateOnly || r.ErrorCode != 0 {
+			c.audit(configSubject(resource, keys[resource]), r.ErrorCode)
+			delete(keys, resource) // one that is named many times is answered as often
+		}
+	}
 }
 
 func storeReplacements(s *metadata.State, req *kmsg.AlterConfigsRequest) storeEdits {

@@ -14,6 +14,7 @@ tests:
           - exp_labels: {job: controllerd, severity: critical}
             exp_annotations:
               summary: The quorum has no leader, so no metadata can change. Each node's /readyz says why.
+              runbook_url: https://github.com/controllerd/controllerd/blob/main/docs/alerts.md#controllerdnoleader
   - interval: 1m
     input_series:
       - {series: 'up{job="controllerd",instance="a"}', values: 1x4 0x20}
@@ -26,6 +27,7 @@ tests:
           - exp_labels: {job: controllerd, severity: warning, instance: "a"}
             exp_annotations:
               summary: A controller does not answer scrapes.
+              runbook_url: https://github.com/controllerd/controllerd/blob/main/docs/alerts.md#controllerdnodedown
   - interval: 1m
     input_series:
       - {series: 'up{job="controllerd",instance="a"}', values: 0x25}
@@ -38,6 +40,7 @@ tests:
           - exp_labels: {job: controllerd, severity: critical}
             exp_annotations:
               summary: No controller answers scrapes.
+              runbook_url: https://github.com/controllerd/controllerd/blob/main/docs/alerts.md#controllerdallnodesdown
   - interval: 1m
     input_series:
       - {series: 'controllerd_ready{job="controllerd",instance="a"}', values: 0x20}
@@ -49,6 +52,7 @@ tests:
           - exp_labels: {job: controllerd, severity: warning, instance: "a"}
             exp_annotations:
               summary: A controller is outside its quorum, or cannot get a write committed. Its /readyz says why.
+              runbook_url: https://github.com/controllerd/controllerd/blob/main/docs/alerts.md#controllerdnodenotready
   - interval: 1m
     input_series:
       - {series: 'controllerd_raft_member_in_sync{job="controllerd",instance="a",member="2"}', values: 0x20}
@@ -60,6 +64,7 @@ tests:
           - exp_labels: {job: controllerd, severity: warning, member: "2"}
             exp_annotations:
               summary: A member does not keep up with the leader, so the quorum can lose one node fewer.
+              runbook_url: https://github.com/controllerd/controllerd/blob/main/docs/alerts.md#controllerdmemberbehind
   - interval: 1m
     input_series:
       - {series: 'kafka_controller_kafkacontroller_newactivecontrollerscount{job="controllerd",instance="a"}', values: 40x15 43x15 43+2x10}
@@ -71,6 +76,7 @@ tests:
           - exp_labels: {job: controllerd, severity: warning}
             exp_annotations:
               summary: The leader keeps changing. Look for a slow disk or network, or raise raft.heartbeat.timeout.ms.
+              runbook_url: https://github.com/controllerd/controllerd/blob/main/docs/alerts.md#controllerdleaderflapping
   - interval: 1m
     input_series:
       - {series: 'controllerd_deletion_oldest_age_seconds{job="controllerd",instance="a"}', values: 0+60x20}
@@ -83,6 +89,7 @@ tests:
           - exp_labels: {job: controllerd, severity: warning}
             exp_annotations:
               summary: A topic has waited over 15 minutes to be deleted. `controllerd deletions` says for what, and how to clear it.
+              runbook_url: https://github.com/controllerd/controllerd/blob/main/docs/alerts.md#controllerddeletionstuck
   - interval: 1m
     input_series:
       - {series: 'controllerd_deletion_replicas_left_behind_total{job="controllerd",instance="a"}', values: 7x9 9x9}
@@ -93,7 +100,8 @@ tests:
         exp_alerts:
           - exp_labels: {job: controllerd, severity: info}
             exp_annotations:
-              summary: A broker may have kept deleted replicas as -stray directories. The leader's log names it.
+              summary: A broker may have kept deleted replicas as -stray directories. `controllerd deletions` names it.
+              runbook_url: https://github.com/controllerd/controllerd/blob/main/docs/alerts.md#controllerdreplicasleftbehind
   - interval: 1m
     input_series:
       - {series: 'kafka_controller_kafkacontroller_offlinepartitionscount{job="controllerd",instance="a"}', values: 0x4 3x9}
@@ -105,6 +113,7 @@ tests:
           - exp_labels: {job: controllerd, severity: critical}
             exp_annotations:
               summary: Some partitions have no leader, and can be neither read nor written.
+              runbook_url: https://github.com/controllerd/controllerd/blob/main/docs/alerts.md#controllerdofflinepartitions
   - interval: 1m
     input_series:
       - {series: 'controllerd_under_min_isr_partitions{job="controllerd",instance="a"}', values: 0x4 3x20}
@@ -116,6 +125,7 @@ tests:
           - exp_labels: {job: controllerd, severity: critical}
             exp_annotations:
               summary: Some partitions refuse writes with acks=all. `controllerd topics list --under-min-isr` names their topics.
+              runbook_url: https://github.com/controllerd/controllerd/blob/main/docs/alerts.md#controllerdunderminisr
   - interval: 1m
     input_series:
       - {series: 'controllerd_under_replicated_partitions{job="controllerd",instance="a"}', values: 0x4 3x20}
@@ -127,6 +137,7 @@ tests:
           - exp_labels: {job: controllerd, severity: warning}
             exp_annotations:
               summary: Some partitions have a replica out of sync. `controllerd topics list --under-replicated` names their topics.
+              runbook_url: https://github.com/controllerd/controllerd/blob/main/docs/alerts.md#controllerdunderreplicated
   - interval: 1m
     input_series:
       - {series: 'kafka_controller_controllerstats_uncleanleaderelections_total{job="controllerd",instance="a"}', values: 2x9 3x9}
@@ -138,6 +149,7 @@ tests:
           - exp_labels: {job: controllerd, severity: warning}
             exp_annotations:
               summary: A partition elected a leader that may lack acknowledged messages.
+              runbook_url: https://github.com/controllerd/controllerd/blob/main/docs/alerts.md#controllerduncleanelection
   - interval: 1m
     input_series:
       - {series: 'kafka_controller_kafkacontroller_fencedbrokercount{job="controllerd",instance="a"}', values: 1x20}
@@ -148,7 +160,8 @@ tests:
         exp_alerts:
           - exp_labels: {job: controllerd, severity: warning}
             exp_annotations:
-              summary: A broker has been fenced for 15 minutes. Start it, or unregister it if it is gone for good.
+              summary: A broker has been fenced for 15 minutes. Start it, or drain it if it is gone for good.
+              runbook_url: https://github.com/controllerd/controllerd/blob/main/docs/alerts.md#controllerdbrokerfenced
   - interval: 1m
     input_series:
       - {series: 'controllerd_refused_brokers{job="controllerd",instance="a"}', values: 0x4 1x4}
@@ -160,6 +173,7 @@ tests:
           - exp_labels: {job: controllerd, severity: critical}
             exp_annotations:
               summary: A broker from another history is refused, as it would discard its logs. `controllerd brokers` names it.
+              runbook_url: https://github.com/controllerd/controllerd/blob/main/docs/alerts.md#controllerdbrokerrefused
   - interval: 1m
     input_series:
       - {series: 'kafka_controller_kafkacontroller_metadataerrorcount{job="controllerd",instance="a"}', values: 0x9 1x9}
@@ -171,6 +185,7 @@ tests:
           - exp_labels: {job: controllerd, severity: warning, instance: "a"}
             exp_annotations:
               summary: A controller refused one of its own decisions. This is a bug, and its log has the details.
+              runbook_url: https://github.com/controllerd/controllerd/blob/main/docs/alerts.md#controllerdfault
   - interval: 1m
     input_series:
       - {series: 'controllerd_raft_slow_disk{job="controllerd",instance="a"}', values: 0x4 1x20}
@@ -183,6 +198,7 @@ tests:
           - exp_labels: {job: controllerd, severity: warning, instance: "a"}
             exp_annotations:
               summary: A controller's disk is slow, so writes and elections may wait for it.
+              runbook_url: https://github.com/controllerd/controllerd/blob/main/docs/alerts.md#controllerdslowdisk
   - interval: 1m
     input_series:
       - {series: 'controllerd_raft_second_quorum{job="controllerd",instance="a"}', values: 0x4 1x20}
@@ -195,6 +211,7 @@ tests:
           - exp_labels: {job: controllerd, severity: critical}
             exp_annotations:
               summary: Two quorums have one cluster id. `controllerd status` names the other, and says how to give one up.
+              runbook_url: https://github.com/controllerd/controllerd/blob/main/docs/alerts.md#controllerdsecondquorum
   - interval: 1m
     input_series:
       - {series: 'controllerd_raft_voters_missing{job="controllerd",instance="a"}', values: 0x4 2x9 0x20}
@@ -207,6 +224,7 @@ tests:
           - exp_labels: {job: controllerd, severity: warning}
             exp_annotations:
               summary: The voters are not those in controller.quorum.voters. `controllerd status` gives the command that mends it.
+              runbook_url: https://github.com/controllerd/controllerd/blob/main/docs/alerts.md#controllerdvotersdiffer
   - interval: 1m
     input_series:
       - {series: 'controllerd_raft_voters_lost{job="controllerd",instance="a"}', values: 0x4 1x20}
@@ -218,6 +236,7 @@ tests:
           - exp_labels: {job: controllerd, severity: warning}
             exp_annotations:
               summary: A node has lost its vote. Start it, or run `controllerd quorum remove` if it is gone for good.
+              runbook_url: https://github.com/controllerd/controllerd/blob/main/docs/alerts.md#controllerdvoterlost
   - interval: 1m
     input_series:
       - {series: 'controllerd_raft_voters{job="controllerd",instance="a"}', values: 3x4 2x30}
@@ -230,6 +249,7 @@ tests:
           - exp_labels: {job: controllerd, severity: info}
             exp_annotations:
               summary: There are fewer voters than an hour ago. Unless that was meant, `controllerd quorum add` gives a vote back.
+              runbook_url: https://github.com/controllerd/controllerd/blob/main/docs/alerts.md#controllerdfewervoters
   - interval: 1m
     input_series:
       - {series: 'controllerd_broker_last_fetch_age_seconds{job="controllerd",instance="a",broker="1"}', values: 0x4 60+60x20}
@@ -244,6 +264,7 @@ tests:
           - exp_labels: {job: controllerd, severity: critical, broker: "1"}
             exp_annotations:
               summary: An unfenced broker has stopped fetching metadata. Check its controller.quorum.voters, and restart it.
+              runbook_url: https://github.com/controllerd/controllerd/blob/main/docs/alerts.md#controllerdbrokernotfetching
   - interval: 1m
     input_series:
       - {series: 'controllerd_backup_age_seconds{job="controllerd",instance="a"}', values: 86000+60x140}
@@ -258,6 +279,8 @@ tests:
           - exp_labels: {job: controllerd, severity: warning}
             exp_annotations:
               summary: No backup has been saved for over a day. Run `controllerd backup`, and check the timer or the CronJob.
+              runbook_url: https://github.com/controllerd/controllerd/blob/main/docs/alerts.md#controllerdbackupold
           - exp_labels: {job: never, severity: warning}
             exp_annotations:
               summary: No backup has been saved for over a day. Run `controllerd backup`, and check the timer or the CronJob.
+              runbook_url: https://github.com/controllerd/controllerd/blob/main/docs/alerts.md#controllerdbackupold

@@ -91,7 +91,7 @@ func (c *Connection) advice(err error) string {
 	failure, ok := errors.AsType[*net.OpError](err)
 	undialled := ok && failure.Op == "dial"
 	switch {
-	case isDenial(err):
+	case isDenial(err), errors.Is(err, errNotControllerd):
 	case undialled && c.Bootstrap == DevControllers:
 		return "\nName your controllers with --bootstrap-controller, or start a quorum with 'controllerd dev'"
 	case c.CommandConfig == "" && !undialled:

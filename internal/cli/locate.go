@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/twmb/franz-go/pkg/kmsg"
+
 	"github.com/controllerd/controllerd/internal/adminapi"
 	"github.com/controllerd/controllerd/internal/kafka/client"
 )
@@ -13,6 +15,8 @@ import (
 // readyPatience is how long the answer of a node that is not ready waits for a better
 // one. Such a node may have been left behind in another quorum.
 const readyPatience = 250 * time.Millisecond
+
+var errNotControllerd = errors.New("and not controllerd")
 
 // contact is what one controller says of its quorum.
 type contact struct {
@@ -71,6 +75,12 @@ func (c *Client) introduce(ctx context.Context, a *contact) error {
 		return err
 	}
 	defer conn.Close()
+	switch {
+	case conn.Serves(kmsg.Vote):
+		return fmt.Errorf("%s is a KRaft controller, %w; `controllerd migrate check` prepares a move from it", a.address, errNotControllerd)
+	case conn.Serves(kmsg.Produce):
+		return fmt.Errorf("%s is a broker, %w; give the address of a controller", a.address, errNotControllerd)
+	}
 	if a.members, err = adminapi.Locate.Call(ctx, conn, adminapi.None{}); err != nil {
 		return err
 	}

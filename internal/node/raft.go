@@ -95,5 +95,5 @@ func (n *Node) recordClusterID() {
 	if err := n.dir.SetClusterID(raft.ClusterID()); err != nil {
 		n.stop(fmt.Errorf("record the cluster id: %w", err))
 	}
-	n.log.Info("this node belongs to a cluster", "cluster_id", raft.ClusterID())
+	n.log.Info("this node belongs to a cluster", "cluster_id", raft.ClusterID(), "directory_id", n.dir.DirectoryID())
 }

@@ -29,6 +29,11 @@ func TestLoginsSurviveAFailoverAndStayOutOfTheLog(t *testing.T) {
 			ResourceType: kmsg.ConfigResourceTypeBroker,
 			Configs:      []kmsg.IncrementalAlterConfigsRequestResourceConfig{{Name: "ssl.key.password", Value: new(password("key"))}},
 		}}})))
+	harness.Check(t, outcome(client.Request(ctx, &kmsg.AlterConfigsRequest{Resources: []kmsg.AlterConfigsRequestResource{{
+		ResourceType: kmsg.ConfigResourceTypeBroker,
+		Configs:      []kmsg.AlterConfigsRequestResourceConfig{{Name: "log.retention.ms", Value: new("987654321")}},
+	}}})))
+	harness.AwaitLog(t, harness.Leader(t, q.Quorum), "log.retention.ms")
 	harness.Leader(t, q.Quorum).Kill()
 
 	address, hmac := harness.Leader(t, q.Quorum).Address, base64.StdEncoding.EncodeToString(token.HMAC)
@@ -53,6 +58,7 @@ func TestLoginsSurviveAFailoverAndStayOutOfTheLog(t *testing.T) {
 	}
 	for text, want := range map[string]bool{
 		"secret-of-": false, hmac: false, "ssl.key.password": true, token.TokenID: true, "client=192.0.2.7": true,
+		"987654321": false,
 	} {
 		if strings.Contains(log, text) != want {
 			t.Errorf("%q is in the logs: %v", text, !want)

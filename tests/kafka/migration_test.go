@@ -31,6 +31,7 @@ func TestFromADynamicQuorumAndBack(t *testing.T) {
 	brokers := harness.StartBrokers(t, kraft, harness.BrokerConfig{Bootstrap: true, Properties: guarded})
 	tenants := &tenancy{brokers: brokers, client: harness.NewClient(t, brokers)}
 	tenants.add(t, "before")
+	harness.Answer(t, "", []string{"status", "-b", node.Address}, 3, "is a KRaft controller, and not controllerd")
 	digest := digestIn(t, harness.Answer(t, "", []string{"migrate", "check", node.SettingsFile(t)}, 0))
 
 	ours := kraft.PrepareSuccessor(t, "")

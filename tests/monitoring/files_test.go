@@ -3,6 +3,7 @@ package monitoring
 import (
 	"encoding/json"
 	"os"
+	"strings"
 	"testing"
 
 	"go.yaml.in/yaml/v2"
@@ -19,7 +20,10 @@ type ruleGroup struct {
 	Rules []rule
 }
 
-type rule struct{ Alert, Expr string }
+type rule struct {
+	Alert, Expr string
+	Annotations map[string]string `yaml:",omitempty"`
+}
 
 func read(t *testing.T, path string) []byte {
 	t.Helper()
@@ -45,11 +49,21 @@ func dashboardQueries(t *testing.T) (queries []rule) {
 	harness.Check(t, json.Unmarshal(read(t, "../../deploy/grafana/dashboard.json"), &dashboard))
 	for _, panel := range dashboard.Panels {
 		for _, target := range panel.Targets {
-			queries = append(queries, rule{panel.Title, target.Expr})
+			queries = append(queries, rule{Alert: panel.Title, Expr: target.Expr})
 		}
 	}
 	if len(queries) == 0 {
 		t.Fatal("the dashboard has no queries")
 	}
 	return queries
+}
+
+func TestEveryAlertLinksToItsRunbook(t *testing.T) {
+	runbooks := string(read(t, "../../docs/alerts.md"))
+	for _, alert := range alerts(t) {
+		link := alert.Annotations["runbook_url"]
+		if !strings.HasSuffix(link, "/docs/alerts.md#"+strings.ToLower(alert.Alert)) || !strings.Contains(runbooks, "\n## "+alert.Alert+"\n") {
+			t.Errorf("%s links to %q, which is not its runbook", alert.Alert, link)
+		}
+	}
 }

@@ -5,9 +5,12 @@ package client
 import (
 	"bufio"
 	"context"
+	"errors"
 	"fmt"
+	"io"
 	"math"
 	"net"
+	"slices"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
@@ -88,6 +91,11 @@ func (c *Conn) learnVersions(ctx context.Context) error {
 
 // Served returns what the server said of its APIs and features on connecting.
 func (c *Conn) Served() *kmsg.ApiVersionsResponse { return c.served }
+
+// Serves reports whether the server has an API.
+func (c *Conn) Serves(key kmsg.Key) bool {
+	return slices.ContainsFunc(c.served.ApiKeys, func(api kmsg.ApiVersionsResponseApiKey) bool { return api.ApiKey == key.Int16() })
+}
 
 // Close ends the connection. It may be called from any goroutine.
 func (c *Conn) Close() { _ = c.conn.Close() }
@@ -184,6 +192,8 @@ func (c *Conn) exchange(ctx context.Context, req kmsg.Request, resp kmsg.Respons
 	c.Close()
 	if ctx.Err() != nil {
 		err = context.Cause(ctx)
+	} else if errors.Is(err, io.EOF) {
+		err = fmt.Errorf("it closed the connection without an answer (%w)", err)
 	}
 	return fmt.Errorf("%s to %s: %w", kmsg.NameForKey(req.Key()), c.conn.RemoteAddr(), err)
 }

@@ -53,7 +53,7 @@ func (q *Quorum) find(ctx context.Context) (*leadership, error) {
 	case q.searching <- struct{}{}:
 		defer func() { <-q.searching }()
 	case <-ctx.Done():
-		return nil, fmt.Errorf("find the leader among %v: %w", q.addresses, context.Cause(ctx))
+		return nil, fmt.Errorf("no leader was found among %v: %w", q.addresses, context.Cause(ctx))
 	}
 	if leader := q.leader.Load(); leader != nil && !leader.doubted.Load() {
 		return leader, nil
@@ -114,7 +114,7 @@ func (q *Quorum) search(ctx context.Context, start time.Time, accept func(claim)
 	for _, address := range q.addresses {
 		probes.Go(func() { q.keepProbing(ctx, start, address, claims) })
 	}
-	last := errors.New("no controller has answered")
+	last := errors.New("none of them")
 	for {
 		select {
 		case c := <-claims:
@@ -125,7 +125,7 @@ func (q *Quorum) search(ctx context.Context, start time.Time, accept func(claim)
 				last = fmt.Errorf("%s: %w", c.address, c.err)
 			}
 		case <-ctx.Done():
-			return claim{err: fmt.Errorf("find the leader among %v: %w; last: %s", q.addresses, context.Cause(ctx), last.Error())}
+			return claim{err: fmt.Errorf("no leader was found among %v: %w; the last answer was from %s", q.addresses, context.Cause(ctx), last.Error())}
 		}
 	}
 }

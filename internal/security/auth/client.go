@@ -114,7 +114,7 @@ func newTransportClient(s settings, p protocol, log hclog.Logger) (*Client, erro
 func (c *Client) Dial(ctx context.Context, address string) (net.Conn, error) {
 	conn, err := new(net.Dialer).DialContext(ctx, "tcp", address)
 	if err != nil {
-		return nil, err
+		return nil, explainDial(address, err)
 	}
 	err = bounded(ctx, conn, func() (err error) {
 		conn, err = c.secure(ctx, conn, address)

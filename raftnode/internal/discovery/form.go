@@ -81,7 +81,7 @@ func (s *Seeker) adopt(bootstrap *store.Bootstrap) error {
 		return err
 	}
 	s.bootstrap.Store(bootstrap)
-	s.cfg.Log.Info("found the quorum", "cluster_id", bootstrap.ClusterID, "founder", founder, "disk", s.cfg.Self.Disk)
+	s.cfg.Log.Info("found the quorum", "cluster_id", bootstrap.ClusterID, "founder", founder, "raft_disk_id", s.cfg.Self.Disk)
 	s.cfg.Changed.Raise()
 	return nil
 }

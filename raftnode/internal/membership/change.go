@@ -60,7 +60,7 @@ func (c *change) put(m roster.Member) error {
 
 func (c *change) logRecorded(m roster.Member, err error) error {
 	if err == nil {
-		c.cfg.Log.Info("recorded a member", "id", m.ID, "disk", m.Disk, "address", m.Address, "voter", m.Voter)
+		c.cfg.Log.Info("recorded a member", "id", m.ID, "raft_disk_id", m.Disk, "address", m.Address, "voter", m.Voter)
 	}
 	return err
 }
@@ -155,7 +155,7 @@ func (c *change) remove(m roster.Member) error {
 	}
 	err := c.commit(func() raft.IndexFuture { return c.cfg.Engine.RemoveServer(m.ServerID(), 0, c.cfg.Limits.Exchange()) })
 	if err == nil {
-		c.cfg.Log.Info("removed a member", "id", m.ID, "disk", m.Disk)
+		c.cfg.Log.Info("removed a member", "id", m.ID, "raft_disk_id", m.Disk)
 	}
 	return err
 }
