@@ -102,7 +102,7 @@ type Config struct {
 	// Time in which the process stood still does not count.
 	DiskTimeout time.Duration
 	// SnapshotBytes is how much log calls for a snapshot. The size of the last
-	// snapshot takes its place when that is larger.
+	// snapshot takes its place when that is larger, or an eighth of it on a quiet node.
 	SnapshotBytes int64
 	// MinFreeBytes is the disk space, beyond room for one more snapshot, below
 	// which commits are refused: on the leader, or on so many voters that the rest

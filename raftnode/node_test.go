@@ -61,6 +61,24 @@ func (c *cluster) fill(prefix string, count int, among ...int32) (words []string
 	return words
 }
 
+func TestAQuietNodeSnapshotsBeforeItsBudgetIsSpent(t *testing.T) {
+	t.Parallel()
+	c := startCluster(t, 1, smallSnapshots)
+	snapshotsAfter := func(index uint64) {
+		c.each(func(n *testNode) error {
+			if got := n.Status().SnapshotIndex; got <= index {
+				return fmt.Errorf("has a snapshot at %d", got)
+			}
+			return nil
+		})
+	}
+	c.commit(strings.Repeat("w", 200<<10)) // which makes the budget 200 KiB
+	snapshotsAfter(0)
+	first := c.leader().Status().SnapshotIndex
+	c.fill("w", 40)
+	snapshotsAfter(first)
+}
+
 func TestFollowerCatchesUpFromASnapshot(t *testing.T) {
 	t.Parallel()
 	c := startCluster(t, 3, smallSnapshots)

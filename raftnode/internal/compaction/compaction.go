@@ -19,6 +19,10 @@ const (
 	trailingDivisor = 4
 	// maxHeldBudgets bounds the log that is kept for a follower that is catching up.
 	maxHeldBudgets = 8
+	// A quiet node spends only an eighth of its budget, so that a restart has little to replay.
+	quietDivisor = 8
+	// quietBytes is what a quiet node's log may grow by in a quorum timeout.
+	quietBytes = 16 << 10
 )
 
 // Config is what a Compactor needs.
@@ -50,13 +54,27 @@ func New(ctx context.Context, cfg Config) *Compactor { return &Compactor{cfg: cf
 func (c *Compactor) budget() int64 { return max(c.cfg.SnapshotBytes, c.cfg.Store.Snapshot().Size) }
 
 // Due reports whether the log has outgrown its budget.
-func (c *Compactor) Due() bool {
-	return c.cfg.Store.BytesAfter(c.cfg.Store.Snapshot().Index) >= c.budget()
+func (c *Compactor) Due() bool { return c.unsnapshotted() >= c.budget() }
+
+// dueIfQuiet reports whether the log has outgrown the budget of a node with nothing else to do.
+func (c *Compactor) dueIfQuiet() bool {
+	return c.unsnapshotted() >= max(c.cfg.SnapshotBytes, c.budget()/quietDivisor)
+}
+
+func (c *Compactor) unsnapshotted() int64 { return c.cfg.Store.BytesAfter(c.cfg.Store.Snapshot().Index) }
+
+// staysQuiet watches the log for a moment. A node that is still applying it is not quiet.
+func (c *Compactor) staysQuiet() bool {
+	before := c.unsnapshotted()
+	if !wait.Pause(c.ctx, c.cfg.Limits.Timeout, nil) {
+		return false
+	}
+	return c.unsnapshotted() < before+quietBytes && c.cfg.Store.BytesAfter(c.cfg.Machine.Applied()) < quietBytes
 }
 
 // Appended is called when the log has grown.
 func (c *Compactor) Appended() {
-	if c.Due() {
+	if c.dueIfQuiet() {
 		c.grown.Raise()
 	}
 }
@@ -65,9 +83,11 @@ func (c *Compactor) Appended() {
 func (c *Compactor) Run() {
 	for c.ctx.Err() == nil {
 		grown := c.grown.Next()
-		if err := c.snapshotIfDue(); err != nil && c.ctx.Err() == nil {
-			c.cfg.Log.Warn("could not take a snapshot", "error", err)
-			wait.Pause(c.ctx, c.cfg.Limits.Exchange(), nil)
+		if c.Due() || c.dueIfQuiet() && c.staysQuiet() {
+			if err := c.snapshot(); err != nil && c.ctx.Err() == nil {
+				c.cfg.Log.Warn("could not take a snapshot", "error", err)
+				wait.Pause(c.ctx, c.cfg.Limits.Exchange(), nil)
+			}
 		}
 		if err := c.cfg.Store.Compact(c.KeepFrom()); err != nil {
 			return // the node has failed
@@ -76,14 +96,14 @@ func (c *Compactor) Run() {
 	}
 }
 
-// snapshotIfDue keeps installs out meanwhile. If one overtook it, the library
+// snapshot keeps installs out meanwhile. If one overtook it, the library
 // would go back to this older snapshot, and vote as if its log ended there.
-func (c *Compactor) snapshotIfDue() error {
+func (c *Compactor) snapshot() error {
 	if err := c.cfg.Snapshotting.Take(c.ctx); err != nil {
 		return err
 	}
 	defer c.cfg.Snapshotting.Release()
-	if !c.Due() || c.cfg.Machine.Applied() <= c.cfg.Store.Snapshot().Index {
+	if !c.dueIfQuiet() || c.cfg.Machine.Applied() <= c.cfg.Store.Snapshot().Index {
 		return nil
 	}
 	return wait.For(c.ctx, func() error { return c.cfg.Engine.Snapshot().Error() })
