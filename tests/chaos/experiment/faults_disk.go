@@ -109,9 +109,11 @@ func (r *round) cutPower(context.Context) ([]int32, error)    { return cutPower(
 func (r *round) cutAllPower(context.Context) ([]int32, error) { return cutPower(r.quorum.nodes...) }
 
 // cutPower freezes the nodes first, since a machine with no power does not live to see its disk fail.
+// SIGSTOP takes a moment on a busy machine, so a node may see it all the same, and exit.
 func cutPower(nodes ...*node) (hit []int32, err error) {
 	signal(syscall.SIGSTOP, nodes...)
 	for _, n := range nodes {
+		n.lostPower.Store(true)
 		err = errors.Join(err, n.disk.CutPower())
 	}
 	for _, n := range nodes {

@@ -39,6 +39,7 @@ type node struct {
 	syncDelay   atomic.Int64
 	lowOnSpace  atomic.Bool
 	mayLackVote atomic.Bool // until the quorum is next seen to be whole
+	lostPower   atomic.Bool // since it last started
 }
 
 // equip gives the node what faults with these traits need.
@@ -81,6 +82,7 @@ func (n *node) release() (err error) {
 }
 
 func (n *node) start(ctx context.Context) error {
+	n.lostPower.Store(false)
 	if n.log != nil { // the process writes to the pipe, and all else reads the file
 		defer func(file string) { n.LogPath = file }(n.LogPath)
 		n.LogPath = n.log.Path

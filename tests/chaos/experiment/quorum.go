@@ -115,7 +115,8 @@ func (q *quorum) noteExit(n *node) {
 	explained := status.Signal() == syscall.SIGKILL || status.Signal() == syscall.SIGTERM ||
 		status.ExitStatus() == 0 || status.ExitStatus() == subject.ExitInjected || status.ExitStatus() == subject.ExitHung ||
 		strings.Contains(n.LogTail(1), "the disk is hung") // as the first release tells it
-	if !explained {
+	sawPowerLoss := n.lostPower.Load() && strings.Contains(n.LogTail(1), syscall.EIO.Error())
+	if !explained && !sawPowerLoss {
 		q.incident(n.Exited().Error())
 	}
 }
