@@ -45,6 +45,32 @@ func TestKilledLeaderIsReplacedWithoutTimersUnderLoad(t *testing.T) {
 	}
 }
 
+func TestTheLoserOfAnElectionCanStandInTheNext(t *testing.T) {
+	t.Parallel()
+	c := startCluster(t, 3, noTimers)
+	c.makeLead(3)
+	c.commit("a")
+	c.holds("a")
+	term := c.leader().Status().Term
+	c.kill(2)
+	c.kill(3)
+	must(t, c.node(1).elector.Campaign(term)) // nobody hears it
+	c.start(2)
+	c.start(3)
+	c.watched()
+	must(t, c.node(2).elector.Campaign(term))
+	c.commit("b")
+	c.holds("a", "b")
+	if loser := c.node(1).Status(); loser.Role != RoleCandidate {
+		t.Fatalf("the library no longer keeps a loser standing: %+v", loser)
+	}
+
+	c.kill(2)
+	if got := c.leader().Status().NodeID; got != 1 {
+		t.Errorf("node %d leads, want the lowest id", got)
+	}
+}
+
 func TestMostCompleteLogGoesFirst(t *testing.T) {
 	t.Parallel()
 	c := startCluster(t, 3, noTimers)

@@ -150,6 +150,14 @@ func startCluster(t testing.TB, founders int32, tune func(*Config)) *cluster {
 		c.start(founder.ID)
 	}
 	c.ready()
+	// Two founders may stand at once. With no timers the loser stays a candidate, and would skip a term.
+	for _, id := range c.running() {
+		if c.config(id).Timeout == time.Hour && c.node(id).Status().Role == RoleCandidate {
+			c.kill(id)
+			c.start(id)
+			c.ready()
+		}
+	}
 	return c
 }
 

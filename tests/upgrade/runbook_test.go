@@ -21,7 +21,7 @@ func TestTheManualsStepsUpgradeAQuorum(t *testing.T) {
 		harness.Check(t, n.Stop(t.Context()))
 		n.Binary = ""
 		harness.Check(t, n.Start(t.Context()))
-		book.Run(0, `(?i)ready`)
+		book.Run(0, `^ok$`)
 	}
 	harness.AwaitMetric(t, q, "controllerd_format_can_finalize", 1)
 	book.At("2. Finalize").Run(0, `^Format +1`)

@@ -180,8 +180,11 @@ func (e *Engine) Flush() error {
 // Stand starts an election at once, without a pre-vote. The term is the present one.
 func (e *Engine) Stand(term uint64) error {
 	if e.State() == raft.Candidate {
-		// A candidate that is waiting out a failed pre-vote would ignore the call.
-		// An empty append from nobody makes it a follower again.
+		// A candidate that is waiting out its timer would ignore the call. An empty append from nobody
+		// makes it a follower again. If it has lost this term to another node, that takes a later term.
+		if _, winner := e.LeaderWithID(); winner != "" {
+			term++
+		}
 		if _, err := e.Append(&raft.AppendEntriesRequest{RPCHeader: anonymous, Term: term}); err != nil {
 			return err
 		}

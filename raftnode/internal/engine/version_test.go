@@ -12,7 +12,8 @@ const checkedVersion = "v1.7.2"
 const reliedOn = `
  1. An observer's filter runs on the main loop, and setLeader calls it before runLeader starts (Engine.Start).
  2. An append of term zero is refused by the main loop, and changes nothing (Engine.Flush).
- 3. An empty append of the present term makes a candidate a follower, unless TimeoutNow made it one (Engine.Stand).
+ 3. An empty append of the present term makes a candidate a follower, unless TimeoutNow made it one. Then only a later term
+    does, and the winner's appends do not (Engine.Stand).
  4. TimeoutNow is obeyed from anyone, skips the pre-vote, and overrides a voter's known leader (Engine.Stand).
  5. A conflicting entry resets the cached end of the log, whatever its type (Engine.CutLog).
  6. The stable store has three keys, and a vote's term is set just before its candidate (Storage).
