@@ -48,6 +48,23 @@ func TestLeadersAreElectedWhenEveryDiskIsSlow(t *testing.T) {
 	c.holds("a", "b")
 }
 
+func TestNoLeaderGivesWayToDisksAsSlowAsItsOwn(t *testing.T) {
+	t.Parallel()
+	var d disks
+	c := startCluster(t, 3, func(cfg *Config) { d.fit(cfg); cfg.Timeout = slowWrite / 2 })
+	c.makeLead(1)
+	for id := range d {
+		d[id].Store(true)
+	}
+	c.fill("w", 5) // by which every disk has long been slow
+	c.makeLead(2)
+	term := c.leader().Status().Term
+	c.fill("x", 3)
+	if now := c.leader().Status(); now.Term != term || now.NodeID != 2 {
+		t.Errorf("node 2 took over in term %d, and node %d leads term %d", term, now.NodeID, now.Term)
+	}
+}
+
 func TestLeaderIsElectedBesideOneSlowDisk(t *testing.T) {
 	t.Parallel()
 	var d disks

@@ -59,5 +59,5 @@ func (n *Node) notServing() string {
 
 // health is what the node tells its leader, and other voters in an election.
 func (n *Node) health() wire.Health {
-	return wire.Health{Slow: n.pace.Slow(), Shortage: n.space.Shortage(), Rival: n.rivals.InSight().Address}
+	return wire.Health{Slow: n.pace.Slow(), WriteTime: n.pace.WriteTime(), Shortage: n.space.Shortage(), Rival: n.rivals.InSight().Address}
 }

@@ -144,12 +144,14 @@ func (l *Leadership) Health(m roster.Member) wire.Health {
 }
 
 // WriteTime returns how long a member has lately taken to store entries. For a
-// follower that includes the way there and back.
+// follower that includes the way there and back. It is zero while unknown.
 func (l *Leadership) WriteTime(m roster.Member) time.Duration {
 	if l.isSelf(m) {
 		return l.cfg.Pace.WriteTime()
 	}
-	return l.Progress(m).writeTime
+	// Our own timing is missing early in a term, and too short for entries that it had already.
+	p := l.Progress(m)
+	return max(p.writeTime, p.health.WriteTime)
 }
 
 // MayBeAlive errs towards yes, while the leader has not had time to find out.

@@ -27,7 +27,7 @@ func (mg *Manager) handOverIfUnfit(l *leader.Leadership) {
 		outdoes = func(roster.Member) bool { return true }
 	case mg.cfg.Pace.SlowFor() >= max(8*mg.cfg.Limits.Timeout, minSlowFor):
 		cause = fmt.Sprintf("a write to it takes %v", own.Round(time.Millisecond))
-		outdoes = func(m roster.Member) bool { return l.WriteTime(m)*slowerFactor <= own }
+		outdoes = func(m roster.Member) bool { return l.WriteTime(m) > 0 && l.WriteTime(m)*slowerFactor <= own }
 	default:
 		return
 	}

@@ -118,7 +118,7 @@ func TestMessagesAreThoseOfTheFirstRelease(t *testing.T) {
 	}
 	for name, reply := range releasedReplies {
 		extended := reply
-		extended.Health = Health{Slow: true, Shortage: "shortage", Rival: "c:1"}
+		extended.Health = Health{Slow: true, WriteTime: 1, Shortage: "shortage", Rival: "c:1"}
 		if reply.Poll != nil {
 			standing := *reply.Poll
 			standing.Unfit, standing.Electing = true, true

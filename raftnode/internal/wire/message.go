@@ -6,6 +6,7 @@ package wire
 
 import (
 	"errors"
+	"time"
 
 	"github.com/hashicorp/raft"
 
@@ -127,6 +128,8 @@ func (r *Reply) basic() message {
 // Health is what a follower tells its leader of itself. The zero value is all well.
 type Health struct {
 	Slow bool `codec:",omitempty"`
+	// WriteTime is how long its latest write took, or has taken so far.
+	WriteTime time.Duration `codec:",omitempty"`
 	// Shortage describes a disk whose free space is below the floor.
 	Shortage string `codec:",omitempty"`
 	// Rival is the address of a node in a second quorum.
