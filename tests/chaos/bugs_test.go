@@ -37,7 +37,9 @@ var bugs = []struct {
 		h.Messages = &history.Messages{Acknowledged: 100, Lost: 1}
 	}},
 	{"a node restores another state", check.Agreed, "different states", func(_ *testing.T, h *history.History) {
-		h.Digests[len(h.Digests)-1].Sum++
+		other := h.Digests[len(h.Digests)-1]
+		other.Node, other.Sum = other.Node+1, other.Sum+1
+		h.Digests = append(h.Digests, other)
 	}},
 	{"a broker is shown a record that never commits", check.Agreed, "different records", func(t *testing.T, h *history.History) {
 		write(t, h, h.Length, &kraft.NoOp{})
