@@ -61,7 +61,9 @@ func (c *Compactor) dueIfQuiet() bool {
 	return c.unsnapshotted() >= max(c.cfg.SnapshotBytes, c.budget()/quietDivisor)
 }
 
-func (c *Compactor) unsnapshotted() int64 { return c.cfg.Store.BytesAfter(c.cfg.Store.Snapshot().Index) }
+func (c *Compactor) unsnapshotted() int64 {
+	return c.cfg.Store.BytesAfter(c.cfg.Store.Snapshot().Index)
+}
 
 // staysQuiet watches the log for a moment. A node that is still applying it is not quiet.
 func (c *Compactor) staysQuiet() bool {
