@@ -14,7 +14,7 @@ func networkKinds() []kind {
 		{"cut-leader", 6, plain, (*round).cutLeader, "the leader is cut from its peers, but not from brokers or clients"},
 		{"one-way", 6, afterFirst, (*round).cutOneWay, "a node cannot be heard, or cannot hear"},
 		{"split", 6, plain, (*round).split, "a random half of the links between nodes is cut"},
-		{"delay", 4, plain, (*round).delay, "a node's links take up to 150 ms each way"},
+		{"delay", 4, afterFirst, (*round).delay, "a node's links take up to 150 ms each way"},
 		{"slow-link", 1, wholeQuorum | afterFirst, (*round).slowLink, "a wiped node needs a snapshot, over a link that takes seconds for it"},
 	}
 }
