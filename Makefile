@@ -54,7 +54,7 @@ chaos-ci: ## run about three minutes of all their levels, which needs Java 17 an
 	go run ./tests/chaos -level simulation -duration 20s
 	go run ./tests/chaos -nodes 3 -duration 35s
 	go run ./tests/chaos -nodes 5 -duration 35s
-	go run ./tests/chaos -level kafka
+	go run ./tests/chaos -level kafka -duration 40s
 
 bench: ## measure controllerd beside KRaft; BENCH='-help' lists the flags
 	scripts/fetch-kafka $(firstword $(KAFKA_VERSIONS))

@@ -114,7 +114,7 @@ func (q *Quorum) search(ctx context.Context, start time.Time, accept func(claim)
 	for _, address := range q.addresses {
 		probes.Go(func() { q.keepProbing(ctx, start, address, claims) })
 	}
-	last := errors.New("none of them")
+	last := errors.New("no controller has answered")
 	for {
 		select {
 		case c := <-claims:
@@ -125,7 +125,7 @@ func (q *Quorum) search(ctx context.Context, start time.Time, accept func(claim)
 				last = fmt.Errorf("%s: %w", c.address, c.err)
 			}
 		case <-ctx.Done():
-			return claim{err: fmt.Errorf("no leader was found among %v: %w; the last answer was from %s", q.addresses, context.Cause(ctx), last.Error())}
+			return claim{err: fmt.Errorf("no leader was found among %v: %w; last: %s", q.addresses, context.Cause(ctx), last.Error())}
 		}
 	}
 }
