@@ -49,7 +49,7 @@ test-kubernetes: ## apply the manifests to an API server, which needs etcd, kube
 chaos: ## run the chaos tests; CHAOS='-help' lists their flags
 	go run ./tests/chaos $(CHAOS)
 
-chaos-ci: ## run about three minutes of all their levels, which needs Java 17 and Maven
+chaos-ci: ## run about four minutes of all their levels, which needs Java 17 and Maven
 	scripts/fetch-kafka $(firstword $(KAFKA_VERSIONS))
 	go run ./tests/chaos -level simulation -duration 20s
 	go run ./tests/chaos -nodes 3 -duration 35s
