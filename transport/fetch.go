@@ -94,6 +94,9 @@ func readFetch(req *kmsg.FetchRequest) feed.Fetch {
 
 // asLeader answers, or waits for a change and returns false.
 func (f *fetcher) asLeader(leader *writer.Leader) (answered bool, err error) {
+	if f.wait(leader.ReadsFrom(f.ask.Broker), leader.Done(), nil, nil) {
+		return false, nil
+	}
 	more := leader.Feed.Released()
 	d := leader.Feed.Decide(f.ask, time.Now())
 	if d.Idle {

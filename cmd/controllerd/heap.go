@@ -20,8 +20,8 @@ func paceCollector(ctx context.Context) {
 	for n, ticks := 0, time.Tick(tick); ; n++ {
 		if n%ticksPerSecond == 0 {
 			followContainer(os.DirFS("/")) // each time, since a container can be resized while it runs
-			followHeap()
 		}
+		followHeap()
 		if spare.due(readHeap()) {
 			debug.FreeOSMemory()
 		}
@@ -58,11 +58,14 @@ func followHeap() {
 	}
 }
 
-// gcPercent halves Go's headroom for a large heap that is cheap to collect. A
-// collection costs by the bytes that hold pointers, and partitions hold none.
+// gcPercent cuts Go's headroom for a large heap. One with few pointers is cheap to collect, as
+// partitions and small topics hold none. One with many is mostly large requests in flight.
 func gcPercent(live, scanned uint64) uint64 {
-	if live > 32<<20 && scanned < live/5 {
+	switch {
+	case live > 32<<20 && scanned < live/5:
 		return 50
+	case live > 96<<20:
+		return 25
 	}
 	return 100
 }

@@ -7,7 +7,7 @@ import (
 	"testing/fstest"
 )
 
-func TestOnlyALargeHeapWithFewPointersGetsLessHeadroom(t *testing.T) {
+func TestOnlyALargeHeapGetsLessHeadroom(t *testing.T) {
 	for _, tc := range []struct {
 		name                string
 		liveMiB, scannedMiB uint64
@@ -15,7 +15,7 @@ func TestOnlyALargeHeapWithFewPointersGetsLessHeadroom(t *testing.T) {
 	}{
 		{"a small cluster", 8, 1, 100},
 		{"large topics", 84, 12, 50},
-		{"many small topics", 500, 400, 100},
+		{"large requests in flight", 200, 150, 25},
 		{"topics of 50 partitions", 78, 6, 50},
 		{"topics of one partition", 56, 30, 100},
 		{"the same, while large replies are in flight", 78, 25, 100},

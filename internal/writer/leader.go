@@ -2,6 +2,7 @@ package writer
 
 import (
 	"context"
+	"sync/atomic"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -29,6 +30,8 @@ type Leader struct {
 	wake    chan struct{}
 	done    chan struct{}
 	end     func() // closes done; it may be called again
+
+	headStart atomic.Pointer[headStart] // of the latest crash
 }
 
 // Do runs a job, and returns when what it wrote is committed and applied here.
@@ -101,7 +104,11 @@ func (l *Leader) Hear(req *kmsg.BrokerHeartbeatRequest, resp *kmsg.BrokerHeartbe
 // that wait. It reports false if that process was out of service already.
 func (l *Leader) FenceCrashed(id metadata.BrokerID, epoch int64) (bool, error) {
 	var fenced bool
-	decide := func(c *core.Core, d *metadata.Draft) { fenced = c.Brokers.FenceCrashed(d, id, epoch) }
+	decide := func(c *core.Core, d *metadata.Draft) {
+		if fenced = c.Brokers.FenceCrashed(d, id, epoch); fenced {
+			l.headStart.Store(newHeadStart(l.state(), &d.State, time.Now()))
+		}
+	}
 	if err := l.submit(l.queue.urgent, core.Once(decide)); err != nil {
 		return false, err
 	}
