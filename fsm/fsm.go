@@ -83,13 +83,19 @@ func (f *FSM) Propose(term uint64, base *Image, d *metadata.Draft) ([][]byte, er
 	if err != nil {
 		return nil, err
 	}
-	entries := make([][]byte, len(parts))
-	for i, part := range parts {
+	var sent []*metadata.Part
+	for i := range parts {
+		if !parts[i].Prepared {
+			sent = append(sent, &parts[i])
+		}
+	}
+	entries := make([][]byte, len(sent))
+	for i, part := range sent {
 		entries[i] = entry{
 			format: state.Format, term: term, position: base.Position + uint64(i), time: state.Time,
-			index: uint64(i), remaining: uint64(len(parts) - 1 - i), records: part.Data,
+			index: uint64(i), remaining: uint64(len(sent) - 1 - i), records: part.Data,
 		}.encode()
-		parts[i].Data = entries[i][len(entries[i])-len(part.Data):] // the draft's buffer has room to spare
+		part.Data = entries[i][len(entries[i])-len(part.Data):] // the draft's buffer has room to spare
 	}
 	f.proposed.Store(&proposal{last: entries[len(entries)-1], state: state, parts: parts})
 	return entries, nil

@@ -30,6 +30,8 @@ type Part struct {
 	Data       []byte
 	Start, End Offset
 	Level      kraft.Level // at Start
+	// Prepared means that every node has the records already, so the part needs no entry.
+	Prepared bool
 }
 
 // Draft is a state that records are being applied to. It belongs to one
@@ -88,8 +90,9 @@ func (d *Draft) Append(r Record) {
 	if d.Counts.OfflinePartitions > offline {
 		d.noteOutage(r)
 	}
-	if r.kind() == kindCheckpoint {
-		d.cut(d.out.buf) // what follows has offsets again
+	// What follows a checkpoint has offsets again, and prepared records are parts of their own.
+	if r.kind() == kindCheckpoint || d.prepared.due != nil {
+		d.cut(d.out.buf)
 	}
 }
 
@@ -118,7 +121,7 @@ func (d *Draft) Atomically(records int, write func()) {
 	d.whole = false
 }
 
-// Replay applies a part that another draft wrote.
+// Replay applies a part that another draft wrote, and the prepared ones that it releases.
 func (d *Draft) Replay(data []byte) {
 	for r, err := range Decode(data) {
 		if d.err == nil {
@@ -158,6 +161,7 @@ func (d *Draft) cut(data []byte) {
 	d.open.Data, d.open.End = data, d.End
 	d.parts = append(d.parts, d.open)
 	d.open, d.out = Part{Start: d.End, Level: d.level}, codec{}
+	d.applyDue()
 }
 
 // Abort makes Finish fail, for a rule that has broken off in mid-decision.

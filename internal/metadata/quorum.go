@@ -157,7 +157,7 @@ func (r *BeginEpoch) apply(s *State) error {
 	if r.Epoch <= max(s.Epoch(), s.Inherited.Epoch) || r.Epoch == math.MaxInt32 {
 		return faultf("epoch %d does not follow epoch %d", r.Epoch, max(s.Epoch(), s.Inherited.Epoch))
 	}
-	s.EpochBase, s.Leader = r.Base, r.Leader
+	s.EpochBase, s.Leader, s.prepared = r.Base, r.Leader, preparedParts{}
 	s.Epochs = append(slices.Clip(s.Epochs), EpochStart{Epoch: r.Epoch, Start: s.End})
 	return nil
 }

@@ -21,7 +21,9 @@ func (d *Draft) RollBack(to Savepoint) {
 	kept := NewDraft(d.base, d.Time, d.limits)
 	kept.Format, kept.Blind = to.format, d.Blind
 	for _, part := range d.parts[:to.parts] {
-		kept.Replay(part.Data)
+		if !part.Prepared {
+			kept.Replay(part.Data)
+		}
 	}
 	kept.whole = true // the open part keeps its bounds
 	for r, err := range Decode(to.open) {

@@ -29,6 +29,7 @@ func (s *State) Records() iter.Seq[Record] {
 		w.plan()
 		w.history()
 		w.backup()
+		w.prepared()
 		w.checkpoint()
 	}
 }
@@ -153,6 +154,12 @@ func (w *recordWalk) deletions() {
 func (w *recordWalk) backup() {
 	if w.BackedUpAt != 0 {
 		w.emit(&MarkBackup{w.BackedUpAt})
+	}
+}
+
+func (w *recordWalk) prepared() {
+	for key, records := range w.State.prepared.kept.All() {
+		w.emit(&KeepPrepared{Preparation: key.of, Records: records})
 	}
 }
 

@@ -59,6 +59,7 @@ type State struct {
 	shortfalls shortfalls
 	minISRs    cow.Map[BrokerID, int] // min.insync.replicas of nodes, and under NoBroker of the cluster
 	plan       planIndex
+	prepared   preparedParts
 
 	credentials credentials
 	quotas      cow.Map[quotaKey, float64]

@@ -31,6 +31,8 @@ func BenchmarkWaitBehindLargeRequests(b *testing.B) {
 		{"many-topics", (*loadedNode).manyTopics},
 		{"topics-of-50k", func(n *loadedNode) func() error { return n.fourTopics(50_000) }},
 		{"topics-of-500k", func(n *loadedNode) func() error { return n.fourTopics(500_000) }},
+		{"assigned-topic", (*loadedNode).assignedTopic},
+		{"grow-and-delete", (*loadedNode).growAndDelete},
 		{"reassign-and-elect", (*loadedNode).reassignAndElect},
 		{"poll-deletions", (*loadedNode).pollDeletions},
 	} {
@@ -148,6 +150,39 @@ func (n *loadedNode) fourTopics(partitions int32) func() error {
 			all.Go(func() error { return harness.CreateTopics(n.b.Context(), conn, partitions, 3, fmt.Sprint("large-", i)) })
 		}
 		return all.Wait()
+	}
+}
+
+// assignedTopic names the brokers of 400,000 partitions, which is about all that fits in a request.
+func (n *loadedNode) assignedTopic() func() error {
+	conn, topic := n.connect(), kmsg.CreateTopicsRequestTopic{Topic: "large", NumPartitions: -1, ReplicationFactor: -1}
+	for i := range int32(400_000) {
+		assigned := kmsg.CreateTopicsRequestTopicReplicaAssignment{Partition: i, Replicas: []int32{1, 2, 3}}
+		topic.ReplicaAssignment = append(topic.ReplicaAssignment, assigned)
+	}
+	return func() error {
+		resp, err := (&kmsg.CreateTopicsRequest{Topics: []kmsg.CreateTopicsRequestTopic{topic}}).RequestWith(n.b.Context(), conn)
+		if err != nil {
+			return err
+		}
+		return kerr.ErrorForCode(resp.Topics[0].ErrorCode)
+	}
+}
+
+// growAndDelete takes a topic from one partition to 500,000, and then deletes it.
+func (n *loadedNode) growAndDelete() func() error {
+	conn, ctx := n.connect(), n.b.Context()
+	harness.Check(n.b, harness.CreateTopics(ctx, conn, 1, 3, "large"))
+	return func() error {
+		grow := kmsg.CreatePartitionsRequest{Topics: []kmsg.CreatePartitionsRequestTopic{{Topic: "large", Count: 500_000}}}
+		resp, err := grow.RequestWith(ctx, conn)
+		if err != nil {
+			return err
+		}
+		if err := kerr.ErrorForCode(resp.Topics[0].ErrorCode); err != nil {
+			return err
+		}
+		return harness.DeleteTopics(ctx, conn, "large")
 	}
 }
 

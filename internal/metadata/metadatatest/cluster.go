@@ -67,7 +67,9 @@ func (c *Cluster) Do(decide func(*metadata.Draft)) (types []kraft.Type) {
 	state, parts := c.finish(d)
 	follower.Format, restored.Format = state.Format, state.Format
 	for _, part := range parts {
-		follower.Replay(part.Data)
+		if !part.Prepared {
+			follower.Replay(part.Data)
+		}
 		for r, err := range metadata.Decode(part.Data) {
 			c.check(err)
 			metadata.NewTranslator(state).Translate(r, func(r kraft.Record) { types = append(types, r.Type()) })

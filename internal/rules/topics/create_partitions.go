@@ -14,26 +14,26 @@ func CreatePartitions(caller request.Caller, req *kmsg.CreatePartitionsRequest, 
 	asks, repeated := metadata.Distinct(req.Topics, func(t *kmsg.CreatePartitionsRequestTopic) string { return t.Topic })
 	resp.Topics = make([]kmsg.CreatePartitionsResponseTopic, len(asks))
 	items, records := metadata.NewItems(len(asks)), int64(0)
-	for _, ask := range asks {
+	ahead := new(preparer)
+	for i, ask := range asks {
 		records += max(0, int64(ask.Count))
+		if !req.ValidateOnly {
+			ahead.expect(i, int64(ask.Count))
+		}
 	}
 	items.Expect(records)
 	spenders := map[bool]*spender{false: {Caller: caller}, true: {Caller: caller, dryRun: true}}
 	return func(r *Rules, d *metadata.Draft) bool {
-		return items.Decide(d, func(dryRun bool) metadata.Batch {
+		batch := func(s *spender) *growthBatch {
 			return &growthBatch{
-				Rules: r, spender: spenders[dryRun], draft: d, placer: r.placer(&d.State),
-				policy:       r.Policy.For(&d.State, caller, dryRun || req.ValidateOnly),
+				Rules: r, spender: s, draft: d, placer: r.placer(&d.State), ahead: ahead,
+				policy:       r.Policy.For(&d.State, caller, s.dryRun || req.ValidateOnly),
 				validateOnly: req.ValidateOnly, asks: asks, repeated: repeated, results: resp.Topics,
 			}
-		})
+		}
+		admit := func(i int) (addition, error) { return batch(&spender{Caller: caller, dryRun: true}).admit(i) }
+		return ahead.decide(r, d, items, admit, func(dryRun bool) metadata.Batch { return batch(spenders[dryRun]) })
 	}
-}
-
-// growth is more partitions for a topic, which have passed every check.
-type growth struct {
-	name string
-	layout
 }
 
 // growthBatch gathers the topics that grow together. It implements metadata.Batch.
@@ -43,28 +43,29 @@ type growthBatch struct {
 	draft  *metadata.Draft
 	placer *placer
 	policy *policy.Policy
+	ahead  *preparer
 
 	validateOnly bool
 	asks         []*kmsg.CreatePartitionsRequestTopic
 	repeated     map[string]bool
 	results      []kmsg.CreatePartitionsResponseTopic
 
-	admitted []growth
+	admitted []addition
 	records  int
 }
 
 func (b *growthBatch) Decide(i int) (records int) {
 	ask, result := b.asks[i], &b.results[i]
 	b.draft.Spend(len(ask.Assignment) * assignmentEffort)
-	l, err := b.admit(ask)
+	a, err := b.admit(i)
 	result.Topic = ask.Topic
 	result.ErrorCode, result.ErrorMessage = request.Outcome(err)
 	if err != nil {
 		return 0
 	}
-	b.admitted = append(b.admitted, growth{ask.Topic, l})
-	b.records += int(l.count)
-	return int(l.count)
+	b.admitted = append(b.admitted, a)
+	b.records += int(a.count)
+	return int(a.count)
 }
 
 func (b *growthBatch) Write() {
@@ -72,40 +73,42 @@ func (b *growthBatch) Write() {
 		return
 	}
 	b.draft.Atomically(b.records, func() {
-		for _, g := range b.admitted {
-			b.addPartitions(b.draft, b.draft.TopicNamed(g.name), g.layout, b.placer)
+		for _, a := range b.admitted {
+			b.ahead.write(b.Rules, b.draft, a, b.placer)
 		}
 	})
 }
 
-func (b *growthBatch) admit(ask *kmsg.CreatePartitionsRequestTopic) (l layout, err error) {
+func (b *growthBatch) admit(item int) (a addition, err error) {
+	ask := b.asks[item]
 	t := b.draft.TopicNamed(ask.Topic)
 	switch {
 	case b.repeated[ask.Topic]:
-		return l, errRepeated
+		return a, errRepeated
 	case !b.May(kmsg.ACLOperationAlter, kmsg.ACLResourceTypeTopic, ask.Topic):
-		return l, request.Refuse(kerr.TopicAuthorizationFailed, "%s may not alter this topic.", b.Name())
+		return a, request.Refuse(kerr.TopicAuthorizationFailed, "%s may not alter this topic.", b.Name())
 	case t == nil:
-		return l, request.Refuse(kerr.UnknownTopicOrPartition, "Topic %q does not exist.", ask.Topic)
+		return a, request.Refuse(kerr.UnknownTopicOrPartition, "Topic %q does not exist.", ask.Topic)
 	case t.Queued != nil:
-		return l, request.Refuse(kerr.InvalidTopicException, "Topic %q is queued for deletion.", t.Name)
+		return a, request.Refuse(kerr.InvalidTopicException, "Topic %q is queued for deletion.", t.Name)
 	case ask.Count <= t.Size():
-		return l, request.Refuse(kerr.InvalidPartitions, "Topic %q has %d partitions, so %d is no increase.", t.Name, t.Size(), ask.Count)
+		return a, request.Refuse(kerr.InvalidPartitions, "Topic %q has %d partitions, so %d is no increase.", t.Name, t.Size(), ask.Count)
 	}
 	first := t.Partition(0) // in mid-move its target says how wide it is meant to be
-	l = layout{count: ask.Count - t.Size(), width: len(first.Replicas) - first.Count(metadata.Removing)}
+	a = addition{item: item, id: t.ID, name: t.Name, first: t.Size()}
+	a.layout = layout{count: ask.Count - t.Size(), width: len(first.Replicas) - first.Count(metadata.Removing)}
 	if ask.Assignment == nil {
-		err = b.placer.check(l.width)
+		err = b.placer.check(a.width)
 	} else {
-		l.manual, err = checkAssignments(&b.draft.State, ask.Assignment, l)
+		a.manual, err = checkAssignments(&b.draft.State, ask.Assignment, a.layout)
 	}
 	if err != nil {
-		return l, err
+		return a, err
 	}
-	if err := b.policy.Grow(t.Name, ask.Count, l.width); err != nil {
-		return l, err
+	if err := b.policy.Grow(t.Name, ask.Count, a.width); err != nil {
+		return a, err
 	}
-	return l, b.spend(l)
+	return a, b.spend(a.layout)
 }
 
 func checkAssignments(s *metadata.State, asked []kmsg.CreatePartitionsRequestTopicAssignment, l layout) ([][]metadata.BrokerID, error) {

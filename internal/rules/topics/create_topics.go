@@ -22,10 +22,8 @@ const metadataTopic = "__cluster_metadata"
 
 // creation is a topic that has passed every check.
 type creation struct {
-	id     uuid.UUID
-	name   string
 	config map[string]string
-	layout
+	addition
 }
 
 // CreateTopics returns the job that decides a request. It fills in the response
@@ -34,23 +32,32 @@ func CreateTopics(caller request.Caller, req *kmsg.CreateTopicsRequest, resp *km
 	asks, repeated := metadata.Distinct(req.Topics, func(t *kmsg.CreateTopicsRequestTopic) string { return t.Topic })
 	resp.Topics = make([]kmsg.CreateTopicsResponseTopic, len(asks))
 	items, records := metadata.NewItems(len(asks)), int64(0)
-	for _, ask := range asks {
-		records += int64(1 + len(ask.Configs) + len(ask.ReplicaAssignment) + max(0, int(ask.NumPartitions)))
+	ahead := new(preparer)
+	for i, ask := range asks {
+		partitions := int64(len(ask.ReplicaAssignment)) + max(0, int64(ask.NumPartitions))
+		records += int64(1+len(ask.Configs)) + partitions
+		if !req.ValidateOnly {
+			ahead.expect(i, partitions)
+		}
 	}
 	items.Expect(records)
+	newRun := func(dryRun bool) *creationRun {
+		return &creationRun{
+			spender: spender{Caller: caller, dryRun: dryRun}, validateOnly: req.ValidateOnly,
+			asks: asks, repeated: repeated, results: resp.Topics, folded: map[string]string{}, ahead: ahead,
+		}
+	}
 	runs := map[bool]*creationRun{}
 	return func(r *Rules, d *metadata.Draft) bool {
-		return items.Decide(d, func(dryRun bool) metadata.Batch {
+		admit := func(i int) (addition, error) {
+			c, err := newRun(true).batch(r, d).admit(i)
+			return c.addition, err
+		}
+		return ahead.decide(r, d, items, admit, func(dryRun bool) metadata.Batch {
 			if runs[dryRun] == nil {
-				runs[dryRun] = &creationRun{
-					spender: spender{Caller: caller, dryRun: dryRun}, validateOnly: req.ValidateOnly,
-					asks: asks, repeated: repeated, results: resp.Topics, folded: map[string]string{},
-				}
+				runs[dryRun] = newRun(dryRun)
 			}
-			return &creationBatch{
-				creationRun: runs[dryRun], Rules: r, draft: d, placer: r.placer(&d.State),
-				policy: r.Policy.For(&d.State, caller, dryRun || req.ValidateOnly),
-			}
+			return runs[dryRun].batch(r, d)
 		})
 	}
 }
@@ -63,6 +70,14 @@ type creationRun struct {
 	repeated     map[string]bool
 	results      []kmsg.CreateTopicsResponseTopic
 	folded       map[string]string // the admitted names that could collide, by how Kafka's metrics spell them
+	ahead        *preparer
+}
+
+func (run *creationRun) batch(r *Rules, d *metadata.Draft) *creationBatch {
+	return &creationBatch{
+		creationRun: run, Rules: r, draft: d, placer: r.placer(&d.State),
+		policy: r.Policy.For(&d.State, run.Caller, run.dryRun || run.validateOnly),
+	}
 }
 
 // creationBatch gathers the topics that are created together. It implements metadata.Batch.
@@ -82,13 +97,11 @@ func (b *creationBatch) Decide(i int) (records int) {
 	*result = kmsg.NewCreateTopicsResponseTopic()
 	result.Topic = b.asks[i].Topic
 	b.draft.Spend(len(b.asks[i].Configs)*metadata.ItemEffort + len(b.asks[i].ReplicaAssignment)*assignmentEffort)
-	c, err := b.admit(b.asks[i])
+	c, err := b.admit(i)
 	if err != nil {
 		result.ErrorCode, result.ErrorMessage = request.Outcome(err)
 		return 0
 	}
-	// Topics are stored in order of id, so those that are created together are then changed together.
-	c.id = uuid.Ordered(b.draft.Time, len(b.admitted), b.Random.Uint64())
 	result.TopicID, result.NumPartitions, result.ReplicationFactor = c.id, c.count, int16(c.width)
 	records = 1 + len(c.config) + int(c.count)
 	b.admitted = append(b.admitted, c)
@@ -99,8 +112,9 @@ func (b *creationBatch) Decide(i int) (records int) {
 	return records
 }
 
-func (b *creationBatch) admit(ask *kmsg.CreateTopicsRequestTopic) (c creation, err error) {
-	c.name = ask.Topic
+func (b *creationBatch) admit(item int) (c creation, err error) {
+	ask := b.asks[item]
+	c.item, c.name = item, ask.Topic
 	if b.repeated[c.name] {
 		return c, errRepeated
 	}
@@ -116,7 +130,19 @@ func (b *creationBatch) admit(ask *kmsg.CreateTopicsRequestTopic) (c creation, e
 	if err := b.policy.Create(c.name, c.count, c.width, c.config); err != nil {
 		return c, err
 	}
-	return c, b.spend(c.layout)
+	if err := b.spend(c.layout); err != nil {
+		return c, err
+	}
+	c.id = b.newID(item)
+	return c, nil
+}
+
+func (b *creationBatch) newID(item int) uuid.UUID {
+	if ahead := b.ahead.prepared[item]; ahead != nil {
+		return ahead.id
+	}
+	// Topics are stored in order of id, so those that are created together are then changed together.
+	return uuid.Ordered(b.draft.Time, len(b.admitted), b.Random.Uint64())
 }
 
 func (b *creationBatch) Write() {
@@ -132,9 +158,7 @@ func (b *creationBatch) write(d *metadata.Draft) {
 		for _, key := range slices.Sorted(maps.Keys(c.config)) {
 			d.Publish(&kraft.Config{ResourceType: kraft.ConfigTopic, ResourceName: c.name, Name: key, Value: new(c.config[key])})
 		}
-		if t := d.Topic(c.id); t != nil { // nil only in a draft that has failed
-			b.addPartitions(d, t, c.layout, b.placer)
-		}
+		b.ahead.write(b.Rules, d, c.addition, b.placer)
 		if d.Format >= metadata.Format2 {
 			mark.Topic = c.id
 			d.Append(&mark)

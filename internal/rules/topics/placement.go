@@ -24,11 +24,15 @@ type rack struct {
 
 // placer returns the placer of new partitions, which spares the reserved brokers.
 func (r *Rules) placer(s *metadata.State) *placer {
-	var reserved []metadata.BrokerID
-	if r.Reserved != nil {
-		reserved = r.Reserved(s)
-	}
+	reserved := r.reserved(s)
 	return newPlacer(s, func(b *metadata.Broker) bool { return !slices.Contains(reserved, b.ID) })
+}
+
+func (r *Rules) reserved(s *metadata.State) []metadata.BrokerID {
+	if r.Reserved == nil {
+		return nil
+	}
+	return r.Reserved(s)
 }
 
 // Place spreads partitions of a width over the brokers that are admitted.
@@ -93,7 +97,7 @@ func (p *placer) check(width int) error {
 // round and round. A whole cycle of partitions loads equal racks exactly
 // evenly. Each cycle has another order, so that a broker's partitions do not
 // all fail over to the same neighbour.
-func (p *placer) start(width int, source rand.Source) func(index int32) []metadata.BrokerID {
+func (p *placer) start(width int, source rand.Source) placement {
 	random, cycle := rand.New(source), p.cycle()
 	brokers := make([]metadata.BrokerID, 0, width)
 	return func(index int32) []metadata.BrokerID {

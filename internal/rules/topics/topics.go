@@ -6,6 +6,7 @@
 package topics
 
 import (
+	"iter"
 	"math/rand/v2"
 	"slices"
 
@@ -13,12 +14,13 @@ import (
 
 	"github.com/controllerd/controllerd/internal/kafka/configdef"
 	"github.com/controllerd/controllerd/internal/kafka/request"
+	"github.com/controllerd/controllerd/internal/kafka/uuid"
 	"github.com/controllerd/controllerd/internal/metadata"
 	"github.com/controllerd/controllerd/internal/rules/policy"
 	"github.com/controllerd/controllerd/statemachine"
 )
 
-// What one request may create. A topic's new partitions are committed together,
+// What one request may create. A topic's new partitions are applied together,
 // so these bound the memory that they take and how long others wait for them.
 const (
 	MaxNewPartitions = 500_000
@@ -82,20 +84,38 @@ type layout struct {
 	manual [][]metadata.BrokerID // nil for automatic placement
 }
 
-// addPartitions writes a layout's partitions, after those that the topic has.
-func (r *Rules) addPartitions(d *metadata.Draft, t *metadata.Topic, l layout, p *placer) {
-	next := p.start(l.width, r.Random)
+// addition is new partitions for a topic, which have passed every check.
+type addition struct {
+	item  int // of its request
+	id    uuid.UUID
+	name  string
+	first int32 // the topic's size so far
+	layout
+}
+
+// placement returns the brokers of an addition's partitions 0, 1, 2 and so on.
+type placement func(index int32) []metadata.BrokerID
+
+func (r *Rules) placement(l layout, p *placer) placement {
 	if l.manual != nil {
-		next = func(i int32) []metadata.BrokerID { return l.manual[i] }
+		return func(i int32) []metadata.BrokerID { return l.manual[i] }
 	}
-	first, name := t.Size(), t.Name
-	record := metadata.AddPartitions{Topic: t.ID, Partitions: make([]metadata.Partition, 0, min(l.count, metadata.PartitionsPerRecord))}
-	for done := int32(0); done < l.count; {
-		record.First, record.Partitions = first+done, record.Partitions[:0]
-		for ; done < l.count && len(record.Partitions) < metadata.PartitionsPerRecord; done++ {
-			record.Partitions = append(record.Partitions, r.Machine.NewPartition(d, name, first+done, next(done)))
+	return p.start(l.width, r.Random)
+}
+
+// partitionRecords yields the records of a run of an addition's partitions, each valid until the next.
+func (r *Rules) partitionRecords(d *metadata.Draft, a addition, place placement, from, to int32) iter.Seq[metadata.Record] {
+	return func(yield func(metadata.Record) bool) {
+		record := metadata.AddPartitions{Topic: a.id, Partitions: make([]metadata.Partition, 0, min(to-from, metadata.PartitionsPerRecord))}
+		for i := from; i < to; {
+			record.First, record.Partitions = a.first+i, record.Partitions[:0]
+			for ; i < to && len(record.Partitions) < metadata.PartitionsPerRecord; i++ {
+				record.Partitions = append(record.Partitions, r.Machine.NewPartition(d, a.name, a.first+i, place(i)))
+			}
+			if !yield(&record) {
+				return
+			}
 		}
-		d.Append(&record)
 	}
 }
 
