@@ -27,9 +27,14 @@ func DeleteTopics(by request.Caller, req *kmsg.DeleteTopicsRequest, resp *kmsg.D
 	resp.Topics = make([]kmsg.DeleteTopicsResponseTopic, 0, len(targets))
 	mixed := slices.ContainsFunc(targets, func(t *target) bool { return t.named != targets[0].named })
 	answered := map[target]bool{} // along with the topic's name or id
+	steppedAside := false
 	return func(r Rules, d *metadata.Draft) bool {
 		for len(targets) > 0 {
 			t := *targets[0]
+			if !steppedAside && t.isLarge(&d.State) {
+				steppedAside = true // so that it takes turns with other large work, and not a place ahead of small requests
+				return false
+			}
 			targets = targets[1:]
 			var twice *metadata.Topic
 			if mixed {
@@ -83,13 +88,22 @@ func targetsOf(req *kmsg.DeleteTopicsRequest) (targets []target) {
 	return targets
 }
 
+func (t target) find(s *metadata.State) *metadata.Topic {
+	if t.named {
+		return s.TopicNamed(t.name)
+	}
+	return s.Topic(t.id)
+}
+
+func (t target) isLarge(s *metadata.State) bool {
+	topic := t.find(s)
+	return topic != nil && topic.Size() > metadata.AtomicRecords
+}
+
 // givenBothWays returns the target's topic if the keys of given have it both
 // by name and by id. It is then refused once, for having both.
 func (t target) givenBothWays(s *metadata.State, caller request.Caller, given map[target]bool) *metadata.Topic {
-	topic := s.Topic(t.id)
-	if t.named {
-		topic = s.TopicNamed(t.name)
-	}
+	topic := t.find(s)
 	if topic == nil {
 		return nil
 	}

@@ -109,8 +109,14 @@ type brokerTable struct {
 	known      cow.Map[BrokerID, struct{}]
 }
 
+// searchBrokers runs for every replica that changes. Most clusters number their brokers without a gap, so it tries that first.
 func searchBrokers(brokers []*Broker, id BrokerID) (int, bool) {
-	low, high := 0, len(brokers) // by hand, as it runs for every replica that changes
+	if len(brokers) > 0 {
+		if i := uint(id - brokers[0].ID); i < uint(len(brokers)) && brokers[i].ID == id {
+			return int(i), true
+		}
+	}
+	low, high := 0, len(brokers)
 	for low < high {
 		if middle := (low + high) / 2; brokers[middle].ID < id {
 			low = middle + 1

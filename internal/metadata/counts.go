@@ -38,8 +38,14 @@ type Load struct {
 	Leaders, Replicas int
 }
 
+// searchLoads is searchBrokers for the loads.
 func (s *State) searchLoads(id BrokerID) (int, bool) {
-	low, high := 0, len(s.loads) // by hand, as it runs for every replica that comes or goes
+	if len(s.loads) > 0 {
+		if i := uint(id - s.loads[0].Broker); i < uint(len(s.loads)) && s.loads[i].Broker == id {
+			return int(i), true
+		}
+	}
+	low, high := 0, len(s.loads)
 	for low < high {
 		if middle := (low + high) / 2; s.loads[middle].Broker < id {
 			low = middle + 1

@@ -57,9 +57,18 @@ type BrokerReplicas struct {
 func replicasByBroker(t *Topic) []BrokerReplicas {
 	places, sizes := make([]int64, 0, 8), make([]int, 0, 8)
 	place := func(r Replica) int64 { return int64(r.Broker)<<32 | int64(r.Dir) }
+	var hints [64]int // where the place of a broker with these low bits was last found
+	search := func(r Replica) (i int, known bool) {
+		hint := &hints[r.Broker&63]
+		if *hint < len(places) && places[*hint] == place(r) {
+			return *hint, true
+		}
+		*hint, known = slices.BinarySearch(places, place(r))
+		return *hint, known
+	}
 	for _, c := range t.chunks {
 		for _, r := range c.replicas {
-			i, known := slices.BinarySearch(places, place(r))
+			i, known := search(r)
 			if !known {
 				places, sizes = slices.Insert(places, i, place(r)), slices.Insert(sizes, i, 0)
 			}
@@ -74,7 +83,7 @@ func replicasByBroker(t *Topic) []BrokerReplicas {
 	}
 	for index := range t.size {
 		for _, r := range t.Partition(index).Replicas {
-			i, _ := slices.BinarySearch(places, place(r))
+			i, _ := search(r)
 			remaining[i].Partitions = append(remaining[i].Partitions, index)
 		}
 	}

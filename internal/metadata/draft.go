@@ -90,8 +90,8 @@ func (d *Draft) Append(r Record) {
 	if d.Counts.OfflinePartitions > offline {
 		d.noteOutage(r)
 	}
-	// What follows a checkpoint has offsets again, and prepared records are parts of their own.
-	if r.kind() == kindCheckpoint || d.prepared.due != nil {
+	// What follows a checkpoint has offsets again, and prepared partitions are parts of their own.
+	if r.kind() == kindCheckpoint || d.handedOver != nil {
 		d.cut(d.out.buf)
 	}
 }
@@ -121,7 +121,7 @@ func (d *Draft) Atomically(records int, write func()) {
 	d.whole = false
 }
 
-// Replay applies a part that another draft wrote, and the prepared ones that it releases.
+// Replay applies a part that another draft wrote, with the prepared partitions that it hands over.
 func (d *Draft) Replay(data []byte) {
 	for r, err := range Decode(data) {
 		if d.err == nil {
@@ -136,6 +136,9 @@ func (d *Draft) Replay(data []byte) {
 }
 
 func (d *Draft) apply(r Record) error {
+	if d.handedOver != nil {
+		return faultf("%T follows prepared partitions in their part", r)
+	}
 	if d.history.scribe != nil {
 		d.noteRecord(r)
 	}
@@ -161,7 +164,7 @@ func (d *Draft) cut(data []byte) {
 	d.open.Data, d.open.End = data, d.End
 	d.parts = append(d.parts, d.open)
 	d.open, d.out = Part{Start: d.End, Level: d.level}, codec{}
-	d.applyDue()
+	d.cutPrepared()
 }
 
 // Abort makes Finish fail, for a rule that has broken off in mid-decision.

@@ -59,6 +59,10 @@ func (s *State) noteRecord(record Record) {
 		if r.Topic != s.history.scribe.created {
 			s.noteTopic(TopicGrown, r.Topic, Event{Broker: NoBroker, Value: int64(r.First) + int64(len(r.Partitions))})
 		}
+	case *EndPreparation:
+		if p, _ := s.prepared.Get(r.Preparation); r.Add && p.id != s.history.scribe.created {
+			s.noteTopic(TopicGrown, p.id, Event{Broker: NoBroker, Value: int64(p.end())})
+		}
 	case *OnlineReplicas:
 		s.noteTopic(ReplicasOnline, r.Topic, Event{Broker: r.Broker})
 	case *MarkClosure:

@@ -34,19 +34,23 @@ func (r *AddPartitions) apply(s *State) error {
 		if r.First != t.size {
 			return faultf("topic %q has %d partitions, so the next is not %d", t.Name, t.size, r.First)
 		}
-		for i, p := range r.Partitions {
-			id := PartitionID{t.ID, r.First + int32(i)}
-			if err := p.check(s); err != nil {
-				return fmt.Errorf("add %s-%d: %w", t.Name, id.Index, err)
-			}
-			s.countPartition(t, p, +1)
-			s.countLoad(p, +1)
-			s.noteMove(id, false, p.Reassigning())
-		}
-		t.extend(r.Partitions)
 		t.GrownAt = s.End + Offset(len(r.Partitions)) - 1
-		return nil
+		return s.addPartitions(t, r)
 	})
+}
+
+func (s *State) addPartitions(t *Topic, r *AddPartitions) error {
+	for i, p := range r.Partitions {
+		id := PartitionID{t.ID, r.First + int32(i)}
+		if err := p.check(s); err != nil {
+			return fmt.Errorf("add %s-%d: %w", t.Name, id.Index, err)
+		}
+		s.countPartition(t, p, +1)
+		s.countLoad(p, +1)
+		s.noteMove(id, false, p.Reassigning())
+	}
+	t.extend(r.Partitions)
+	return nil
 }
 
 // Field is a set of the parts of a partition that a change tells brokers of.

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/controllerd/controllerd/internal/kafka/kraft"
+	"github.com/controllerd/controllerd/internal/metadata/cow"
 )
 
 // Quorum is the controllers and their log, as brokers know them.
@@ -157,7 +158,7 @@ func (r *BeginEpoch) apply(s *State) error {
 	if r.Epoch <= max(s.Epoch(), s.Inherited.Epoch) || r.Epoch == math.MaxInt32 {
 		return faultf("epoch %d does not follow epoch %d", r.Epoch, max(s.Epoch(), s.Inherited.Epoch))
 	}
-	s.EpochBase, s.Leader, s.prepared = r.Base, r.Leader, preparedParts{}
+	s.EpochBase, s.Leader, s.prepared = r.Base, r.Leader, cow.Map[Preparation, prepared]{}
 	s.Epochs = append(slices.Clip(s.Epochs), EpochStart{Epoch: r.Epoch, Start: s.End})
 	return nil
 }

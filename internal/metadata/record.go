@@ -64,8 +64,8 @@ var (
 
 	kindMarkBackup = declare[MarkBackup](40, Format2)
 
-	kindKeepPrepared   = declare[KeepPrepared](42, Format2)
-	kindEndPreparation = declare[EndPreparation](43, Format2)
+	kindPreparePartitions = declare[PreparePartitions](42, Format2)
+	kindEndPreparation    = declare[EndPreparation](43, Format2)
 )
 
 // kinds holds the declarations by number. An unused number has no blank.

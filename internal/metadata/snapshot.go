@@ -158,8 +158,10 @@ func (w *recordWalk) backup() {
 }
 
 func (w *recordWalk) prepared() {
-	for key, records := range w.State.prepared.kept.All() {
-		w.emit(&KeepPrepared{Preparation: key.of, Records: records})
+	for key, p := range w.State.prepared.All() {
+		for _, run := range p.runs {
+			w.emit(&PreparePartitions{Preparation: key, Records: run.data})
+		}
 	}
 }
 

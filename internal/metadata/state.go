@@ -59,7 +59,9 @@ type State struct {
 	shortfalls shortfalls
 	minISRs    cow.Map[BrokerID, int] // min.insync.replicas of nodes, and under NoBroker of the cluster
 	plan       planIndex
-	prepared   preparedParts
+
+	prepared   cow.Map[Preparation, prepared]
+	handedOver []preparedRun // by the latest record, until its draft has given them offsets
 
 	credentials credentials
 	quotas      cow.Map[quotaKey, float64]

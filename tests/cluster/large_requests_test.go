@@ -33,6 +33,7 @@ func BenchmarkWaitBehindLargeRequests(b *testing.B) {
 		{"topics-of-500k", func(n *loadedNode) func() error { return n.fourTopics(500_000) }},
 		{"assigned-topic", (*loadedNode).assignedTopic},
 		{"grow-and-delete", (*loadedNode).growAndDelete},
+		{"delete-topics-of-500k", (*loadedNode).deleteFourTopics},
 		{"reassign-and-elect", (*loadedNode).reassignAndElect},
 		{"poll-deletions", (*loadedNode).pollDeletions},
 	} {
@@ -143,11 +144,22 @@ func (n *loadedNode) manyTopics() func() error {
 
 // fourTopics creates them at once, each in a request of its own.
 func (n *loadedNode) fourTopics(partitions int32) func() error {
+	return n.forFourTopics(func(conn *client.Conn, name string) error {
+		return harness.CreateTopics(n.b.Context(), conn, partitions, 3, name)
+	})
+}
+
+func (n *loadedNode) deleteFourTopics() func() error {
+	harness.Check(n.b, n.fourTopics(500_000)())
+	return n.forFourTopics(func(conn *client.Conn, name string) error { return harness.DeleteTopics(n.b.Context(), conn, name) })
+}
+
+func (n *loadedNode) forFourTopics(send func(conn *client.Conn, name string) error) func() error {
 	conns := []*client.Conn{n.connect(), n.connect(), n.connect(), n.connect()}
 	return func() error {
 		var all errgroup.Group
 		for i, conn := range conns {
-			all.Go(func() error { return harness.CreateTopics(n.b.Context(), conn, partitions, 3, fmt.Sprint("large-", i)) })
+			all.Go(func() error { return send(conn, fmt.Sprint("large-", i)) })
 		}
 		return all.Wait()
 	}

@@ -120,9 +120,11 @@ func writeTheRest(d *metadata.Draft, prefix string, firstBroker int32) {
 		d.Append(&metadata.TickGraces{Clock: 1000})
 		d.Append(&metadata.MarkBackup{TakenAt: d.Time})
 		for _, key := range []metadata.Preparation{1, 2} {
-			d.Prepare(key, slices.Values([]metadata.Record{&metadata.MarkSize{Topic: topic, Bytes: 4096}}))
+			d.Prepare(key, slices.Values([]*metadata.AddPartitions{
+				{Topic: topic, First: d.Topic(topic).Size(), Partitions: []metadata.Partition{d.Topic(topic).Partition(0)}},
+			}))
 		}
-		d.Append(&metadata.EndPreparation{Preparation: 1, Apply: true})
+		d.Append(&metadata.EndPreparation{Preparation: 1})
 		d.Append(&metadata.MarkGrace{Topic: queued, Grace: &metadata.Grace{Phase: metadata.GraceWaiting, Due: 1 << 40, Length: 1 << 40}})
 		left := metadata.LeftKey{Name: prefix + "-left", Topic: uuid.New(), Broker: broker}
 		d.Append(&metadata.MarkLeftBehind{LeftBehind: metadata.LeftBehind{LeftKey: left, Replicas: 2, Cause: metadata.LeftStray}})

@@ -46,7 +46,7 @@ type Core struct {
 
 	unfinished []Request // to be run again, in turn
 	outages    []outage
-	overran    bool            // their latest slice took several times its allowance
+	overran    bool            // a slice of the latest turn took several times its allowance
 	end        metadata.Offset // of the committed log
 	grewAt     time.Time       // when the log last did
 }

@@ -81,7 +81,9 @@ func (l *leadership) Commit(d *metadata.Draft) (err error) {
 	replay := metadata.NewDraft(l.follower, l.state.Time, metadata.Limits{})
 	replay.Format = l.state.Format
 	for _, part := range parts {
-		replay.Replay(part.Data)
+		if !part.Prepared {
+			replay.Replay(part.Data)
+		}
 	}
 	l.follower, _, err = replay.Finish()
 	return err

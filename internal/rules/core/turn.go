@@ -42,13 +42,16 @@ type Batch struct {
 // a commit too, as proof that the state which it read was the latest.
 func (c *Core) Turn(log Log, queue Queue, clock func() time.Time) (Batch, error) {
 	now := clock()
-	t := turn{Core: c, draft: metadata.NewDraft(log.State(), now.UnixMilli(), c.Limits)}
+	t := turn{Core: c, draft: metadata.NewDraft(log.State(), now.UnixMilli(), c.Limits), resumed: len(c.unfinished)}
 	if c.Blind != nil {
 		t.draft.Blind = c.Blind(&t.draft.State, now)
 	}
 	t.decideRequests(queue)
-	if !t.draft.Retired {
-		t.runPeriodic(now)
+	if c.overran {
+		// The latest turn was a long one, so the requests that waited for it get this one to themselves.
+		c.overran, t.More = false, true
+	} else {
+		t.decideLargeWork(now)
 	}
 	t.More = t.More || len(c.unfinished) > 0
 	if len(t.Decided) > 0 || !t.draft.Empty() {
@@ -73,15 +76,12 @@ func (c *Core) committed(end metadata.Offset, now time.Time) {
 type turn struct {
 	*Core
 	Batch
-	draft *metadata.Draft
+	draft   *metadata.Draft
+	resumed int // how many of the unfinished jobs are from earlier turns
 }
 
-// decideRequests runs the heartbeats, then other requests until the slice is
-// full, and then gives a slice of its own to the large jobs that are under way.
-// After one of those has overrun it, the requests that waited get a turn to themselves.
+// decideRequests runs the heartbeats, and then other requests until the slice is full.
 func (t *turn) decideRequests(queue Queue) {
-	resumed := t.unfinished
-	t.unfinished = nil
 	for _, r := range queue.Urgent() {
 		t.decide(r)
 	}
@@ -92,13 +92,21 @@ func (t *turn) decideRequests(queue Queue) {
 		}
 		t.decide(r)
 	}
+}
+
+// decideLargeWork gives one slice to the jobs that earlier turns left unfinished, and one to the periodic tasks.
+func (t *turn) decideLargeWork(now time.Time) {
 	t.draft.NewSlice()
-	for len(resumed) > 0 && !t.draft.Full() && !t.overran {
-		t.decide(resumed[0])
-		resumed = resumed[1:]
+	for ; t.resumed > 0 && !t.draft.Full(); t.resumed-- {
+		r := t.unfinished[0]
+		t.unfinished[0], t.unfinished = nil, t.unfinished[1:]
+		t.decide(r)
 	}
 	t.overran = t.draft.Overran()
-	t.unfinished = append(resumed, t.unfinished...)
+	if !t.draft.Retired {
+		t.runPeriodic(now)
+		t.overran = t.overran || t.draft.Overran()
+	}
 }
 
 func (t *turn) decide(r Request) {

@@ -95,7 +95,7 @@ func (p *preparer) follow(d *metadata.Draft, now basis) {
 func (p *preparer) preparePart(r *Rules, d *metadata.Draft) {
 	c := p.current
 	end := min(c.done+preparedPerPart, c.count)
-	d.Prepare(c.key, r.partitionRecords(d, c.addition, c.place, c.done, end))
+	d.Prepare(c.key, r.records(d, c.addition, c.place, c.done, end))
 	c.done = end
 	if end == c.count {
 		p.current = nil
@@ -117,10 +117,10 @@ func (p *preparer) drop(d *metadata.Draft) {
 func (p *preparer) write(r *Rules, d *metadata.Draft, a addition, placer *placer) {
 	if ahead := p.prepared[a.item]; ahead != nil && ahead.sameShape(a) {
 		delete(p.prepared, a.item)
-		d.Append(&metadata.EndPreparation{Preparation: ahead.key, Apply: true})
+		d.Append(&metadata.EndPreparation{Preparation: ahead.key, Add: true})
 		return
 	}
-	for record := range r.partitionRecords(d, a, r.placement(a.layout, placer), 0, a.count) {
+	for record := range r.records(d, a, r.placement(a.layout, placer), 0, a.count) {
 		d.Append(record)
 	}
 }

@@ -104,8 +104,8 @@ func (r *Rules) placement(l layout, p *placer) placement {
 }
 
 // partitionRecords yields the records of a run of an addition's partitions, each valid until the next.
-func (r *Rules) partitionRecords(d *metadata.Draft, a addition, place placement, from, to int32) iter.Seq[metadata.Record] {
-	return func(yield func(metadata.Record) bool) {
+func (r *Rules) records(d *metadata.Draft, a addition, place placement, from, to int32) iter.Seq[*metadata.AddPartitions] {
+	return func(yield func(*metadata.AddPartitions) bool) {
 		record := metadata.AddPartitions{Topic: a.id, Partitions: make([]metadata.Partition, 0, min(to-from, metadata.PartitionsPerRecord))}
 		for i := from; i < to; {
 			record.First, record.Partitions = a.first+i, record.Partitions[:0]
