@@ -1,11 +1,14 @@
 package transport
 
 import (
+	"slices"
+
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/controllerd/controllerd/internal/kafka/request"
 	"github.com/controllerd/controllerd/internal/metadata"
 	"github.com/controllerd/controllerd/internal/rules/core"
+	"github.com/controllerd/controllerd/internal/rules/dynconfig"
 )
 
 // AlterConfigs replaces the whole configuration of each resource.
@@ -29,20 +32,33 @@ func serveAlterConfigs(c *call, req *kmsg.AlterConfigsRequest, resp *kmsg.AlterC
 	if err != nil {
 		return err
 	}
-	rest := *req
-	rest.Resources = nil
-	for _, r := range req.Resources {
-		if err := refused[metadata.Resource{Type: r.ResourceType, Name: r.ResourceName}]; err != nil {
-			resp.Resources = append(resp.Resources, replacementResult(r, err))
-		} else {
-			rest.Resources = append(rest.Resources, r)
-		}
+	refusal := func(r kmsg.AlterConfigsRequestResource) error {
+		return refused[metadata.Resource{Type: r.ResourceType, Name: r.ResourceName}]
 	}
-	if err := c.write(func(rules *core.Core, d *metadata.Draft) { rules.Configs.AlterConfigs(d, c, c.forwarded, &rest, resp) }); err != nil {
+	rest := *req
+	rest.Resources = without(req.Resources, func(r kmsg.AlterConfigsRequestResource) bool { return refusal(r) != nil })
+	if err := c.alterConfigs(c.server.config.Rules.Configs.AlterConfigs(c, c.forwarded, &rest, resp)); err != nil {
 		return err
+	}
+	for _, r := range req.Resources {
+		if err := refusal(r); err != nil {
+			resp.Resources = append(resp.Resources, replacementResult(r, err))
+		}
 	}
 	auditReplacements(c, req, resp)
 	return nil
+}
+
+func (c *call) alterConfigs(decide dynconfig.Job) error {
+	return c.submit(func(_ *core.Core, d *metadata.Draft) bool { return decide(d) })
+}
+
+// without copies the resources of a request only if it has to leave any out.
+func without[R any](resources []R, leftOut func(R) bool) []R {
+	if !slices.ContainsFunc(resources, leftOut) {
+		return resources
+	}
+	return slices.DeleteFunc(slices.Clone(resources), leftOut)
 }
 
 func auditReplacements(c *call, req *kmsg.AlterConfigsRequest, resp *kmsg.AlterConfigsResponse) {

@@ -48,6 +48,8 @@ type terms struct {
 	// audited APIs are admin changes, whose refusal as a whole is logged.
 	audited bool
 	private bool // not advertised
+	// whole APIs are decided in one piece, and so may have only a few entries.
+	whole bool
 }
 
 // define makes an api of two functions. serve fills in the response. If it

@@ -13,7 +13,7 @@ import (
 )
 
 func brokerRegistration() api {
-	return define(terms{max: 4, needs: kmsg.ACLOperationClusterAction}, serveBrokerRegistration,
+	return define(terms{max: 4, needs: kmsg.ACLOperationClusterAction, whole: true}, serveBrokerRegistration,
 		func(_ *kmsg.BrokerRegistrationRequest, resp *kmsg.BrokerRegistrationResponse, err error) {
 			resp.ErrorCode, resp.BrokerEpoch = request.Code(err), -1
 		})

@@ -1,13 +1,10 @@
 package transport
 
 import (
-	"slices"
-
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/controllerd/controllerd/internal/kafka/request"
 	"github.com/controllerd/controllerd/internal/metadata"
-	"github.com/controllerd/controllerd/internal/rules/core"
 )
 
 // IncrementalAlterConfigs goes to the writer, but for log levels: each node
@@ -43,14 +40,11 @@ func serveIncrementalAlterConfigs(c *call, req *kmsg.IncrementalAlterConfigsRequ
 		return r.ResourceType == kmsg.ConfigResourceTypeBrokerLogger
 	}
 	replicated := *req
-	replicated.Resources = slices.DeleteFunc(slices.Clone(req.Resources), func(r kmsg.IncrementalAlterConfigsRequestResource) bool {
+	replicated.Resources = without(req.Resources, func(r kmsg.IncrementalAlterConfigsRequestResource) bool {
 		return isLogger(r) || refusal(r) != nil
 	})
 	if len(replicated.Resources) > 0 {
-		err := c.write(func(rules *core.Core, d *metadata.Draft) {
-			rules.Configs.IncrementalAlterConfigs(d, c, c.forwarded, &replicated, resp)
-		})
-		if err != nil {
+		if err := c.alterConfigs(c.server.config.Rules.Configs.IncrementalAlterConfigs(c, c.forwarded, &replicated, resp)); err != nil {
 			return err
 		}
 	}

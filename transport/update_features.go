@@ -12,7 +12,7 @@ import (
 
 // UpdateFeatures is all or nothing. Below version 2 a success is repeated for each feature.
 func updateFeatures() api {
-	return define(terms{max: 2, needs: kmsg.ACLOperationAlter, forwarded: true, audited: true}, serveUpdateFeatures,
+	return define(terms{max: 2, needs: kmsg.ACLOperationAlter, forwarded: true, audited: true, whole: true}, serveUpdateFeatures,
 		func(_ *kmsg.UpdateFeaturesRequest, resp *kmsg.UpdateFeaturesResponse, err error) {
 			resp.ErrorCode, resp.ErrorMessage = request.Outcome(err)
 		})

@@ -15,6 +15,8 @@ import (
 const (
 	// maxEntries bounds the topics, configs, ACLs and so on of one request, together.
 	maxEntries = 500_000
+	// maxWholeEntries is far more than there are features, or than a node has listeners.
+	maxWholeEntries = 1000
 	// maxEnvelopeEntries is for tagged fields, of which an Envelope has none so far.
 	maxEnvelopeEntries = 16
 
@@ -46,6 +48,8 @@ func (c *call) weigh(a api, body []byte) error {
 	limit := maxEntries
 	if a.key == kmsg.Envelope {
 		limit = maxEnvelopeEntries
+	} else if a.whole {
+		limit = maxWholeEntries
 	}
 	if entries > limit {
 		return request.Refuse(kerr.MessageTooLarge, "%s has %d entries, and the limit is %d", c.header, entries, limit)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -45,7 +46,7 @@ func BenchmarkWaitBehindLargeRequests(b *testing.B) {
 					n := startLoadedNode(b, build == "released")
 					run := load.prepare(n)
 					b.StartTimer()
-					worst = max(worst, n.worstWaitDuring(run))
+					worst = max(worst, worstWaitDuring(b, n.Node, func() { harness.Check(b, run()) }))
 				}
 				b.ReportMetric(float64(worst.Milliseconds()), "worst-wait-ms")
 			})
@@ -86,20 +87,27 @@ func (n *loadedNode) connect() *client.Conn {
 }
 
 // worstWaitDuring writes on a bare connection, so an election fails the benchmark.
-func (n *loadedNode) worstWaitDuring(run func() error) (worst time.Duration) {
-	conn, ended := n.connect(), make(chan error, 1)
-	go func() { ended <- run() }()
-	for i := 0; ; i++ {
-		start := time.Now()
-		harness.Check(n.b, harness.CreateTopics(n.b.Context(), conn, 1, 1, fmt.Sprint("small-", i)))
-		worst = max(worst, time.Since(start))
-		select {
-		case err := <-ended:
-			harness.Check(n.b, err)
-			return worst
-		case <-time.After(5 * time.Millisecond):
+func worstWaitDuring(b *testing.B, leader *harness.Node, run func()) (worst time.Duration) {
+	conn, err := client.Dialer{}.Connect(b.Context(), leader.Address)
+	harness.Check(b, err)
+	defer conn.Close()
+	var writer errgroup.Group
+	var ended atomic.Bool
+	writer.Go(func() error {
+		for i := 0; !ended.Load(); i++ {
+			start := time.Now()
+			if err := harness.CreateTopics(b.Context(), conn, 1, 1, fmt.Sprint("small-", i)); err != nil {
+				return err
+			}
+			worst = max(worst, time.Since(start))
+			time.Sleep(5 * time.Millisecond)
 		}
-	}
+		return nil
+	})
+	run()
+	ended.Store(true)
+	harness.Check(b, writer.Wait())
+	return worst
 }
 
 // deleteACLs sends 1,600 exact filters at 30,000 ACLs.

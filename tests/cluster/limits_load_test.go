@@ -59,7 +59,7 @@ func BenchmarkHeavyLoads(b *testing.B) {
 				const epoch = "kafka_server_raftmetrics_current_epoch"
 				before := l.metric(epoch)
 				b.ResetTimer()
-				each.run(l)
+				wait := worstWaitDuring(b, l.leader, func() { each.run(l) })
 				b.StopTimer()
 
 				harness.Leader(b, l.quorum)
@@ -67,6 +67,7 @@ func BenchmarkHeavyLoads(b *testing.B) {
 				elections := l.metric(epoch) - before
 				b.ReportMetric(peak, "peak-MiB")
 				b.ReportMetric(beyond, "beyond-state-MiB")
+				b.ReportMetric(float64(wait.Milliseconds()), "worst-wait-ms")
 				b.ReportMetric(elections, "elections")
 				b.ReportMetric(1000*l.metric(`go_gc_duration_seconds{quantile="1"}`), "longest-pause-ms")
 				if build == "current" && (beyond > goalMiB || elections > 0) {
@@ -229,33 +230,39 @@ func (l load) fetch() {
 	harness.Check(l, harness.CatchUp(ctx, client, observers...))
 }
 
-// densest sends each request that has a list with as many distinct entries as it may have.
+// densest sends each request that has a list with as many distinct entries as it may have,
+// and then each whose entries have a list with one entry, and as many in that.
 func (l load) densest() {
 	conn, err := client.Dialer{}.Connect(harness.Context(l), l.leader.Address)
 	harness.Check(l, err)
 	defer conn.Close()
-	for _, api := range conn.Served().ApiKeys {
-		for entries := 500_000 / l.shrink; ; entries -= entries / 8 {
-			req := kmsg.RequestForKey(api.ApiKey)
-			if !fillFirstList(reflect.ValueOf(req).Elem(), entries) {
-				break
-			}
-			if frame := frameOf(l, req, api.MaxVersion); len(frame) <= 8<<20 {
-				start := time.Now()
-				err := skipReply(dial(l, l.leader.Address), frame)
-				peak, _ := l.peakMiB()
-				l.Logf("%T of %d entries: %v, %.0f MiB at the peak, error %v", req, entries, time.Since(start), peak, err)
-				break
+	for depth := range 2 {
+		for _, api := range conn.Served().ApiKeys {
+			for entries := 499_999 / l.shrink; ; entries -= entries / 8 {
+				req := kmsg.RequestForKey(api.ApiKey)
+				if !fillFirstList(reflect.ValueOf(req).Elem(), depth, entries) {
+					break
+				}
+				if frame := frameOf(l, req, api.MaxVersion); len(frame) <= 8<<20 {
+					start := time.Now()
+					err := skipReply(dial(l, l.leader.Address), frame)
+					peak, _ := l.peakMiB()
+					l.Logf("%T of %d entries: %v, %.0f MiB at the peak, error %v", req, entries, time.Since(start), peak, err)
+					break
+				}
 			}
 		}
 	}
 }
 
-// fillFirstList gives the entries of a request's first list of structs distinct names, and leaves the rest of them zero.
-func fillFirstList(req reflect.Value, entries int) (found bool) {
+// fillFirstList gives the entries of the first list of structs at a depth distinct names, which are those of topics.
+func fillFirstList(req reflect.Value, depth, entries int) (found bool) {
 	for _, list := range req.Fields() {
 		if list.Kind() != reflect.Slice || list.Type().Elem().Kind() != reflect.Struct {
 			continue
+		}
+		if depth > 0 {
+			return fillFirstList(req, 0, 1) && fillFirstList(list.Index(0), depth-1, entries)
 		}
 		list.Set(reflect.MakeSlice(list.Type(), entries, entries))
 		for i := range entries {
@@ -265,6 +272,8 @@ func fillFirstList(req reflect.Value, entries int) (found bool) {
 					field.Set(name.Elem())
 				} else if field.Type() == name.Type() {
 					field.Set(name)
+				} else if field.Type() == reflect.TypeFor[kmsg.ConfigResourceType]() {
+					field.SetInt(int64(kmsg.ConfigResourceTypeTopic))
 				}
 			}
 		}

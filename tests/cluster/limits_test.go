@@ -193,6 +193,11 @@ func TestARequestOfTooManyEntriesIsRefused(t *testing.T) {
 		t.Error("a request past the limit is answered")
 	}
 	n.awaitOneLine(t, fmt.Sprintf("has %d entries", limit+1))
+
+	updates := &kmsg.UpdateFeaturesRequest{FeatureUpdates: make([]kmsg.UpdateFeaturesRequestFeatureUpdate, 1001)}
+	if len(n.exchange(t, frameOf(t, updates, 1))) > 0 {
+		t.Error("a request that is decided whole is answered with 1,001 entries")
+	}
 }
 
 func TestRequestsPastTheQueueWaitTheirTurn(t *testing.T) {

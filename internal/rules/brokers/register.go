@@ -119,8 +119,8 @@ func (r *Rules) admit(
 	if req.IsMigratingZkBroker {
 		return request.Refuse(kerr.BrokerIDNotRegistered, "Migration from ZooKeeper is not supported.")
 	}
-	if _, err := kraft.Marshal(record); err != nil || id < 0 {
-		return request.Refuse(kerr.InvalidRegistration, "The registration has a negative id, or a text that is too long.")
+	if data, err := kraft.Marshal(record); err != nil || id < 0 || len(data) > metadata.MaxRecordBytes {
+		return request.Refuse(kerr.InvalidRegistration, "The registration has a negative id, or is too long.")
 	}
 	if err := cmp.Or(checkDirs(s, id, record.LogDirs), checkEndpoints(record.Endpoints)); err != nil {
 		return err

@@ -21,6 +21,8 @@ const (
 	maxKeys = 2000
 )
 
+var errTooManyKeys = request.Refuse(kerr.PolicyViolation, "A resource may have at most %d keys, and a request may change as many.", maxKeys)
+
 func checkType(kind kmsg.ConfigResourceType) error {
 	switch kind {
 	case kmsg.ConfigResourceTypeTopic, kmsg.ConfigResourceTypeBroker, kmsg.ConfigResourceTypeClientMetrics, kmsg.ConfigResourceTypeGroupConfig:
@@ -32,12 +34,12 @@ func checkType(kind kmsg.ConfigResourceType) error {
 }
 
 // check judges the configuration that the edits would leave.
-func (a *alteration) check(r metadata.Resource, current metadata.Config, values edits) error {
+func (b *batch) check(r metadata.Resource, current metadata.Config, values edits) error {
 	if r.Type == kmsg.ConfigResourceTypeBroker {
-		if err := a.checkMinISR(r, values); err != nil {
+		if err := b.checkMinISR(r, values); err != nil {
 			return err
 		}
-		if err := a.checkCordon(current, values); err != nil {
+		if err := b.checkCordon(current, values); err != nil {
 			return err
 		}
 	}
@@ -52,32 +54,32 @@ func (a *alteration) check(r metadata.Resource, current metadata.Config, values 
 		if value == nil {
 			continue
 		}
-		if err := ownconfig.Allow(a.draft.Format, key); err != nil {
+		if err := ownconfig.Allow(b.draft.Format, key); err != nil {
 			return err
 		}
 		merged[key] = *value
 	}
 	if len(values) > maxKeys || len(merged) > max(maxKeys, len(current)) {
-		return request.Refuse(kerr.PolicyViolation, "A resource may have at most %d keys, and a request may change as many.", maxKeys)
+		return errTooManyKeys
 	}
-	schema := a.Schema.For(features.Releases(&a.draft.State))
+	schema := b.Schema.For(features.Releases(&b.draft.State))
 	if err := schema.Validate(configdef.Resource(r.Type), r.Name, merged, current.Map()); err != nil {
 		return err
 	}
-	if err := a.checkObeyed(r, current, values); err != nil {
+	if err := b.checkObeyed(r, current, values); err != nil {
 		return err
 	}
-	if err := checkExists(&a.draft.State, r); err != nil {
+	if err := checkExists(&b.draft.State, r); err != nil {
 		return err
 	}
-	return a.policy.Configure(r, current.Get, configdef.Map(merged))
+	return b.policy.Configure(r, current.Get, configdef.Map(merged))
 }
 
 // checkMinISR keeps one minimum for the controller and all brokers, which is
 // what makes a replica in the ELR safe to elect.
-func (a *alteration) checkMinISR(r metadata.Resource, values edits) error {
+func (b *batch) checkMinISR(r metadata.Resource, values edits) error {
 	switch value, written := values[features.MinISRKey]; {
-	case !written || !a.draft.ELREnabled():
+	case !written || !b.draft.ELREnabled():
 		return nil
 	case r != metadata.ClusterDefault:
 		return request.Refuse(kerr.InvalidConfig, "While eligible leader replicas are on, a broker cannot have its own %s.",
@@ -91,12 +93,12 @@ func (a *alteration) checkMinISR(r metadata.Resource, values edits) error {
 
 // checkCordon lets only a broker add to its cordoned directories, because only
 // it knows their paths. Anyone may lift a cordon, as when the broker is down.
-func (a *alteration) checkCordon(current metadata.Config, values edits) error {
+func (b *batch) checkCordon(current metadata.Config, values edits) error {
 	value, written := values[cordonedKey]
-	if written && a.draft.Level() < kraft.LevelCordonedDirs {
+	if written && b.draft.Level() < kraft.LevelCordonedDirs {
 		return request.Refuse(kerr.InvalidConfig, "%s needs metadata.version %s.", cordonedKey, kraft.LevelCordonedDirs)
 	}
-	if value == nil || a.forwarded {
+	if value == nil || b.forwarded {
 		return nil
 	}
 	old, _ := current.Get(cordonedKey)

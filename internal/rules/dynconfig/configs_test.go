@@ -78,7 +78,7 @@ func resource(kind kmsg.ConfigResourceType, name string, edits ...string) kmsg.I
 func (f fixture) alter(forwarded bool, resources ...kmsg.IncrementalAlterConfigsRequestResource) (code int16, written []kraft.Type) {
 	var resp kmsg.IncrementalAlterConfigsResponse
 	written = f.Do(func(d *metadata.Draft) {
-		f.rules.IncrementalAlterConfigs(d, admin, forwarded, &kmsg.IncrementalAlterConfigsRequest{Resources: resources}, &resp)
+		d.AtOnce(f.rules.IncrementalAlterConfigs(admin, forwarded, &kmsg.IncrementalAlterConfigsRequest{Resources: resources}, &resp))
 	})
 	return resp.Resources[0].ErrorCode, written
 }
@@ -186,11 +186,11 @@ func TestAlterConfigsReplaces(t *testing.T) {
 	f.alter(false, resource(topic, "a", "retention.ms=5"))
 	for _, validateOnly := range []bool{true, false} {
 		f.Do(func(d *metadata.Draft) {
-			f.rules.AlterConfigs(d, admin, false,
+			d.AtOnce(f.rules.AlterConfigs(admin, false,
 				&kmsg.AlterConfigsRequest{ValidateOnly: validateOnly, Resources: []kmsg.AlterConfigsRequestResource{{
 					ResourceType: topic, ResourceName: "a", Configs: []kmsg.AlterConfigsRequestResourceConfig{{Name: "segment.ms",
 						Value: new("9")}},
-				}}}, &kmsg.AlterConfigsResponse{})
+				}}}, &kmsg.AlterConfigsResponse{}))
 		})
 		if config := f.TopicNamed("a").Config; len(config) != 1 || config[0].Key == "retention.ms" != validateOnly {
 			t.Errorf("validateOnly=%v left %v", validateOnly, config)
@@ -259,5 +259,25 @@ func TestLogLevels(t *testing.T) {
 	}
 	if got := f.describe(logger, "7", "raft"); got != "ERROR/6/0" {
 		t.Errorf("the logger is described as %s", got)
+	}
+}
+
+func TestManyResourcesAreAlteredInSlices(t *testing.T) {
+	const groups = 30_000
+	f := newFixture(t, kraft.MaxLevel)
+	req, resp := new(kmsg.IncrementalAlterConfigsRequest), new(kmsg.IncrementalAlterConfigsResponse)
+	for i := range groups {
+		req.Resources = append(req.Resources, resource(group, fmt.Sprint("g", i), "consumer.session.timeout.ms=50000"))
+	}
+	req.Resources = append(req.Resources, req.Resources[0])
+	turns := f.Turns(f.rules.IncrementalAlterConfigs(admin, true, req, resp))
+	if slices.Max(turns) > metadata.AtomicRecords+100 || len(resp.Resources) != groups {
+		t.Fatalf("the turns wrote %v, and there are %d answers", turns, len(resp.Resources))
+	}
+	metadatatest.Expect(t, "the one that is named twice", resp.Resources[0].ErrorCode, kerr.InvalidRequest)
+	for _, result := range resp.Resources[1:] {
+		if result.ErrorCode != 0 || len(f.Config(metadata.Resource{Type: group, Name: result.ResourceName})) != 1 {
+			t.Fatalf("got %+v", result)
+		}
 	}
 }

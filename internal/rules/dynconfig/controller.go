@@ -34,13 +34,13 @@ func isController(s *metadata.State, r metadata.Resource) bool {
 }
 
 // checkObeyed refuses to give a controller a value that it would store and ignore.
-func (a *alteration) checkObeyed(r metadata.Resource, current metadata.Config, values edits) error {
-	if !isController(&a.draft.State, r) {
+func (b *batch) checkObeyed(r metadata.Resource, current metadata.Config, values edits) error {
+	if !isController(&b.draft.State, r) {
 		return nil
 	}
 	for _, key := range slices.Sorted(maps.Keys(values)) {
 		old, set := current.Get(key)
-		if value := values[key]; value != nil && (!set || *value != old) && !obeyed(a.Schema, key) {
+		if value := values[key]; value != nil && (!set || *value != old) && !obeyed(b.Schema, key) {
 			return request.Refuse(kerr.InvalidConfig, "Node %s is a controller, and cannot change %.200q at run time.", r.Name, key)
 		}
 	}

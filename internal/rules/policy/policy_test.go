@@ -121,7 +121,7 @@ func (c *cluster) alter(r metadata.Resource, edit string) string {
 		{ResourceType: r.Type, ResourceName: r.Name, Configs: []kmsg.IncrementalAlterConfigsRequestResourceConfig{entry}},
 	}}
 	var resp kmsg.IncrementalAlterConfigsResponse
-	c.Do(func(d *metadata.Draft) { c.configs.IncrementalAlterConfigs(d, c.caller, true, &req, &resp) })
+	c.Do(func(d *metadata.Draft) { c.configs.IncrementalAlterConfigs(c.caller, true, &req, &resp)(d) })
 	return c.answer(resp.Resources[0].ErrorCode, resp.Resources[0].ErrorMessage)
 }
 
@@ -129,7 +129,7 @@ func (c *cluster) alter(r metadata.Resource, edit string) string {
 func (c *cluster) empty(r metadata.Resource) string {
 	req := kmsg.AlterConfigsRequest{Resources: []kmsg.AlterConfigsRequestResource{{ResourceType: r.Type, ResourceName: r.Name}}}
 	var resp kmsg.AlterConfigsResponse
-	c.Do(func(d *metadata.Draft) { c.configs.AlterConfigs(d, c.caller, true, &req, &resp) })
+	c.Do(func(d *metadata.Draft) { c.configs.AlterConfigs(c.caller, true, &req, &resp)(d) })
 	return c.answer(resp.Resources[0].ErrorCode, resp.Resources[0].ErrorMessage)
 }
 

@@ -68,6 +68,9 @@ func Alter(resolved map[string]bool, req *kmsg.AlterClientQuotasRequest, resp *k
 	}
 }
 
+// maxOps is far more than there are quotas.
+const maxOps = 1000
+
 // ask is one entry of a request, as far as it can be judged without the state.
 type ask struct {
 	entry  *kmsg.AlterClientQuotasRequestEntry
@@ -80,6 +83,9 @@ func parseEntries(entries []kmsg.AlterClientQuotasRequestEntry, resolved map[str
 	places := map[metadata.QuotaEntity]int{}
 	for i := range entries {
 		entity, err := parseEntity(entries[i].Entity, resolved)
+		if len(entries[i].Ops) > maxOps {
+			entity, err = metadata.QuotaEntity{}, request.Refuse(kerr.InvalidRequest, "One entity may have at most %d changes.", maxOps)
+		}
 		if first, seen := places[entity]; seen && err == nil {
 			asks[first].err = request.Refuse(kerr.InvalidRequest, "The request names this entity more than once.")
 			continue
