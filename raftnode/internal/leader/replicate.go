@@ -59,7 +59,12 @@ func (f *Follower) offer(entries []*raft.Log) {
 		}
 		return
 	}
+	// The caller is about to sync its own log. A goroutine that had yet to start would be stuck
+	// behind that system call until another thread took it over, a tenth of a commit later.
+	started := make(chan struct{})
+	defer func() { <-started }()
 	go func() {
+		close(started)
 		defer f.peer.Entries.Release()
 		req := raft.AppendEntriesRequest{
 			RPCHeader: f.cfg.Engine.Header(), Term: l.Term, PrevLogEntry: p.Match, PrevLogTerm: p.matchTerm,
