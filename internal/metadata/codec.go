@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"errors"
 
+	"github.com/controllerd/controllerd/internal/kafka/kraft"
 	"github.com/controllerd/controllerd/internal/kafka/uuid"
 )
 
@@ -19,6 +20,7 @@ type codec struct {
 	err     error
 	topic   uuid.UUID // the topic last named; runs of records share one
 	origins originCodec
+	kafka   kraft.Marshaler
 }
 
 func (c *codec) fail(err error) {

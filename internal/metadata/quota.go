@@ -112,3 +112,6 @@ func (w *recordWalk) quotas() {
 		w.publish(&kraft.ClientQuota{Entity: key.Record(), Key: key.key, Value: value})
 	}
 }
+
+// HasQuotas reports whether any quota is set.
+func (s *State) HasQuotas() bool { return s.quotas.Len() > 0 }

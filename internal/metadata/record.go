@@ -117,12 +117,17 @@ func (c *codec) write(r Record, format Format) {
 }
 
 // Decode visits the records in one part of a draft or snapshot, and stops
-// after the first error. A record of partitions is valid only until the next.
+// after the first error. A record is valid only until the next.
 func Decode(data []byte) iter.Seq2[Record, error] {
 	return func(yield func(Record, error) bool) {
 		c := codec{buf: data, reading: true}
-		var change ChangePartition // these two come by the hundred thousand
-		var add AddPartitions
+		var reused struct { // these come by the hundred thousand
+			change ChangePartition
+			add    AddPartitions
+			online OnlineReplicas
+			origin MarkOrigin
+			kafka  Kafka
+		}
 		for len(c.buf) > 0 {
 			k := c.take(1)[0]
 			if kinds[k].blank == nil {
@@ -132,9 +137,15 @@ func Decode(data []byte) iter.Seq2[Record, error] {
 			var r Record
 			switch kind(k) {
 			case kindChangePartition:
-				r = &change
+				r = &reused.change
 			case kindAddPartitions:
-				r = &add
+				r = &reused.add
+			case kindOnlineReplicas:
+				r = &reused.online
+			case kindMarkOrigin:
+				r = &reused.origin
+			case kindKafka:
+				r = &reused.kafka
 			default:
 				r = kinds[k].blank()
 			}
@@ -176,7 +187,7 @@ func (r *Kafka) write(c *codec) error {
 	if f, ok := r.Record.(*kraft.FeatureLevel); ok && f.Name == kraft.MetadataVersion && kraft.Level(f.Level) > c.format.MaxLevel() {
 		return faultf("format %d does not store the records of metadata.version %s", c.format, kraft.Level(f.Level))
 	}
-	data, err := kraft.MarshalAt(r.Record, version)
+	data, err := c.kafka.MarshalAt(r.Record, version)
 	c.length(len(data))
 	c.buf = append(c.buf, data...)
 	return err

@@ -56,10 +56,15 @@ type recordWalk struct {
 	*State
 	yield   func(Record) bool
 	stopped bool
+	kafka   Kafka
 }
 
-func (w *recordWalk) emit(r Record)          { w.stopped = w.stopped || !w.yield(r) }
-func (w *recordWalk) publish(r kraft.Record) { w.emit(&Kafka{r}) }
+func (w *recordWalk) emit(r Record) { w.stopped = w.stopped || !w.yield(r) }
+
+func (w *recordWalk) publish(r kraft.Record) {
+	w.kafka.Record = r
+	w.emit(&w.kafka)
+}
 
 func (w *recordWalk) quorum() {
 	if w.KRaftVersion > 0 {
@@ -95,13 +100,18 @@ func (w *recordWalk) brokers() {
 }
 
 func (w *recordWalk) topics() {
-	var add AddPartitions
-	var mark MarkOrigin
-	for id, t := range w.Topics() {
+	var (
+		topic kraft.Topic
+		add   AddPartitions
+		grown MarkTopic
+		mark  MarkOrigin
+	)
+	for id, t := range w.State.topics.each(new(unpacked)) {
 		if w.stopped {
 			return
 		}
-		w.publish(&kraft.Topic{Name: t.Name, TopicID: id})
+		topic = kraft.Topic{Name: t.Name, TopicID: id}
+		w.publish(&topic)
 		w.config(Resource{kmsg.ConfigResourceTypeTopic, t.Name}, t.Config)
 		for first := int32(0); first < t.size; first += PartitionsPerRecord {
 			add = AddPartitions{Topic: id, First: first, Partitions: add.Partitions[:0]}
@@ -110,7 +120,8 @@ func (w *recordWalk) topics() {
 			}
 			w.emit(&add)
 		}
-		w.emit(&MarkTopic{Topic: id, GrownAt: t.GrownAt, Queued: t.Queued})
+		grown = MarkTopic{Topic: id, GrownAt: t.GrownAt, Queued: t.Queued}
+		w.emit(&grown)
 		if t.Grace != nil {
 			w.emit(&MarkGrace{Topic: id, Grace: t.Grace})
 		}

@@ -46,9 +46,9 @@ type unpacked struct {
 	replicas [3]Replica
 }
 
-func unpack(id uuid.UUID, packed []byte, owner cow.Owner) *Topic {
-	u, in := new(unpacked), scanner{buf: packed}
-	t := &u.Topic
+func (u *unpacked) unpack(id uuid.UUID, packed []byte, owner cow.Owner) *Topic {
+	*u = unpacked{}
+	t, in := &u.Topic, scanner{buf: packed}
 	t.ID, t.owner, t.Name = id, owner, in.text()
 	if entries := in.int32(); entries > 0 {
 		t.Config = make(Config, entries)

@@ -38,7 +38,7 @@ func (ts *topicStore) find(id uuid.UUID, owner cow.Owner) *Topic {
 		return t
 	}
 	if packed, ok := ts.byID.Get(idKey(id)); ok {
-		return unpack(id, packed, owner)
+		return new(unpacked).unpack(id, packed, owner)
 	}
 	return nil
 }
@@ -49,22 +49,28 @@ func (ts *topicStore) next(start string) *Topic {
 	if !ok {
 		return nil
 	}
-	return ts.read(uuid.UUID(key), packed)
+	return ts.read(uuid.UUID(key), packed, nil)
 }
 
-// read returns the topic for an entry of byID.
-func (ts *topicStore) read(id uuid.UUID, packed []byte) *Topic {
+// read returns the topic for an entry of byID. A small one is unpacked into room, if there is any.
+func (ts *topicStore) read(id uuid.UUID, packed []byte, room *unpacked) *Topic {
 	if len(packed) == 0 || ts.hot != nil && ts.hot.ID == id {
 		return ts.find(id, 0)
 	}
-	return unpack(id, packed, 0)
+	if room == nil {
+		room = new(unpacked)
+	}
+	return room.unpack(id, packed, 0)
 }
 
 // Topics visits the live topics in order of id. None may be changed meanwhile.
-func (s *State) Topics() iter.Seq2[uuid.UUID, *Topic] {
+func (s *State) Topics() iter.Seq2[uuid.UUID, *Topic] { return s.topics.each(nil) }
+
+// each is Topics. Given room, a topic is valid only until the next.
+func (ts *topicStore) each(room *unpacked) iter.Seq2[uuid.UUID, *Topic] {
 	return func(yield func(uuid.UUID, *Topic) bool) {
-		for key, packed := range s.topics.byID.From("") {
-			if id := uuid.UUID(key); !yield(id, s.topics.read(id, packed)) {
+		for key, packed := range ts.byID.From("") {
+			if id := uuid.UUID(key); !yield(id, ts.read(id, packed, room)) {
 				return
 			}
 		}

@@ -33,7 +33,7 @@ func (s sample) survives() bool {
 	if err != nil {
 		return false
 	}
-	again, err := kraft.MarshalAt(record, s.version)
+	again, err := new(kraft.Marshaler).MarshalAt(record, s.version)
 	return err == nil && bytes.Equal(again, data)
 }
 

@@ -18,6 +18,9 @@ type node[K Key[K], V any] struct {
 // search returns the place of the first key that is not below key.
 func search[K Key[K]](keys []K, key K) (int, bool) {
 	low, high := 0, len(keys)
+	if high > 0 && keys[high-1].Compare(key) < 0 {
+		return high, false // offsets, times and topic ids arrive in order
+	}
 	for low < high {
 		middle := (low + high) / 2
 		order := keys[middle].Compare(key)

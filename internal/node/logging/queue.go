@@ -3,6 +3,7 @@ package logging
 import (
 	"bytes"
 	"io"
+	"slices"
 	"sync"
 	"time"
 )
@@ -43,7 +44,7 @@ func (q *queue) Write(line []byte) (int, error) {
 	}
 	q.bytes += len(line)
 	if last := len(q.chunks) - 1; last >= 0 && len(q.chunks[last])+len(line) <= chunkBytes {
-		q.chunks[last] = append(q.chunks[last], line...)
+		q.chunks[last] = append(slices.Grow(q.chunks[last], chunkBytes-len(q.chunks[last])), line...)
 	} else {
 		q.chunks = append(q.chunks, bytes.Clone(line))
 	}

@@ -99,7 +99,7 @@ func (z *summarizer) add(record kraft.Record) error {
 	default:
 		return nil
 	}
-	data, err := kraft.MarshalAt(record, 0) // so that a record's later versions do not change the digest
+	data, err := new(kraft.Marshaler).MarshalAt(record, 0) // so that a record's later versions do not change the digest
 	_, _ = z.hash.Write(data)
 	return err
 }

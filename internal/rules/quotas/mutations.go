@@ -61,6 +61,9 @@ func (m *Mutations) Charge(s *metadata.State, a *Account, partitions int) error 
 // quotaOf finds the most specific quota that covers a client. Its bucket is
 // shared by the clients that agree in the parts which the quota names.
 func quotaOf(s *metadata.State, c Client) (owner metadata.QuotaEntity, rate float64, ok bool) {
+	if !s.HasQuotas() {
+		return owner, 0, false
+	}
 	user, clientID := metadata.QuotaNamed(c.User), metadata.QuotaNamed(c.ClientID)
 	for _, u := range []metadata.QuotaName{user, metadata.QuotaDefault(), {}} {
 		for _, id := range []metadata.QuotaName{clientID, metadata.QuotaDefault(), {}} {
