@@ -261,6 +261,31 @@ func TestTopicOfAHundredThousandPartitions(t *testing.T) {
 	}
 }
 
+func TestAVeryLargeTopicIsWholeOrAbsentAfterAFailover(t *testing.T) {
+	t.Parallel()
+	const partitions = 300_000
+	ctx, q := harness.Context(t), harness.StartQuorum(t, harness.QuorumConfig{})
+	harness.StartSimBrokers(t, q, 1, simbroker.Config{Light: true})
+	leader, client := harness.Leader(t, q), q.Client()
+	defer client.Close()
+	const batches = "controllerd_batches_total"
+	before, err := leader.Metric(ctx, batches)
+	harness.Check(t, err)
+
+	var creation errgroup.Group
+	creation.Go(func() error { return harness.CreateTopics(ctx, client, partitions, 1, "large") }) // it asks the next leader again
+	for now := before; now < before+3; {
+		now, err = leader.Metric(ctx, batches)
+		harness.Check(t, err)
+	}
+	leader.Kill()
+	if err := creation.Wait(); !errors.Is(err, kerr.TopicAlreadyExists) {
+		harness.Check(t, err)
+	}
+	harness.Check(t, leader.Start(ctx))
+	harness.AwaitMetric(t, q, "kafka_controller_kafkacontroller_globalpartitioncount", partitions)
+}
+
 // Not parallel, because it measures the whole process.
 func TestAnnouncedSizesTakeNoMemory(t *testing.T) {
 	n := startLoneNode(t)

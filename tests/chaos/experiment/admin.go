@@ -113,7 +113,7 @@ func (a *admin) spanEntries(ctx context.Context) {
 	case a.Kafka != "":
 		partitions = 80
 	case !a.small():
-		partitions = 10_000
+		partitions = 20_000 // enough to be prepared over several turns
 	}
 	_ = a.create(ctx, name, partitions, 1) // a fault is meant to cut it short
 	a.remove(ctx, name)
