@@ -268,11 +268,12 @@ func fillFirstList(req reflect.Value, depth, entries int) (found bool) {
 		for i := range entries {
 			name := reflect.ValueOf(new(strconv.FormatInt(int64(i), 36)))
 			for _, field := range list.Index(i).Fields() {
-				if field.Kind() == reflect.String {
+				switch field.Type() {
+				case name.Type().Elem():
 					field.Set(name.Elem())
-				} else if field.Type() == name.Type() {
+				case name.Type():
 					field.Set(name)
-				} else if field.Type() == reflect.TypeFor[kmsg.ConfigResourceType]() {
+				case reflect.TypeFor[kmsg.ConfigResourceType]():
 					field.SetInt(int64(kmsg.ConfigResourceTypeTopic))
 				}
 			}

@@ -132,8 +132,10 @@ func frameOf(t testing.TB, req kmsg.Request, version int16) []byte {
 
 // padded lengthens a frame to a size. Bytes after a request are ignored.
 func padded(frame []byte, size int) []byte {
-	out := append(binary.BigEndian.AppendUint32(nil, uint32(size)), frame[4:]...)
-	return append(out, make([]byte, 4+size-len(out))...)
+	out := make([]byte, 4+size)
+	copy(out, frame)
+	binary.BigEndian.PutUint32(out, uint32(size))
+	return out
 }
 
 func TestFramesPastTheLimitCloseTheConnection(t *testing.T) {
