@@ -57,18 +57,38 @@ func denied(code int16) bool {
 // actAsGuest asks each node in turn to create a topic.
 func (r *run) actAsGuest(ctx context.Context) {
 	for turn := 0; sleep(ctx, 200*time.Millisecond); turn++ {
-		code, err := r.createAsGuest(ctx, r.quorum.nodes[turn%r.Nodes])
-		outcome, known := outcomeOf(code)
-		r.record(func(h *history.History) {
-			switch {
-			case err != nil: // the node is down, or has yet to load the ACLs
-			case denied(code):
-				h.Access.RightlyDenied++
-			case known && (outcome == history.Done || outcome == history.Exists):
-				h.Access.WronglyAllowed++
-			}
-		})
+		r.askAsGuest(ctx, r.quorum.nodes[turn%r.Nodes])
 	}
+}
+
+// finishAsGuest asks every node once the faults are over, since in a short run each
+// earlier request may have met a node that was down or did not lead.
+func (r *run) finishAsGuest(ctx context.Context) error {
+	err := errors.New("no node has allowed or denied the guest's request")
+	for _, n := range r.quorum.nodes {
+		if r.askAsGuest(ctx, n) {
+			err = nil
+		}
+	}
+	return err
+}
+
+// askAsGuest reports whether the node either allowed or denied the request, and records which.
+func (r *run) askAsGuest(ctx context.Context, n *node) bool {
+	code, err := r.createAsGuest(ctx, n)
+	if err != nil {
+		return false // the node is down, or has yet to load the ACLs
+	}
+	outcome, known := outcomeOf(code)
+	switch {
+	case denied(code):
+		r.record(func(h *history.History) { h.Access.RightlyDenied++ })
+	case known && (outcome == history.Done || outcome == history.Exists):
+		r.record(func(h *history.History) { h.Access.WronglyAllowed++ })
+	default:
+		return false
+	}
+	return true
 }
 
 func (r *run) createAsGuest(ctx context.Context, n *node) (code int16, err error) {

@@ -200,6 +200,9 @@ func (r *run) drain(ctx context.Context) {
 	if r.recover(ctx, true) != nil || r.await(ctx, r.brokers.start) != nil {
 		return
 	}
+	if r.Secure && r.await(ctx, r.finishAsGuest) != nil {
+		return
+	}
 	r.brokers.finish(ctx)
 	if r.guards != nil {
 		r.guards.finish(ctx)
