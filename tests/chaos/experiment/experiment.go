@@ -179,7 +179,7 @@ func (r *run) conduct(ctx context.Context, kinds []kind) (err error) {
 	stopConditions := background(ctx, r.quorum.watchConditions)
 	if r.Soak {
 		sleep(ctx, r.Duration)
-	} else {
+	} else if err = r.await(ctx, r.underLoad); err == nil {
 		err = r.injectFaults(ctx, kinds)
 	}
 	stopConditions()
@@ -192,6 +192,16 @@ func (r *run) conduct(ctx context.Context, kinds []kind) (err error) {
 	stopBrokers()
 	stopMonitor()
 	r.observer.catchUp(ctx)
+	return err
+}
+
+// underLoad holds the first fault back, so that the shortest run has a write and a "ready" to judge.
+func (r *run) underLoad(context.Context) (err error) {
+	r.record(func(h *history.History) {
+		if len(h.Writes) == 0 || len(h.Ready) == 0 {
+			err = errors.New("before any fault, no write has ended or no node has said ready")
+		}
+	})
 	return err
 }
 
