@@ -52,15 +52,19 @@ func TestTheLoserOfAnElectionCanStandInTheNext(t *testing.T) {
 	c.commit("a")
 	c.holds("a")
 	term := c.leader().Status().Term
+	c.mute.Store(1) // so that nobody hears it stand, however late its requests go out
 	c.kill(2)
 	c.kill(3)
-	must(t, c.node(1).elector.Campaign(term)) // nobody hears it
+	must(t, c.node(1).elector.Campaign(term))
 	c.start(2)
 	c.start(3)
-	c.watched()
-	must(t, c.node(2).elector.Campaign(term))
+	if err := c.node(2).elector.Campaign(term); err != nil && c.node(2).Status().Term == term {
+		t.Fatal(err) // in a later term, it has stood by itself
+	}
 	c.commit("b")
 	c.holds("a", "b")
+	c.mute.Store(0)
+	c.watched()
 	if loser := c.node(1).Status(); loser.Role != RoleCandidate {
 		t.Fatalf("the library no longer keeps a loser standing: %+v", loser)
 	}

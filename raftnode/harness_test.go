@@ -119,6 +119,7 @@ type cluster struct {
 	mu    sync.Mutex
 	nodes map[int32]*testNode
 	cut   map[[2]int32]bool // from, to
+	mute  atomic.Int32      // the node whose dials fail, though it can be dialled
 	delay atomic.Int64      // added to each write
 	muted atomic.Int32      // the node whose answers are lost
 }
@@ -256,6 +257,9 @@ func (c *cluster) others(id int32) []int32 {
 }
 
 func (c *cluster) dial(ctx context.Context, from int32, address string) (net.Conn, error) {
+	if from == c.mute.Load() {
+		return nil, fmt.Errorf("dial %s: %w", address, syscall.ENETUNREACH)
+	}
 	for _, id := range c.running() {
 		if n := c.node(id); n != nil && n.cfg.Address == address {
 			conn, err := new(net.Dialer).DialContext(ctx, "tcp", n.listener.Addr().String())
