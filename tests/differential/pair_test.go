@@ -135,6 +135,9 @@ func (p *pair) step(t *testing.T, l line, turn int) (theirs outcome, differences
 		}
 		outcomes = append(outcomes, o)
 	}
+	if outcomes[0].reply.mention("UNKNOWN_SERVER_ERROR") { // KRaft resigns over an exception that it does not expect
+		p.theirs.awaitLeading(t)
+	}
 	p.requests++
 	return outcomes[0], p.excuse(p.news(contrast(outcomes[0].all(), outcomes[1].all())))
 }
@@ -273,6 +276,6 @@ func (p *pair) failOver(t *testing.T) {
 		}
 		return nil
 	})
-	p.theirs.do(t, "unregister %d", observerID) // answered once a node leads
-	p.ours.do(t, "unregister %d", observerID)
+	p.theirs.awaitLeading(t)
+	p.ours.awaitLeading(t)
 }

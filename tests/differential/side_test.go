@@ -240,6 +240,12 @@ func (s *side) partition(it item) kraft.Partition {
 	return topic.Partitions[index]
 }
 
+// awaitLeading sends a request that changes nothing, and that only the active controller answers.
+func (s *side) awaitLeading(t *testing.T) {
+	t.Helper()
+	s.do(t, "unregister %d", observerID)
+}
+
 // awaitRegistration reads the log until the controller has registered itself,
 // which is the last thing that it writes unasked.
 func (s *side) awaitRegistration(t *testing.T) {
