@@ -8,9 +8,9 @@ PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
 BASE ?= HEAD
 KAFKA_VERSIONS := 4.4.0 4.0.2 3.9.2 3.3.2
 
-# The linter is built once, outside the checkout.
-LINT_VERSION := v2.15.0
-LINT_DIR := $(HOME)/.cache/controllerd/golangci-lint/$(LINT_VERSION)
+# The linter is built once, outside the checkout. Choose a version that conda-forge has, since CI takes it from there.
+LINT_VERSION := 2.12.2
+LINT_DIR := $(HOME)/.cache/controllerd/golangci-lint/$(LINT_VERSION)/bin
 LINT := $(LINT_DIR)/golangci-lint
 
 GO_BUILD = CGO_ENABLED=0 go build -trimpath -buildvcs=false -ldflags '-s -w -X main.version=$(VERSION) -X main.commit=$(COMMIT)'
@@ -24,7 +24,7 @@ test: ## run the tests that need only Go
 	go test ./...
 
 test-race: ## run them under the race detector, which needs a C compiler
-	go test -race -vet=off -timeout 20m ./...
+	CGO_ENABLED=1 go test -race -vet=off -timeout 20m ./...
 
 test-kafka: ## run the tests against stock Kafka, which need JDK 17 and Maven
 	scripts/fetch-kafka $(KAFKA_VERSIONS)
@@ -72,7 +72,7 @@ lint: $(LINT) ## check formatting, and run go vet and golangci-lint
 	$(LINT) run ./...
 
 $(LINT):
-	GOBIN=$(LINT_DIR) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINT_VERSION)
+	GOBIN=$(LINT_DIR) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$(LINT_VERSION)
 
 release: ## build an archive for each platform, and their checksums, in dist/
 	rm -rf dist
