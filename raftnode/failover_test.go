@@ -52,7 +52,7 @@ func TestTheLoserOfAnElectionCanStandInTheNext(t *testing.T) {
 	c.commit("a")
 	c.holds("a")
 	term := c.leader().Status().Term
-	c.mute.Store(1) // so that nobody hears it stand, however late its requests go out
+	c.cannotDial.Store(1) // so that nobody hears it stand, however late its requests go out
 	c.kill(2)
 	c.kill(3)
 	must(t, c.node(1).elector.Campaign(term))
@@ -63,7 +63,7 @@ func TestTheLoserOfAnElectionCanStandInTheNext(t *testing.T) {
 	}
 	c.commit("b")
 	c.holds("a", "b")
-	c.mute.Store(0)
+	c.cannotDial.Store(0)
 	c.watched()
 	if loser := c.node(1).Status(); loser.Role != RoleCandidate {
 		t.Fatalf("the library no longer keeps a loser standing: %+v", loser)

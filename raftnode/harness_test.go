@@ -119,9 +119,10 @@ type cluster struct {
 	mu    sync.Mutex
 	nodes map[int32]*testNode
 	cut   map[[2]int32]bool // from, to
-	mute  atomic.Int32      // the node whose dials fail, though it can be dialled
 	delay atomic.Int64      // added to each write
 	muted atomic.Int32      // the node whose answers are lost
+
+	cannotDial atomic.Int32 // the node whose dials fail, though it can be dialled
 }
 
 type testNode struct {
@@ -257,7 +258,7 @@ func (c *cluster) others(id int32) []int32 {
 }
 
 func (c *cluster) dial(ctx context.Context, from int32, address string) (net.Conn, error) {
-	if from == c.mute.Load() {
+	if from == c.cannotDial.Load() {
 		return nil, fmt.Errorf("dial %s: %w", address, syscall.ENETUNREACH)
 	}
 	for _, id := range c.running() {
